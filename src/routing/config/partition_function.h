@@ -1,0 +1,28 @@
+/* Pinot's partition functions. */
+#ifndef SHUNT_ROUTING_CONFIG_PARTITION_FUNCTION_H
+#define SHUNT_ROUTING_CONFIG_PARTITION_FUNCTION_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+/* A function with its partition count and settings. It never changes once made. */
+typedef struct shunt_partition_function shunt_partition_function;
+
+/* The canonical name, such as "Murmur". */
+const char *shunt_partition_function_name(const shunt_partition_function *function);
+int32_t shunt_partition_function_count(const shunt_partition_function *function);
+
+/* The partition of a value's text; under the NO_OP normalizer it may be any number. Allocates nothing.
+ * Errors: SHUNT_ERR_INVALID if the function rejects the text. */
+shunt_status shunt_partition_function_apply(const shunt_partition_function *function, shunt_str text,
+                                            int32_t *partition, shunt_error *err);
+
+/* Whether they have the same canonical name and partition count, whatever their settings. */
+bool shunt_partition_function_alike(const shunt_partition_function *a, const shunt_partition_function *b);
+
+/* Whether a segment may be pruned with the function in its own metadata. Not if that lacks a setting that the table
+ * gives the same function: Pinot drops such settings when it builds a segment. `of_table` may be NULL. */
+bool shunt_partition_function_trusted(const shunt_partition_function *of_segment,
+                                      const shunt_partition_function *of_table);
+
+#endif
