@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/hash.h"
 
 /* The most text that such a record may inflate to. */
 #define SHUNT_MAX_RECORD_BYTES ((size_t)64 << 20)
@@ -45,6 +46,9 @@ typedef struct shunt_znrecord {
 /* The record lives in the arena. Errors give the offset in the inflated text. */
 shunt_status shunt_znrecord_parse(const void *bytes, size_t len, shunt_arena *arena, shunt_znrecord *out,
                                   shunt_error *err);
+
+/* Equal for records with the same simple and list fields, however they are spelled. */
+shunt_digest shunt_znrecord_digest(const shunt_znrecord *record);
 
 /* The last value under a key; absent if there is none. */
 shunt_str shunt_fields_get(shunt_fields fields, const char *key);
