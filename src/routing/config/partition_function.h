@@ -2,11 +2,19 @@
 #ifndef SHUNT_ROUTING_CONFIG_PARTITION_FUNCTION_H
 #define SHUNT_ROUTING_CONFIG_PARTITION_FUNCTION_H
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "helix/znrecord.h"
 
 /* A function with its partition count and settings. It never changes once made. */
 typedef struct shunt_partition_function shunt_partition_function;
+
+/* Makes a function in the arena. `settings` is its functionConfig.
+ * Errors: SHUNT_ERR_UNSUPPORTED for an unknown name; SHUNT_ERR_INVALID for a bad count or setting. */
+shunt_status shunt_partition_function_make(shunt_str name, int32_t count, shunt_fields settings, shunt_arena *arena,
+                                           const shunt_partition_function **out, shunt_error *err);
+
+/* A function holds no pointers: an aligned copy of these bytes is the function, and equal functions have equal bytes.
+ */
+shunt_str shunt_partition_function_bytes(const shunt_partition_function *function);
 
 /* The canonical name, such as "Murmur". */
 const char *shunt_partition_function_name(const shunt_partition_function *function);

@@ -17,6 +17,8 @@ typedef enum shunt_choice { SHUNT_UNSET, SHUNT_NO, SHUNT_YES } shunt_choice;
 typedef struct shunt_partition_column {
     shunt_str name;
     const shunt_partition_function *function; /* NULL if the config names none that shunt has */
+    shunt_str function_name;                  /* as written */
+    int32_t count;
 } shunt_partition_column;
 
 typedef struct shunt_sampler {
@@ -50,5 +52,10 @@ typedef struct shunt_table_config {
  * Errors: SHUNT_ERR_UNSUPPORTED for a custom selector class; others where Pinot cannot read the config either. */
 shunt_status shunt_table_config_parse(const shunt_znrecord *record, shunt_side side, shunt_arena *arena,
                                       const shunt_table_config **out, shunt_error *err);
+
+/* Reads the simple field "query", which table configs and logical tables share. */
+struct shunt_document;
+void shunt_query_config_read(struct shunt_document *document, const shunt_znrecord *record, int64_t *timeout_ms,
+                             shunt_fields *overrides);
 
 #endif
