@@ -14,8 +14,9 @@ typedef struct shunt_plan {
     bool timed;              /* the time pruner keeps only the segments that overlap one of `spans` */
     const shunt_span *spans; /* in ms: ascending, disjoint, from 0 up; may be empty */
     size_t span_count;
-    shunt_key_filter *keys; /* NULL if the partition pruner keeps everything */
-    uint32_t key_columns;   /* bit i: `keys` reads the config's partition column i */
+    shunt_key_filter *keys;   /* NULL if the partition pruner keeps everything */
+    uint32_t key_columns;     /* bit i: `keys` reads the config's partition column i */
+    const shunt_expr *filter; /* what the pruners read; NULL if there is none, or it is constant true */
 } shunt_plan;
 
 typedef struct shunt_plan_target {

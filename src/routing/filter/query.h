@@ -5,6 +5,7 @@
 
 #include "routing/config/schema.h"
 #include "routing/config/table_config.h"
+#include "sql/select.h"
 
 typedef struct shunt_query_context {
     shunt_arena *arena;
@@ -14,13 +15,15 @@ typedef struct shunt_query_context {
 } shunt_query_context;
 
 typedef struct shunt_query {
-    shunt_str table;    /* as written, without quotes: "t", "db.t_OFFLINE" */
+    shunt_str table;    /* as written, without quotes: "t", "db.t_OFFLINE"; absent only if it reads no table */
     shunt_str database; /* from the `database` option; may be absent */
     shunt_choice fixed_replica;
     uint32_t replica_groups; /* at least 1 */
     shunt_str sampler;       /* trimmed; may be absent */
     bool reads_no_table;     /* it selects only literals, so nothing is routed */
-    struct shunt_select *select;
+    shunt_select *select;
+    shunt_expr *filter;         /* as rewritten so far; NULL if there is none */
+    const shunt_schema *schema; /* the one that it was resolved against */
 } shunt_query;
 
 /* Parses the SQL, checks the options, and applies the rewrites that need no schema. */
