@@ -18,7 +18,9 @@ typedef struct shunt_route_options {
     uint64_t request_id;  /**< Chooses among replicas. */
     int64_t now_ms;       /**< For now() and ago(), in epoch ms. */
     const char *database; /**< For a table name without one; may be NULL. */
-    bool even_disabled;   /**< Routes a disabled table too, as the broker's debug routes do. */
+    /** Answers as the broker's debug routes do: the table is an exact physical name, it is routed even while disabled,
+     *  and the filter gets no rewrite that needs the schema. */
+    bool as_debug_route;
 } shunt_route_options;
 
 /** What one server is asked for. */

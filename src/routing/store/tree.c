@@ -140,7 +140,7 @@ static bool add_item(shunt_store *store, node **link, size_t at, const void *ite
         return false;
     }
     if (n->count == most) {
-        size_t stay = at == most ? most : most / 2; /* so that appending leaves full nodes behind */
+        size_t stay = at == most ? most - most / 8 : most / 2; /* appending leaves nearly full nodes behind */
         *sibling = new_node(store, n->height, most - stay + GROWTH);
         if (*sibling == NULL) {
             return false;
@@ -340,26 +340,12 @@ bool shunt_tree_list(shunt_tree tree, uint32_t from, uint32_t to, shunt_ids *out
     return tree.root == NULL || list_below(tree.root, from, to, out);
 }
 
-/* The first span that ends at or after `time`. */
-static const shunt_span *first_reaching(const shunt_span *spans, const shunt_span *end, int64_t time)
-{
-    while (spans < end && spans->last < time) {
-        const shunt_span *middle = spans + (end - spans) / 2;
-        if (middle->last < time) {
-            spans = middle + 1;
-        } else {
-            end = middle;
-        }
-    }
-    return spans;
-}
-
 static bool overlaps_below(const node *n, const shunt_order *order, const shunt_span *spans, const shunt_span *end,
                            shunt_ids *out)
 {
     for (size_t at = 0; at < n->count; at++) {
         branch b = n->height == 0 ? summarize_id(order, ids_of(n)[at]) : branches_of(n)[at];
-        spans = first_reaching(spans, end, b.starts.first);
+        spans = shunt_spans_reaching(spans, end, b.starts.first);
         if (spans == end) {
             break;
         }
