@@ -1,0 +1,52 @@
+/* Where the picks for one table go: a list of segments for each shunt_candidate. The lists keep their memory from query
+ * to query, and only those that were used are visited to empty them. */
+#ifndef SHUNT_ROUTING_QUERY_BUCKETS_H
+#define SHUNT_ROUTING_QUERY_BUCKETS_H
+
+#include "routing/state.h"
+
+/* No server has id 0, so its two lists are free for the segments that have no candidate. */
+enum { SHUNT_BUCKET_UNAVAILABLE = 0, SHUNT_BUCKET_STILL_NEW = 1 };
+
+typedef struct shunt_bucket {
+    uint32_t *next, *end; /* both NULL while it is unused, so that its first segment takes the slow path */
+    uint32_t *items;
+    size_t capacity;
+} shunt_bucket;
+
+/* Zero-initialised, it has no buckets. */
+typedef struct shunt_buckets {
+    shunt_bucket *all;
+    size_t capacity;
+    shunt_ids used;
+} shunt_buckets;
+
+/* Empties the buckets, and makes sure that each server has its two. Like the rest, false if memory ran out. */
+bool shunt_buckets_reset(shunt_buckets *buckets, uint32_t server_limit);
+
+bool shunt_buckets_make_room(shunt_buckets *buckets, uint32_t which);
+
+static inline bool shunt_buckets_add(shunt_buckets *buckets, uint32_t which, uint32_t segment)
+{
+    shunt_bucket *bucket = &buckets->all[which];
+    if (SHUNT_UNLIKELY(bucket->next == bucket->end) && !shunt_buckets_make_room(buckets, which)) {
+        return false;
+    }
+    *bucket->next++ = segment;
+    return true;
+}
+
+static inline shunt_id_list shunt_buckets_list(const shunt_buckets *buckets, uint32_t which)
+{
+    const shunt_bucket *bucket = &buckets->all[which];
+    return (shunt_id_list){bucket->items, bucket->next != NULL ? (size_t)(bucket->next - bucket->items) : 0};
+}
+
+static inline uint32_t shunt_bucket_without_candidates(const shunt_placement *placement)
+{
+    return placement->is_new ? SHUNT_BUCKET_STILL_NEW : SHUNT_BUCKET_UNAVAILABLE;
+}
+
+void shunt_buckets_fini(shunt_buckets *buckets);
+
+#endif

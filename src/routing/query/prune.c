@@ -1,0 +1,127 @@
+#include "routing/query/prune.h"
+
+static bool add_timely(const shunt_table *table, shunt_tree tree, const shunt_plan *plan, shunt_ids *out)
+{
+    shunt_order order = shunt_order_by_time(&table->segments);
+    return plan->timed ? shunt_tree_overlaps(tree, &order, plan->spans, plan->span_count, out)
+                       : shunt_tree_list(tree, 0, UINT32_MAX, out);
+}
+
+static bool is_timely(const shunt_plan *plan, const shunt_segment *row)
+{
+    shunt_span span = shunt_segment_span(row);
+    const shunt_span *end = plan->spans + plan->span_count;
+    const shunt_span *found = shunt_spans_reaching(plan->spans, end, span.first);
+    return found != end && found->first <= span.last;
+}
+
+/* Judges the segments from position `from` on one at a time, and drops those that cannot match. */
+static shunt_status sift(const shunt_table *table, const shunt_plan *plan, shunt_ids *ids, size_t from,
+                         shunt_error *err)
+{
+    size_t kept = from;
+    for (size_t i = from; i < ids->count; i++) {
+        const shunt_segment *row = shunt_segment_get(table->segments, ids->items[i]);
+        bool matches = !plan->timed || (plan->span_count > 0 && is_timely(plan, row));
+        if (matches && plan->keys != NULL) {
+            shunt_status status = shunt_key_filter_matches(plan->keys, row->partitions, &matches, err);
+            if (status != SHUNT_OK) {
+                return status;
+            }
+        }
+        if (matches) {
+            ids->items[kept++] = ids->items[i];
+        }
+    }
+    ids->count = kept;
+    return SHUNT_OK;
+}
+
+static shunt_status find_partitions(const shunt_table *table, const shunt_plan *plan, size_t column,
+                                    const shunt_partition_scheme *scheme, shunt_partition_ids *out, shunt_error *err)
+{
+    *out = (shunt_partition_ids){.all = true};
+    if (!shunt_partition_function_trusted(scheme->function, table->config->partition_columns[column].function)) {
+        return SHUNT_OK;
+    }
+    return shunt_key_filter_partitions(plan->keys, column, scheme->function, out, err);
+}
+
+static bool add_partitions(const shunt_table *table, const shunt_plan *plan, const shunt_partition_scheme *scheme,
+                           shunt_partition_ids partitions, shunt_ids *out)
+{
+    size_t count = partitions.all ? shunt_column_limit(scheme->trees) : partitions.count;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t partition = partitions.all ? (uint32_t)i : (uint32_t)partitions.ids[i];
+        if (!add_timely(table, shunt_scheme_tree(scheme, partition), plan, out)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Of several columns that the filter reads, the first that narrows the search by itself. */
+static size_t choose_column(const shunt_table *table, const shunt_plan *plan)
+{
+    uint32_t left = plan->key_columns;
+    for (; (left & (left - 1)) != 0; left &= left - 1) {
+        size_t column = (size_t)__builtin_ctz(left);
+        const shunt_partition_index *index = &table->partition_indexes[column];
+        shunt_partition_ids partitions;
+        if (index->scheme_count > 0 &&
+            find_partitions(table, plan, column, &index->schemes[0], &partitions, NULL) == SHUNT_OK &&
+            !partitions.all) {
+            break;
+        }
+    }
+    return left != 0 ? (size_t)__builtin_ctz(left) : 0;
+}
+
+static shunt_status select_by_key(const shunt_table *table, const shunt_plan *plan, shunt_ids *out, shunt_error *err)
+{
+    size_t column = choose_column(table, plan);
+    const shunt_partition_index *index = &table->partition_indexes[column];
+    for (size_t i = 0; i < index->scheme_count; i++) {
+        shunt_partition_ids partitions;
+        shunt_status status = find_partitions(table, plan, column, &index->schemes[i], &partitions, err);
+        if (status != SHUNT_OK) {
+            return status;
+        }
+        if (!add_partitions(table, plan, &index->schemes[i], partitions, out)) {
+            return shunt_fail_memory(err);
+        }
+    }
+    size_t certain = plan->key_columns == 1U << column ? out->count : 0;
+    return add_timely(table, index->loose, plan, out) ? sift(table, plan, out, certain, err) : shunt_fail_memory(err);
+}
+
+shunt_status shunt_prune(const shunt_table *table, size_t view, const shunt_plan *plan, shunt_selection *out,
+                         shunt_error *err)
+{
+    out->ids.count = 0;
+    out->whole_view = !plan->timed && plan->keys == NULL;
+    if (out->whole_view) {
+        return SHUNT_OK;
+    }
+    if (view > 0) {
+        return shunt_tree_list(table->by_name, 0, table->config->samplers[view - 1].first_n, &out->ids)
+                   ? sift(table, plan, &out->ids, 0, err)
+                   : shunt_fail_memory(err);
+    }
+    if (plan->keys != NULL) {
+        return select_by_key(table, plan, &out->ids, err);
+    }
+    return add_timely(table, table->by_time, plan, &out->ids) ? SHUNT_OK : shunt_fail_memory(err);
+}
+
+bool shunt_selection_spell_out(shunt_selection *selection, const shunt_view *view)
+{
+    uint32_t limit = selection->whole_view ? shunt_column_limit(view->cells) : 0;
+    for (uint32_t id = 1; id < limit; id++) {
+        if (shunt_column_u32(view->cells, id) != 0 && !shunt_ids_push(&selection->ids, id)) {
+            return false;
+        }
+    }
+    selection->whole_view = false;
+    return true;
+}

@@ -1,0 +1,21 @@
+/* The time and partition pruners. They walk the indexes, and so visit little more than the segments that they keep.
+ * The empty pruner is a bit in each segment's cell, and is applied while picking. */
+#ifndef SHUNT_ROUTING_QUERY_PRUNE_H
+#define SHUNT_ROUTING_QUERY_PRUNE_H
+
+#include "routing/filter/plan.h"
+#include "routing/state.h"
+
+typedef struct shunt_selection {
+    bool whole_view; /* nothing was pruned, and `ids` is not filled */
+    shunt_ids ids;
+} shunt_selection;
+
+/* Selects from one of the table's views. `out` keeps its memory from call to call. */
+shunt_status shunt_prune(const shunt_table *table, size_t view, const shunt_plan *plan, shunt_selection *out,
+                         shunt_error *err);
+
+/* Fills `ids` for a selection of the whole view. False if memory ran out. */
+bool shunt_selection_spell_out(shunt_selection *selection, const shunt_view *view);
+
+#endif
