@@ -31,9 +31,17 @@ typedef enum shunt_standing {
     SHUNT_BAD_CONFIG
 } shunt_standing;
 
+/* What operators group servers by. Routing itself reads neither. */
+typedef struct shunt_server_labels {
+    int32_t pool;       /* -1 unless its config gives exactly one */
+    uint32_t tags_size; /* in bytes */
+    char tags[];        /* each followed by a NUL */
+} shunt_server_labels;
+
 typedef struct shunt_server {
-    uint16_t standing; /* a shunt_standing */
-    uint16_t excluded; /* by a failure detector */
+    uint32_t standing;                 /* a shunt_standing */
+    uint32_t excluded;                 /* by a failure detector */
+    const shunt_server_labels *labels; /* NULL without a readable config */
 } shunt_server;
 
 static inline const shunt_server *shunt_server_get(shunt_column servers, uint32_t id)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "routing/query/pick.h"
-#include "routing/query/tables.h"
+#include "routing/query/prepared.h"
 
 typedef struct table_route {
     shunt_route_table shown; /* first, so that it leads back to this struct */
@@ -41,16 +41,10 @@ void shunt_route_free(shunt_route *route)
     free(route);
 }
 
-/* Empties the route. Returns the caller's options, with zeros for the members that its version lacks. */
-static shunt_route_options begin(shunt_route *route, const shunt_route_options *given)
+static void empty(shunt_route *route)
 {
     route->count = 0;
     shunt_arena_reset(&route->arena);
-    shunt_route_options options = {0};
-    if (given != NULL) {
-        memcpy(&options, given, SHUNT_MIN(given->size, sizeof options));
-    }
-    return options;
 }
 
 static table_route *next_table(shunt_route *route, const shunt_state *state)
@@ -86,21 +80,10 @@ static bool show(table_route *out, const shunt_pick_request *request)
     return true;
 }
 
-/* A name that the table does not know means the whole table. */
-static size_t find_view(const shunt_table_config *config, shunt_str sampler)
-{
-    for (size_t i = 0; sampler.ptr != NULL && i < config->sampler_count; i++) {
-        if (shunt_str_equal_nocase(config->samplers[i].name, sampler)) {
-            return i + 1;
-        }
-    }
-    return 0;
-}
-
 static shunt_status route_table(shunt_route *route, const shunt_state *state, const shunt_table *table,
                                 const shunt_query *query, const shunt_plan *plan, uint64_t request_id, shunt_error *err)
 {
-    size_t view = find_view(table->config, query->sampler);
+    size_t view = shunt_table_find_view(table, query->sampler);
     shunt_choice fixed = query->fixed_replica != SHUNT_UNSET ? query->fixed_replica : table->config->fixed_replica;
     shunt_pick_request request = {
         .table = table,
@@ -124,54 +107,20 @@ static shunt_status route_table(shunt_route *route, const shunt_state *state, co
     return status;
 }
 
-static shunt_status route_tables(shunt_route *route, const shunt_state *state, const shunt_query_context *context,
-                                 const shunt_query *query, const shunt_query_tables *found, uint64_t request_id,
-                                 shunt_error *err)
-{
-    shunt_status status = SHUNT_OK;
-    for (size_t i = 0; status == SHUNT_OK && i < found->count; i++) {
-        const shunt_table *table = found->tables[i];
-        shunt_plan_target target = {.config = table->config, .schema = table->schema, .side = table->side};
-        target.overrides = found->logical != NULL ? found->logical->overrides : table->config->overrides;
-        if (found->boundary != NULL) {
-            target.boundary_column = found->boundary->config->time_column;
-            target.boundary_value = shunt_str_of(found->boundary->boundary.value);
-        }
-        shunt_plan plan;
-        status = shunt_plan_make(context, query, &target, &plan, err);
-        if (status == SHUNT_OK && !plan.never) {
-            status = route_table(route, state, table, query, &plan, request_id, err);
-        }
-    }
-    return status;
-}
-
 shunt_status shunt_route_sql(shunt_route *route, const shunt_snapshot *snapshot, const char *sql, size_t len,
                              const shunt_route_options *options, shunt_error *err)
 {
-    const shunt_state *state = &snapshot->state;
-    shunt_route_options given = begin(route, options);
-    shunt_query_context context = {&route->arena, given.now_ms, state->settings.zone, state->settings.any_case};
-    shunt_query query;
-    shunt_status status = shunt_query_parse(&context, (shunt_str){sql, len}, &query, err);
-    if (status != SHUNT_OK || (query.reads_no_table && !given.as_debug_route)) {
-        return status;
-    }
-    shunt_query_tables found = {0};
-    const shunt_table *exact;
-    if (given.as_debug_route) {
-        exact = shunt_state_find_table(state, query.table);
-        found = (shunt_query_tables){.tables = &exact, .count = 1};
-        status = exact != NULL ? shunt_table_check_routable(exact, true, err)
-                               : shunt_fail_unknown_table(state, query.table, true, err);
-    } else {
-        status = shunt_query_tables_find(state, query.table, shunt_str_of(given.database), &route->arena, &found, err);
-        if (status == SHUNT_OK) {
-            status = shunt_query_resolve(&context, &query, found.raw_name, found.schema, err);
+    empty(route);
+    shunt_route_options given = shunt_route_options_complete(options);
+    shunt_prepared prepared;
+    shunt_status status = shunt_prepare(&snapshot->state, (shunt_str){sql, len}, &given, &route->arena, &prepared, err);
+    for (size_t i = 0; status == SHUNT_OK && i < prepared.tables.count; i++) {
+        const shunt_table *table = prepared.tables.tables[i];
+        shunt_plan plan;
+        status = shunt_prepared_plan(&prepared, table, &plan, err);
+        if (status == SHUNT_OK && !plan.never) {
+            status = route_table(route, &snapshot->state, table, &prepared.query, &plan, given.request_id, err);
         }
-    }
-    if (status == SHUNT_OK) {
-        status = route_tables(route, state, &context, &query, &found, given.request_id, err);
     }
     route->count = status == SHUNT_OK ? route->count : 0;
     return status;
@@ -180,7 +129,8 @@ shunt_status shunt_route_sql(shunt_route *route, const shunt_snapshot *snapshot,
 shunt_status shunt_route_whole_table(shunt_route *route, const shunt_snapshot *snapshot, const shunt_table *table,
                                      const shunt_route_options *options, shunt_error *err)
 {
-    shunt_route_options given = begin(route, options);
+    empty(route);
+    shunt_route_options given = shunt_route_options_complete(options);
     shunt_status status = shunt_table_check_routable(table, given.as_debug_route, err);
     if (status != SHUNT_OK) {
         return status;

@@ -51,3 +51,41 @@ shunt_standing shunt_instance_standing(shunt_str id, const shunt_znrecord *confi
     }
     return check_address(id, config, err) == SHUNT_OK ? SHUNT_ENABLED : SHUNT_BAD_CONFIG;
 }
+
+static int32_t pool_of(const shunt_znrecord *config)
+{
+    shunt_fields pools = shunt_znrecord_map(config, "pool");
+    int64_t pool = -1;
+    for (size_t i = 0; i < pools.count; i++) {
+        int64_t each;
+        if (!shunt_str_to_i64(pools.items[i].value, &each) || each != (int32_t)each || (i > 0 && each != pool)) {
+            return -1;
+        }
+        pool = each;
+    }
+    return (int32_t)pool;
+}
+
+const shunt_server_labels *shunt_instance_labels(shunt_store *store, const shunt_znrecord *config)
+{
+    shunt_list_field tags = {0};
+    for (size_t i = 0; i < config->list_count; i++) {
+        tags = shunt_str_is(config->lists[i].key, "TAG_LIST") ? config->lists[i] : tags;
+    }
+    size_t size = 0;
+    for (size_t i = 0; i < tags.count; i++) {
+        size += tags.items[i].len + 1;
+    }
+    shunt_server_labels *labels = shunt_store_alloc(store, sizeof *labels + size);
+    if (labels == NULL) {
+        return NULL;
+    }
+    *labels = (shunt_server_labels){.pool = pool_of(config)};
+    for (size_t i = 0; i < tags.count; i++) {
+        if (tags.items[i].ptr != NULL) {
+            memcpy(labels->tags + labels->tags_size, tags.items[i].ptr, tags.items[i].len + 1);
+            labels->tags_size += (uint32_t)tags.items[i].len + 1;
+        }
+    }
+    return labels;
+}

@@ -172,14 +172,19 @@ static shunt_status stage_instance(shunt_draft *draft, shunt_str name, change to
         return status;
     }
     const shunt_znrecord *record;
-    shunt_standing standing = SHUNT_BAD_CONFIG;
     status = read_record(draft, to, &record, err);
-    if (status == SHUNT_OK) {
-        standing = record != NULL ? shunt_instance_standing(name, record, err) : SHUNT_NO_CONFIG;
-        status = standing == SHUNT_BAD_CONFIG ? SHUNT_ERR_CORRUPT : SHUNT_OK;
+    if (status != SHUNT_OK || record == NULL) {
+        shunt_servers_stage_config(&draft->store, &draft->servers, id,
+                                   status == SHUNT_OK ? SHUNT_NO_CONFIG : SHUNT_BAD_CONFIG, NULL);
+        return status;
     }
-    shunt_servers_stage_standing(&draft->servers, id, standing);
-    return status;
+    const shunt_server_labels *labels = shunt_instance_labels(&draft->store, record);
+    if (labels == NULL) {
+        return shunt_fail_memory(err);
+    }
+    shunt_standing standing = shunt_instance_standing(name, record, err);
+    shunt_servers_stage_config(&draft->store, &draft->servers, id, standing, labels);
+    return standing == SHUNT_BAD_CONFIG ? SHUNT_ERR_CORRUPT : SHUNT_OK;
 }
 
 static shunt_status dispatch(shunt_router *router, const shunt_znode *znode, change to, shunt_error *err)

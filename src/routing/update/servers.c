@@ -44,9 +44,21 @@ void shunt_servers_release(shunt_servers *servers, uint32_t id)
     }
 }
 
-void shunt_servers_stage_standing(shunt_servers *servers, uint32_t id, shunt_standing standing)
+static bool same_labels(const shunt_server_labels *a, const shunt_server_labels *b)
+{
+    return a != NULL && b != NULL && a->tags_size == b->tags_size && memcmp(a, b, sizeof *a + a->tags_size) == 0;
+}
+
+void shunt_servers_stage_config(shunt_store *store, shunt_servers *servers, uint32_t id, shunt_standing standing,
+                                const shunt_server_labels *labels)
 {
     shunt_server *staged = &servers->drafts[id].staged;
+    if (same_labels(staged->labels, labels)) {
+        shunt_store_retire(store, labels);
+    } else {
+        shunt_store_retire(store, staged->labels);
+        staged->labels = labels;
+    }
     /* A server that comes back starts with a clean record, and one that is removed needs none. */
     if (standing != staged->standing && (standing == SHUNT_ENABLED || standing == SHUNT_NO_CONFIG)) {
         staged->excluded = false;
@@ -94,6 +106,10 @@ bool shunt_servers_sweep(shunt_store *store, shunt_servers *servers)
 
 void shunt_servers_fini(shunt_store *store, shunt_servers *servers)
 {
+    for (size_t i = 0; i < servers->names.index.capacity; i++) {
+        uint32_t id = servers->names.index.slots[i].id;
+        shunt_store_retire(store, id != 0 ? servers->drafts[id].staged.labels : NULL);
+    }
     shunt_name_table_fini(store, &servers->names);
     shunt_column_clear(store, &servers->states);
     shunt_ids_fini(&servers->touched);

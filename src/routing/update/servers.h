@@ -26,7 +26,9 @@ shunt_status shunt_servers_intern(shunt_store *store, shunt_servers *servers, sh
 void shunt_servers_retain(shunt_servers *servers, uint32_t id);
 void shunt_servers_release(shunt_servers *servers, uint32_t id);
 
-void shunt_servers_stage_standing(shunt_servers *servers, uint32_t id, shunt_standing standing);
+/* Takes over `labels`, a block of the store or NULL. */
+void shunt_servers_stage_config(shunt_store *store, shunt_servers *servers, uint32_t id, shunt_standing standing,
+                                const shunt_server_labels *labels);
 void shunt_servers_stage_exclusion(shunt_servers *servers, uint32_t id, bool excluded);
 
 /* Sets *changed if any server changed, and *flipped if any became routable or stopped being so. */
