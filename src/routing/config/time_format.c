@@ -71,6 +71,7 @@ static const char *const short_zones[][2] = {
     {"PNT", "America/Phoenix"},
     {"PRT", "America/Puerto_Rico"},
     {"PST", "America/Los_Angeles"},
+    {"ROC", "GMT"}, /* the one name in the tz database that Java lacks */
     {"SST", "Pacific/Guadalcanal"},
     {"VST", "Asia/Ho_Chi_Minh"},
 };
@@ -142,18 +143,13 @@ static shunt_status parse_epoch(shunt_str size, shunt_str unit, shunt_time_forma
     return SHUNT_OK;
 }
 
-/* Splits into at most `most` parts, the last of which keeps its separators. Empty parts do not count. */
+/* Splits into at most `most` parts, the last of which keeps its separators. */
 static void split_format(shunt_str rest, char separator, shunt_str *parts, size_t most)
 {
-    for (size_t i = 0; i < most; i++) {
-        while (shunt_scan_char(&rest, separator)) {
-        }
-        if (rest.len == 0) {
-            return;
-        }
-        parts[i] = rest;
-        shunt_str_split(&rest, separator, i + 1 < most ? &parts[i] : &(shunt_str){0});
+    for (size_t i = 0; i + 1 < most; i++) {
+        shunt_str_split(&rest, separator, &parts[i]);
     }
+    parts[most - 1] = rest;
 }
 
 shunt_status shunt_time_format_parse(shunt_str text, shunt_arena *arena, shunt_time_format *out, shunt_error *err)
