@@ -157,7 +157,7 @@ static char *make_room(shunt_parser *parser, size_t len)
 /* Turns each doubled quote into one. */
 static shunt_str collapse_quotes(shunt_parser *parser, shunt_str text, char quote)
 {
-    if (text.len == 0 || memchr(text.ptr, quote, text.len) == NULL) {
+    if (text.ptr == NULL || memchr(text.ptr, quote, text.len) == NULL) {
         return text;
     }
     char *out = make_room(parser, text.len);

@@ -33,9 +33,7 @@ static shunt_status read_positive(const shunt_select *select, const char *key, i
 static shunt_status check_pools(shunt_str text, shunt_error *err)
 {
     shunt_str rest = text, pool;
-    while (rest.len > 0 && rest.ptr[rest.len - 1] == '|') {
-        rest.len--;
-    }
+    shunt_str_strip_suffix(&rest, "|");
     for (int64_t id; rest.len > 0 && shunt_str_split(&rest, '|', &pool);) {
         if (!shunt_str_to_i64(shunt_str_trim(pool), &id) || id != (int32_t)id) {
             return shunt_fail(err, SHUNT_ERR_INVALID,
@@ -56,7 +54,6 @@ static shunt_status read_options(shunt_query *query, shunt_error *err)
     if (sampler.ptr != NULL) {
         query->sampler = shunt_str_trim(sampler);
     }
-    query->database = find_option(select, "database");
     int64_t groups = 1, timeout_ms;
     shunt_status status = read_positive(select, "numReplicaGroupsToQuery", INT32_MAX, &groups, err);
     if (status == SHUNT_OK) {

@@ -15,8 +15,7 @@ typedef struct shunt_query_context {
 } shunt_query_context;
 
 typedef struct shunt_query {
-    shunt_str table;    /* as written, without quotes: "t", "db.t_OFFLINE"; absent only if it reads no table */
-    shunt_str database; /* from the `database` option; may be absent */
+    shunt_str table; /* as written, without quotes: "t", "db.t_OFFLINE"; absent only if it reads no table */
     shunt_choice fixed_replica;
     uint32_t replica_groups; /* at least 1 */
     shunt_str sampler;       /* trimmed; may be absent */
