@@ -1,4 +1,3 @@
-/* The commands that run on made-up data. */
-#include "cli/command.h"
+#include "cli/sample_commands.h"
 
-const shunt_command *const shunt_sample_commands[] = {NULL};
+const shunt_command *const shunt_sample_commands[] = {&shunt_bench_routing_command, NULL};

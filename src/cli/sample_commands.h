@@ -1,0 +1,9 @@
+/* The commands that run on made-up data. */
+#ifndef SHUNT_CLI_SAMPLE_COMMANDS_H
+#define SHUNT_CLI_SAMPLE_COMMANDS_H
+
+#include "cli/command.h"
+
+extern const shunt_command shunt_bench_routing_command;
+
+#endif

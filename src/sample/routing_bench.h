@@ -1,0 +1,31 @@
+/* The routing benchmark: what a change, a query and a segment cost on a sample cluster. All of it goes through the
+ * public API, and each answer is checked. Times are medians, in ns. */
+#ifndef SHUNT_SAMPLE_ROUTING_BENCH_H
+#define SHUNT_SAMPLE_ROUTING_BENCH_H
+
+#include "sample/cluster.h"
+
+typedef struct shunt_change_cost {
+    double total_ns;   /* from the first put to the end of the commit, in CPU time */
+    double inflate_ns; /* of ISA-L alone on the same znode, just before each round */
+    double ratio;      /* of the two, round by round */
+    double apply_ns;   /* all but the put of that znode, by the wall clock */
+} shunt_change_cost;
+
+typedef struct shunt_query_cost {
+    double ns;       /* CPU time, parsing included */
+    double segments; /* routed, on average */
+} shunt_query_cost;
+
+typedef struct shunt_routing_costs {
+    uint64_t znode_bytes, inflated_bytes; /* of the ideal state */
+    double cold_start_ns;
+    double bytes_per_segment; /* that the allocator holds for the router */
+    shunt_change_cost replica_changed, segment_added, server_stopped;
+    shunt_query_cost ten_segments, key_alone, unpruned;
+} shunt_routing_costs;
+
+/* The cluster needs at least 11 days of segments. */
+shunt_status shunt_routing_bench(const shunt_sample_cluster *cluster, shunt_routing_costs *out, shunt_error *err);
+
+#endif
