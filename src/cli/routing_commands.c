@@ -1,4 +1,5 @@
-/* The commands that follow a Pinot cluster. */
-#include "cli/command.h"
+#include "cli/routing_commands.h"
 
-const shunt_command *const shunt_routing_commands[] = {NULL};
+const shunt_command *const shunt_routing_commands[] = {
+    &shunt_status_command, &shunt_route_command, &shunt_serve_command, &shunt_replay_command, NULL,
+};
