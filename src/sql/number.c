@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
+#include "base/scan.h"
 
 /* No double needs more digits than this to be rounded correctly, given one more that says whether any follow. */
 enum { KEPT_DIGITS = 768, LARGEST_EXPONENT = 100000000 };
@@ -22,20 +23,15 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-static bool strip_sign(shunt_str *text)
-{
-    return !shunt_str_strip_prefix(text, "+") && shunt_str_strip_prefix(text, "-");
-}
-
 static bool read_exponent(shunt_str text, int64_t *exponent)
 {
     if (text.len == 0) {
         return true;
     }
-    if (!shunt_str_strip_prefix(&text, "e") && !shunt_str_strip_prefix(&text, "E")) {
+    if (!shunt_scan_nocase(&text, SHUNT_STR("e"))) {
         return false;
     }
-    bool negative = strip_sign(&text);
+    bool negative = shunt_scan_sign(&text) < 0;
     int64_t value = 0;
     for (size_t i = 0; i < text.len; i++) {
         if (!is_digit(text.ptr[i])) {
@@ -49,7 +45,7 @@ static bool read_exponent(shunt_str text, int64_t *exponent)
 
 static bool read_decimal(shunt_str text, decimal *out)
 {
-    out->negative = strip_sign(&text);
+    out->negative = shunt_scan_sign(&text) < 0;
     out->count = 0;
     out->exponent = 0;
     bool point = false;
@@ -96,7 +92,7 @@ bool shunt_number_parse_real(shunt_str text, bool single, double *out)
     if (read_decimal(text, &number)) {
         *out = round_decimal(&number, single);
     } else {
-        number.negative = strip_sign(&text);
+        number.negative = shunt_scan_sign(&text) < 0;
         if (!shunt_str_is(text, "NaN") && !shunt_str_is(text, "Infinity")) {
             return false;
         }

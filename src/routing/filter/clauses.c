@@ -9,7 +9,6 @@ typedef struct checker {
     const shunt_select *select;
     shunt_expr_set aliases;
     size_t *aliased; /* by an alias's number: its item */
-    bool *named;     /* by item: GROUP BY has named it */
 } checker;
 
 static bool is_aggregate(const shunt_expr *expr)
@@ -114,8 +113,8 @@ static bool check_grouping(checker *check)
     const shunt_exprs *items = &check->select->items, *group_by = &check->select->group_by;
     shunt_arena *arena = check->rewriter->context->arena;
     shunt_expr_set keys;
-    check->named = shunt_arena_alloc(arena, items->count, sizeof *check->named);
-    if (check->named == NULL || !shunt_expr_set_init(&keys, arena, group_by->count)) {
+    bool *named = shunt_arena_alloc(arena, items->count, sizeof *named); /* by alias or position */
+    if (named == NULL || !shunt_expr_set_init(&keys, arena, group_by->count)) {
         return false;
     }
     bool keys_known = true;
@@ -124,10 +123,10 @@ static bool check_grouping(checker *check)
         size_t item = find_item(check, key);
         keys_known &= !drop_aliases(check, key) || item != SHUNT_EXPR_ABSENT;
         if (item != SHUNT_EXPR_ABSENT) {
-            if (check->named[item]) {
+            if (named[item]) {
                 continue;
             }
-            check->named[item] = true;
+            named[item] = true;
             key = items->items[item];
         }
         if (has_aggregate(key)) {

@@ -4,16 +4,9 @@
 
 #include "routing/filter/functions.h"
 
-/* Bounds the work of a query that nests or repeats functions over long strings. */
-enum { MAX_FOLDED_BYTES = 64 << 20 };
-
 shunt_status shunt_call_charge(shunt_call *call, size_t bytes)
 {
-    if (bytes > MAX_FOLDED_BYTES - call->rewriter->folded_bytes) {
-        return SHUNT_ERR_UNSUPPORTED;
-    }
-    call->rewriter->folded_bytes += bytes;
-    return SHUNT_OK;
+    return shunt_rewriter_charge(call->rewriter, bytes) ? SHUNT_OK : SHUNT_ERR_UNSUPPORTED;
 }
 
 shunt_status shunt_call_reserve(shunt_call *call, size_t len, char **bytes)
@@ -264,7 +257,7 @@ static shunt_status evaluate(shunt_call *call, const shunt_expr *expr)
 }
 
 /* Not inlined, to keep its large frame out of the recursion. */
-__attribute__((noinline)) static shunt_expr *replace(shunt_rewriter *rewriter, shunt_expr *expr)
+__attribute__((noinline)) static void replace(shunt_rewriter *rewriter, shunt_expr *expr)
 {
     shunt_call call = {.rewriter = rewriter};
     shunt_status status = evaluate(&call, expr);
@@ -275,17 +268,16 @@ __attribute__((noinline)) static shunt_expr *replace(shunt_rewriter *rewriter, s
     } else if (status != SHUNT_ERR_UNSUPPORTED) {
         shunt_rewriter_fail(rewriter, expr, "%s", call.err.message);
     }
-    return expr;
 }
 
-shunt_expr *shunt_fold(shunt_rewriter *rewriter, shunt_expr *expr)
+bool shunt_fold(shunt_rewriter *rewriter, shunt_expr *expr)
 {
-    if (expr->kind <= SHUNT_EXPR_COLUMN) {
-        return expr;
-    }
-    bool constant = true;
+    bool constant = expr->kind > SHUNT_EXPR_COLUMN;
     for (size_t i = 0; i < expr->count; i++) {
-        constant &= shunt_expr_is_literal(shunt_fold(rewriter, expr->args[i]));
+        constant &= shunt_fold(rewriter, expr->args[i]);
     }
-    return constant ? replace(rewriter, expr) : expr;
+    if (constant) {
+        replace(rewriter, expr);
+    }
+    return shunt_expr_is_literal(expr);
 }

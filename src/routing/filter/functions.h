@@ -36,7 +36,7 @@ const shunt_function *shunt_function_find(shunt_str name, size_t argument_count)
 /* Converts an argument to the type that a letter of `parameters` names. */
 shunt_status shunt_call_convert(shunt_call *call, const shunt_expr *value, char type, shunt_expr *out);
 
-/* Counts memory against the query's allowance for constants. SHUNT_ERR_UNSUPPORTED once that is used up. */
+/* SHUNT_ERR_UNSUPPORTED where shunt_rewriter_charge() says no. */
 shunt_status shunt_call_charge(shunt_call *call, size_t bytes);
 
 /* Makes the result a string of `len` bytes, which the caller then writes at *bytes. */

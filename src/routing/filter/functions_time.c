@@ -1,11 +1,9 @@
 /* Functions of dates and times. */
 #include "base/calendar.h"
+#include "base/scan.h"
 #include "routing/config/date_pattern.h"
 #include "routing/filter/functions.h"
 #include "routing/filter/time_math.h"
-
-/* What a zone or a pattern is charged, for its memory and for the time that it takes to load. */
-enum { ZONE_BYTES = 16 << 10, PATTERN_BYTES = 1 << 10 };
 
 static shunt_status return_long(shunt_call *call, int64_t value)
 {
@@ -32,7 +30,7 @@ static shunt_status read_zone(shunt_call *call, size_t index, const shunt_zone *
     if (index >= call->count || shunt_str_is(call->args[index].text, "UTC")) {
         return SHUNT_OK;
     }
-    shunt_status status = shunt_call_charge(call, ZONE_BYTES);
+    shunt_status status = shunt_call_charge(call, SHUNT_ZONE_CHARGE);
     return status != SHUNT_OK
                ? status
                : tolerate(shunt_zone_load(call->args[index].text, call->rewriter->context->arena, zone, &call->err));
@@ -72,21 +70,16 @@ static bool take_duration_part(shunt_str *rest, char letter, int64_t unit_ms, __
     return true;
 }
 
-static bool strip_letter(shunt_str *text, const char *upper, const char *lower)
-{
-    return shunt_str_strip_prefix(text, upper) || shunt_str_strip_prefix(text, lower);
-}
-
 /* As java.time.Duration reads it: PnDTnHnMn.nS, with no weeks, months or years. */
 static bool parse_duration(shunt_str text, int64_t *ms)
 {
-    bool negative = !shunt_str_strip_prefix(&text, "+") && shunt_str_strip_prefix(&text, "-");
+    bool negative = shunt_scan_sign(&text) < 0;
     __int128 ns = 0;
-    if (!strip_letter(&text, "P", "p")) {
+    if (!shunt_scan_nocase(&text, SHUNT_STR("P"))) {
         return false;
     }
     bool any = take_duration_part(&text, 'd', SHUNT_DAY_MS, &ns);
-    if (strip_letter(&text, "T", "t")) {
+    if (shunt_scan_nocase(&text, SHUNT_STR("T"))) {
         any = take_duration_part(&text, 'h', SHUNT_HOUR_MS, &ns);
         any |= take_duration_part(&text, 'm', SHUNT_MINUTE_MS, &ns);
         any |= take_duration_part(&text, 's', SHUNT_SECOND_MS, &ns);
@@ -130,7 +123,7 @@ static shunt_status from_bucket(shunt_call *call)
 static shunt_status read_pattern(shunt_call *call, shunt_time_format *format)
 {
     *format = (shunt_time_format){.kind = SHUNT_TIME_PATTERN, .unit = SHUNT_MILLISECONDS, .size = 1};
-    shunt_status status = shunt_call_charge(call, PATTERN_BYTES);
+    shunt_status status = shunt_call_charge(call, SHUNT_PATTERN_CHARGE);
     status = status == SHUNT_OK ? read_zone(call, 2, &format->zone) : status;
     return status != SHUNT_OK
                ? status
@@ -305,7 +298,7 @@ static shunt_status convert_time(shunt_call *call)
     shunt_time_unit unit;
     int32_t size;
     int64_t ms;
-    shunt_status status = shunt_call_charge(call, ZONE_BYTES);
+    shunt_status status = shunt_call_charge(call, SHUNT_ZONE_CHARGE);
     for (size_t i = 0; i < 2 && status == SHUNT_OK; i++) {
         status = shunt_time_format_parse(call->args[1 + i].text, context->arena, &formats[i], NULL);
     }

@@ -122,6 +122,9 @@ static bool read_time_convert(shunt_rewriter *rewriter, const shunt_expr *call, 
 
 static bool read_format(shunt_rewriter *rewriter, const shunt_expr *text, shunt_time_format *out)
 {
+    if (!shunt_rewriter_charge(rewriter, SHUNT_ZONE_CHARGE)) {
+        return false;
+    }
     shunt_status status = shunt_time_format_parse(text->text, rewriter->context->arena, out, NULL);
     if (status == SHUNT_ERR_NO_MEMORY) {
         shunt_rewriter_fail_memory(rewriter);

@@ -19,16 +19,21 @@ static bool same_text(const shunt_expr *a, const shunt_expr *b)
     return shunt_str_equal(shunt_literal_text(a, &rooms[0]), shunt_literal_text(b, &rooms[1]));
 }
 
+static bool has_one_value(const shunt_expr *in)
+{
+    for (size_t i = 2; i < in->count; i++) {
+        if (!same_text(in->args[i], in->args[1])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* An IN whose values all have the same text becomes an equality. Other repeats do no harm. */
 static shunt_expr *shorten(shunt_rewriter *rewriter, shunt_expr *in)
 {
-    shunt_expr *last = in->args[in->count - 1];
-    for (size_t i = 1; i + 1 < in->count; i++) {
-        if (!same_text(in->args[i], last)) {
-            return in;
-        }
-    }
-    shunt_expr *equality = shunt_rewriter_node(rewriter, SHUNT_EXPR_EQUALS, (shunt_expr *[]){in->args[0], last}, 2);
+    shunt_expr *args[] = {in->args[0], in->args[in->count - 1]};
+    shunt_expr *equality = has_one_value(in) ? shunt_rewriter_node(rewriter, SHUNT_EXPR_EQUALS, args, 2) : NULL;
     return equality != NULL ? equality : in;
 }
 
@@ -42,7 +47,8 @@ static bool add_values(shunt_arena *arena, shunt_exprs *list, const shunt_expr *
     return true;
 }
 
-/* The other terms come first, as in Pinot, whose pruners stop at the first term that decides. */
+/* If anything changes, the other terms come first. That is Pinot's order, and its pruners read no further than the
+ * first term that decides, so the order says whether a bad literal after it is an error. */
 static bool merge_or(shunt_rewriter *rewriter, shunt_expr *any, size_t equalities)
 {
     shunt_arena *arena = rewriter->context->arena;
@@ -51,13 +57,23 @@ static bool merge_or(shunt_rewriter *rewriter, shunt_expr *any, size_t equalitie
     if (lists == NULL || !shunt_expr_set_init(&operands, arena, equalities)) {
         return false;
     }
-    uint32_t kept = 0;
+    bool shortened = false;
     for (size_t i = 0; i < any->count; i++) {
         shunt_expr *term = any->args[i];
-        if (!is_equality(term)) {
-            any->args[kept++] = term;
-        } else if (!add_values(arena, &lists[shunt_expr_set_add(&operands, term->args[0])], term)) {
-            return false;
+        if (is_equality(term)) {
+            shortened = shortened || (term->kind == SHUNT_EXPR_IN && has_one_value(term));
+            if (!add_values(arena, &lists[shunt_expr_set_add(&operands, term->args[0])], term)) {
+                return false;
+            }
+        }
+    }
+    if (operands.count == equalities && !shortened) {
+        return true;
+    }
+    uint32_t kept = 0;
+    for (size_t i = 0; i < any->count; i++) {
+        if (!is_equality(any->args[i])) {
+            any->args[kept++] = any->args[i];
         }
     }
     for (size_t i = 0; i < operands.count; i++) {
@@ -88,16 +104,14 @@ shunt_expr *shunt_merge_equalities(shunt_rewriter *rewriter, shunt_expr *filter)
         return filter->kind == SHUNT_EXPR_IN && is_equality(filter) ? shorten(rewriter, filter) : filter;
     }
     size_t equalities = 0, terms = filter->count;
-    bool any_in = false;
     for (size_t i = 0; i < terms; i++) {
         shunt_expr *term = filter->args[i];
         if (term->kind == SHUNT_EXPR_AND || term->kind == SHUNT_EXPR_NOT) {
             merge_equalities_below(rewriter, term);
         }
         equalities += is_equality(term);
-        any_in = any_in || term->kind == SHUNT_EXPR_IN;
     }
-    if ((equalities > 1 || any_in) && !merge_or(rewriter, filter, equalities)) {
+    if (equalities > 0 && !merge_or(rewriter, filter, equalities)) {
         shunt_rewriter_fail_memory(rewriter);
     }
     return filter->count == 1 && terms > 1 ? filter->args[0] : filter;

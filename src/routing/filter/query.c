@@ -68,7 +68,7 @@ static bool fold_each(shunt_rewriter *rewriter, const shunt_exprs *list)
 {
     bool literals = true;
     for (size_t i = 0; i < list->count; i++) {
-        literals &= shunt_expr_is_literal(shunt_fold(rewriter, list->items[i]));
+        literals &= shunt_fold(rewriter, list->items[i]);
     }
     return literals;
 }
@@ -91,7 +91,8 @@ shunt_status shunt_query_parse(const shunt_query_context *context, shunt_str sql
         shunt_fold(&rewriter, select->having);
     }
     if (select->where != NULL) {
-        out->filter = shunt_normalize(&rewriter, shunt_fold(&rewriter, select->where));
+        shunt_fold(&rewriter, select->where);
+        out->filter = shunt_normalize(&rewriter, select->where);
     }
     shunt_check_clauses(&rewriter, select);
     if (rewriter.status != SHUNT_OK || out->reads_no_table) {

@@ -1,6 +1,6 @@
 #include "routing/filter/rewriter.h"
 
-enum { SHOWN_BYTES = 160 };
+enum { SHOWN_BYTES = 160, ALLOWED_BYTES = 64 << 20 };
 
 void shunt_rewriter_fail(shunt_rewriter *rewriter, const shunt_expr *expr, const char *format, ...)
 {
@@ -31,6 +31,15 @@ void shunt_rewriter_fail_memory(shunt_rewriter *rewriter)
     if (rewriter->status == SHUNT_OK) {
         rewriter->status = shunt_fail_memory(rewriter->err);
     }
+}
+
+bool shunt_rewriter_charge(shunt_rewriter *rewriter, size_t bytes)
+{
+    if (bytes > ALLOWED_BYTES - rewriter->charged_bytes) {
+        return false;
+    }
+    rewriter->charged_bytes += bytes;
+    return true;
 }
 
 shunt_expr *shunt_rewriter_node(shunt_rewriter *rewriter, shunt_expr_kind kind, shunt_expr *const *args, size_t count)

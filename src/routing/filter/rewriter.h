@@ -12,12 +12,19 @@ typedef struct shunt_rewriter {
     const shunt_schema *schema; /* may be NULL */
     shunt_error *err;
     shunt_status status;
-    size_t folded_bytes; /* the memory that constants have taken so far */
+    size_t charged_bytes;
 } shunt_rewriter;
 
 /* Fails with SHUNT_ERR_INVALID and "<expr as SQL>: <cause>". */
 void shunt_rewriter_fail(shunt_rewriter *rewriter, const shunt_expr *expr, const char *format, ...) SHUNT_PRINTF(3, 4);
 void shunt_rewriter_fail_memory(shunt_rewriter *rewriter);
+
+/* What a zone or a pattern is charged, for its memory and for the time that it takes to load. */
+enum { SHUNT_ZONE_CHARGE = 16 << 10, SHUNT_PATTERN_CHARGE = 1 << 10 };
+
+/* Counts work that can outgrow the query's text, such as nested functions of long strings. False once the allowance is
+ * used up: the expression then stays as it is. */
+bool shunt_rewriter_charge(shunt_rewriter *rewriter, size_t bytes);
 
 /* These return NULL if memory ran out. `args` may be NULL, to be filled in later. */
 shunt_expr *shunt_rewriter_node(shunt_rewriter *rewriter, shunt_expr_kind kind, shunt_expr *const *args, size_t count);
@@ -39,8 +46,8 @@ const shunt_expr *shunt_predicate_bound(const shunt_expr *predicate, size_t end,
 /* Whether each argument after the operand is a literal. */
 bool shunt_predicate_has_literals(const shunt_expr *predicate);
 
-/* Before the schema is known. These change the tree in place. */
-shunt_expr *shunt_fold(shunt_rewriter *rewriter, shunt_expr *expr);
+/* Before the schema is known. These change the tree in place. shunt_fold() says whether it left a literal. */
+bool shunt_fold(shunt_rewriter *rewriter, shunt_expr *expr);
 shunt_expr *shunt_normalize(shunt_rewriter *rewriter, shunt_expr *condition);
 void shunt_check_clauses(shunt_rewriter *rewriter, shunt_select *select);
 

@@ -58,6 +58,9 @@ static bool read_instant(evaluator *eval, const shunt_expr *predicate, const shu
     if (shunt_expr_is_integer(literal) && format->kind != SHUNT_TIME_PATTERN) {
         return read_epoch(format, literal->integer, out);
     }
+    if (shunt_expr_is_real(literal) && isnan(literal->real)) {
+        return false;
+    }
     if (!shunt_expr_is_integer(literal) && literal->kind != SHUNT_EXPR_STRING && predicate->kind != SHUNT_EXPR_RANGE) {
         shunt_rewriter_fail(eval->rewriter, predicate, "Pinot compares a time column only with integers and strings");
         return false;
@@ -69,7 +72,7 @@ static bool read_instant(evaluator *eval, const shunt_expr *predicate, const shu
     if (epoch && shunt_number_parse_whole(text, &whole)) {
         return read_epoch(format, whole, out);
     }
-    if (epoch && shunt_number_parse_real(text, false, &real) && isfinite(real)) {
+    if (epoch && shunt_str_trim(text).len == text.len && shunt_number_parse_real(text, false, &real)) {
         /* The fraction is dropped, so what is left is below the literal. */
         bool known = fabs(real) < 0x1p53 && read_epoch(format, (int64_t)real, out);
         out->shared_below = true;

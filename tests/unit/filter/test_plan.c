@@ -199,6 +199,7 @@ static void what_pinot_refuses_is_an_error(void **state)
         {"SELECT * FROM t WHERE x IN (1, l)", "only constants"},
         {"SELECT * FROM t WHERE 1", "expected a condition"},
         {"SELECT * FROM t WHERE ts = 'soon'", "ts = 'soon': "},
+        {"SELECT * FROM t WHERE ts = ' 5'", "ts = ' 5': "},
         {"SELECT * FROM t WHERE ts > ago('1h')", "ago('1h'): expected a duration"},
         {"SELECT * FROM t WHERE x > 'a' AND l = 1", "x > 'a': cannot read 'a' as INT"},
         {"SELECT city, count(*) FROM t", "city: beside an aggregate it needs a GROUP BY"},

@@ -151,7 +151,7 @@ static shunt_str repeated(const char *before, const char *core, const char *afte
 static void limits_are_stated(void **state)
 {
     static const char *const nestings[][3] = {
-        {"(", "a", ")"}, {"NOT ", "a", ""}, {"f(", "a", ")"}, {"- ", "a", ""}, {"", "a", "+1"}, {"", "a", "[1]"},
+        {"a OR (", "a", ")"}, {"NOT ", "a", ""}, {"f(", "a", ")"}, {"- ", "a", ""}, {"", "a", "+1"}, {"", "a", "[1]"},
     };
     (void)state;
     for (size_t i = 0; i < SHUNT_COUNT(nestings); i++) {
@@ -159,6 +159,7 @@ static void limits_are_stated(void **state)
         expect_error(repeated(parts[0], parts[1], parts[2], SHUNT_SQL_MAX_DEPTH), SHUNT_OK, "");
         expect_error(repeated(parts[0], parts[1], parts[2], SHUNT_SQL_MAX_DEPTH + 1), SHUNT_ERR_TOO_BIG, "500 levels");
     }
+    expect_error(repeated("(", "a", ")", 100000), SHUNT_ERR_TOO_BIG, "500 levels");
     /* Each CASE doubles what a walk of the tree would visit. */
     expect_error(repeated("CASE ", "a", " WHEN 1 THEN 1 WHEN 2 THEN 2 END", 40), SHUNT_ERR_TOO_BIG, "limit of 2000000");
 
