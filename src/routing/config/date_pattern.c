@@ -34,7 +34,7 @@ typedef enum field {
 typedef struct letter {
     char letter;
     field field;
-    uint8_t digits; /* 0: it is not written as a plain number */
+    unsigned digits; /* 0: it is not written as a plain number */
     int least, most;
 } letter;
 
