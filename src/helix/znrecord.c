@@ -195,6 +195,13 @@ shunt_digest shunt_znrecord_digest(const shunt_znrecord *record)
         }
         sum = (shunt_digest){sum.low + field.low, sum.high + field.high};
     }
+    for (const shunt_map_field *map = record->maps; map < record->maps + record->map_count; map++) {
+        for (size_t i = 0; i < map->fields.count; i++) {
+            shunt_digest field = chain((shunt_digest){.low = 2}, map->key);
+            field = chain(chain(field, map->fields.items[i].key), map->fields.items[i].value);
+            sum = (shunt_digest){sum.low + field.low, sum.high + field.high};
+        }
+    }
     return sum;
 }
 

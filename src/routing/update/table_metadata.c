@@ -93,7 +93,7 @@ shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shunt_table_draft *t
         shunt_ids_fini(&table->missing);
         return SHUNT_OK;
     }
-    request r = {.draft = draft, .segments = &table->segments, .building = intent->how.effort == SHUNT_BUILD};
+    request r = {.draft = draft, .segments = &table->segments, .building = intent->how.effort >= SHUNT_REJUDGE};
     r.wants_all =
         config->prune_empty || config->prune_time || config->partition_column_count > 0 || intent->wants_boundary;
     bool retry = table->segments.staged_count > 0 || draft->now_ms >= table->retry_ms;
