@@ -203,7 +203,9 @@ shunt_expr *shunt_parse_call(shunt_parser *parser)
     }
     shunt_exprs args = {0};
     parse_leading_unit(parser, written, &args);
+    parser->nesting++;
     parse_arguments(parser, name, &args);
+    parser->nesting--;
     shunt_parser_expect(parser, ")");
     shunt_expr *call = shunt_parser_node(parser, kind_of(name, args.count), args.items, args.count);
     if (call != NULL && call->kind == SHUNT_EXPR_CALL) {

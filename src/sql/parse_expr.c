@@ -370,7 +370,6 @@ static shunt_expr *extend_by_symbol(shunt_parser *parser, shunt_expr *left, shun
 
 shunt_expr *shunt_parse_binding(shunt_parser *parser, shunt_binding least)
 {
-    /* An operator and the parentheses after it are two calls, but one level of the tree. */
     if (parser->nesting > 2 * SHUNT_SQL_MAX_DEPTH) {
         return shunt_parser_fail_depth(parser);
     }

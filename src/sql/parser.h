@@ -15,7 +15,8 @@ typedef struct shunt_parser {
     shunt_arena *arena;
     shunt_error *err;
     shunt_status status;
-    size_t nesting, terms;
+    size_t nesting; /* in half levels: an operator and the parentheses after it are one level of the tree */
+    size_t terms;
 } shunt_parser;
 
 /* How tightly operators bind. */

@@ -247,32 +247,33 @@ static bool invert_trunc(shunt_rewriter *rewriter, const shunt_expr *predicate, 
     return true;
 }
 
+/* NULL if the predicate is to stay. */
+static shunt_expr *invert(shunt_rewriter *rewriter, const shunt_expr *predicate, bool negated)
+{
+    const shunt_expr *call = predicate->args[0];
+    shunt_bound bounds[2] = {0};
+    conversion convert;
+    if (shunt_expr_is_call(call, "datetrunc")) {
+        bool inverted = invert_trunc(rewriter, predicate, negated, bounds);
+        return inverted ? shunt_rewriter_range(rewriter, call->args[1], bounds) : NULL;
+    }
+    if (shunt_expr_is_call(call, "timeconvert") && read_time_convert(rewriter, call, &convert)) {
+        if (convert.input.unit == convert.output.unit) {
+            shunt_expr *args[] = {call->args[0], predicate->args[1], predicate->args[predicate->count - 1]};
+            return shunt_rewriter_node(rewriter, predicate->kind, args, SHUNT_MIN(predicate->count, 3));
+        }
+    } else if (!shunt_expr_is_call(call, "datetimeconvert") || !read_date_time_convert(rewriter, call, &convert)) {
+        return NULL;
+    }
+    bool inverted = invert_conversion(rewriter, predicate, &convert, bounds);
+    return inverted ? shunt_rewriter_range(rewriter, call->args[0], bounds) : NULL;
+}
+
 shunt_expr *shunt_invert_time_function(shunt_rewriter *rewriter, shunt_expr *predicate, bool negated)
 {
     bool comparable =
         predicate->kind == SHUNT_EXPR_EQUALS || (shunt_expr_is_range(predicate) && predicate->kind != SHUNT_EXPR_RANGE);
-    if (!comparable || predicate->args[0]->kind != SHUNT_EXPR_CALL) {
-        return predicate;
-    }
-    const shunt_expr *call = predicate->args[0];
-    shunt_bound bounds[2] = {0};
-    conversion convert;
-    shunt_expr *result = NULL;
-    if (shunt_expr_is_call(call, "datetrunc")) {
-        if (invert_trunc(rewriter, predicate, negated, bounds)) {
-            result = shunt_rewriter_range(rewriter, call->args[1], bounds);
-        }
-    } else if (shunt_expr_is_call(call, "timeconvert") && read_time_convert(rewriter, call, &convert) &&
-               convert.input.unit == convert.output.unit) {
-        result = shunt_rewriter_node(rewriter, predicate->kind, predicate->args, predicate->count);
-        if (result != NULL) {
-            result->args[0] = call->args[0];
-        }
-    } else if ((shunt_expr_is_call(call, "timeconvert") && read_time_convert(rewriter, call, &convert)) ||
-               (shunt_expr_is_call(call, "datetimeconvert") && read_date_time_convert(rewriter, call, &convert))) {
-        if (invert_conversion(rewriter, predicate, &convert, bounds)) {
-            result = shunt_rewriter_range(rewriter, call->args[0], bounds);
-        }
-    }
-    return result != NULL ? result : predicate;
+    shunt_expr *inverted =
+        comparable && predicate->args[0]->kind == SHUNT_EXPR_CALL ? invert(rewriter, predicate, negated) : NULL;
+    return inverted != NULL ? inverted : predicate;
 }

@@ -28,7 +28,7 @@ void shunt_span_stack_complement(shunt_span_stack *stack, size_t from);
 /* Whether so much has been combined, by a filter both huge and deep, that the caller should give up pruning. */
 static inline bool shunt_span_stack_exhausted(const shunt_span_stack *stack)
 {
-    return stack->combined > 8000000;
+    return stack->combined > 4000000;
 }
 
 #endif
