@@ -12,7 +12,7 @@ import pytest
 import routing_answers
 
 PINOT = programs.ROOT / "tests/peers/pinot"
-UPDATES = 300
+UPDATES = 500
 
 
 def output_of(*command):
@@ -21,7 +21,7 @@ def output_of(*command):
 
 
 # The generator takes the table's shape from the seed's remainder by 4.
-@pytest.mark.parametrize("shape", [0, 1, 3], ids=["hybrid", "offline", "realtime"])
+@pytest.mark.parametrize("shape", range(4), ids=["hybrid", "offline", "another-hybrid", "realtime"])
 def test_shunt_agrees_with_pinot(shape, tmp_path):
     seed = os.environ.get("SHUNT_SEED") or str(random.randrange(10**8) * 4 + shape)
     history = tmp_path / "history.jsonl"
