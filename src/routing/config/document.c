@@ -105,6 +105,7 @@ static bool holds(shunt_member member, json_type type)
 static shunt_member child(shunt_member object, const char *key, json_t *value)
 {
     shunt_member member = {.document = object.document, .value = unless_null(value), .key = key};
+    member.is_null = json_is_null(value);
     snprintf(member.path, sizeof member.path, "%s.%s", object.path, key);
     return member;
 }
@@ -148,7 +149,7 @@ shunt_member shunt_member_at(shunt_member array, size_t index)
 /* The broker would look in its own environment first, which shunt cannot see. */
 static shunt_str resolve(shunt_member member, shunt_str text)
 {
-    shunt_str inside = text, name;
+    shunt_str inside = text;
     if (!shunt_str_strip_suffix(&inside, "}")) {
         return text;
     }
@@ -159,7 +160,7 @@ static shunt_str resolve(shunt_member member, shunt_str text)
         return text;
     }
     const char *colon = memchr(inside.ptr, ':', inside.len);
-    name = (shunt_str){inside.ptr, colon != NULL ? (size_t)(colon - inside.ptr) : inside.len};
+    shunt_str name = {inside.ptr, colon != NULL ? (size_t)(colon - inside.ptr) : inside.len};
     if (colon == NULL) {
         shunt_member_fail(member, SHUNT_ERR_INVALID,
                           "${%.*s} has no default, and shunt cannot see the broker's environment", SHUNT_STR_ARG(name));

@@ -21,6 +21,7 @@ typedef struct shunt_document {
 typedef struct shunt_member {
     shunt_document *document;
     struct json_t *value; /* NULL if it is absent */
+    bool is_null;         /* it is absent, but written out as null */
     const char *key;      /* in its object */
     char path[160];
 } shunt_member;

@@ -24,8 +24,9 @@ static bool upserts_or_dedups(const sections *in)
         return true;
     }
     shunt_member dedup = shunt_document_field(in->document, in->record, "dedupConfig");
-    bool enabled = dedup.value != NULL;
-    shunt_member_boolean(shunt_member_get(dedup, "dedupEnabled"), &enabled);
+    shunt_member flag = shunt_member_get(dedup, "dedupEnabled");
+    bool enabled = dedup.value != NULL && !flag.is_null;
+    shunt_member_boolean(flag, &enabled);
     return enabled;
 }
 
@@ -187,11 +188,14 @@ static void read_samplers(const sections *in, shunt_table_config *config)
         shunt_member_fail(list, SHUNT_ERR_TOO_BIG, "%zu samplers exceed the limit of %d", count, SHUNT_MAX_SAMPLERS);
         return;
     }
-    shunt_str names[SHUNT_MAX_SAMPLERS];
+    shunt_str names[SHUNT_MAX_SAMPLERS] = {0};
     shunt_sampler *samplers = shunt_document_alloc(in->document, count, sizeof *samplers);
     config->samplers = samplers;
     for (size_t i = 0; samplers != NULL && i < count; i++) {
         shunt_member sampler = shunt_member_at(list, i);
+        if (sampler.value == NULL) {
+            continue;
+        }
         names[i] = read_sampler_name(sampler);
         for (size_t k = 0; k < i; k++) {
             if (shunt_str_equal(names[k], names[i])) {

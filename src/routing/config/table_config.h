@@ -49,7 +49,8 @@ typedef struct shunt_table_config {
 } shunt_table_config;
 
 /* The config lives in the arena, and keeps nothing of the record.
- * Errors: SHUNT_ERR_UNSUPPORTED for a custom selector class; others where Pinot cannot read the config either. */
+ * Errors: SHUNT_ERR_UNSUPPORTED for a custom selector class; SHUNT_ERR_TOO_BIG; others where Pinot cannot read the
+ * config either. */
 shunt_status shunt_table_config_parse(const shunt_znrecord *record, shunt_side side, shunt_arena *arena,
                                       const shunt_table_config **out, shunt_error *err);
 

@@ -165,6 +165,7 @@ static void table_configs(void **state)
         {REQUIRED "routing={'instanceSelectorType':'replicaGroup'};upsertConfig={'mode':'NONE'}", "groups"},
         {REQUIRED "routing={'instanceSelectorType':'replicaGroup'};dedupConfig={}", "groups strict"},
         {REQUIRED "routing={'instanceSelectorType':'replicaGroup'};dedupConfig={'dedupEnabled':false}", "groups"},
+        {REQUIRED "routing={'instanceSelectorType':'replicaGroup'};dedupConfig={'dedupEnabled':null}", "groups"},
         {REQUIRED "routing={'instanceSelectorType':'ReplicaGroup'}", "!routing.instanceSelectorType: \"ReplicaGroup\""},
         {REQUIRED "routing={'segmentPrunerTypes':['TIME','other',null,'Empty','partition']}", "balanced empty time"},
         {REQUIRED MURMUR "routing={'routingTableBuilderName':'partitionawareoffline'}", "groups partition k:Murmur/4"},
@@ -180,7 +181,7 @@ static void table_configs(void **state)
                   "ingestionConfig={'batchIngestionConfig':{'segmentIngestionFrequency':'daily'}}",
          "balanced"},
         {REQUIRED
-         "tableSamplers=[" SAMPLER(" Few ", "'3'") "," SAMPLER("b", "0") "," SAMPLER("c", "7") ",{'name':'d'}]",
+         "tableSamplers=[" SAMPLER(" Few ", "'3'") "," SAMPLER("b", "0") "," SAMPLER("c", "7") ",{'name':'d'},null]",
          "balanced few:3 c:7"},
         {REQUIRED "tableSamplers=[" SAMPLER("a", "0") "," SAMPLER("A", "1") "]", "!tableSamplers[1]: a second sampler"},
         {REQUIRED "tableSamplers=[" SAMPLER(" ", "1") "]", "!has no name"},
