@@ -151,9 +151,10 @@ typedef struct shunt_placement {
     uint32_t next, previous;  /* strict views: a ring of the placements whose ideal states name the same servers */
     uint16_t expected;        /* replicas that are up in the ideal state */
     bool is_new;
+    bool is_pruned; /* by the empty pruner */
 } shunt_placement;
 
-/* A segment's cell is its placement, with this bit if the empty pruner drops it; 0 if it is not in the view. */
+/* A segment's cell is its placement, with this bit if that is pruned; 0 if it is not in the view. */
 #define SHUNT_CELL_PRUNED (1U << 31)
 
 /* The online set, or a sampler's part of it. */
@@ -162,6 +163,7 @@ typedef struct shunt_view {
     shunt_column new_since;  /* int64_t, by segment: when a new segment's grace began */
     shunt_column placements; /* shunt_placement */
     shunt_column serving;    /* uint32_t, by server: segments of which it is a candidate */
+    shunt_tree by_cell;      /* so each placement's segments lie together, in the order of the placements */
     uint32_t highest_placement;
     uint32_t segments, new_segments;
     uint32_t lowest_percent, at_lowest_percent, without_redundancy, unavailable;

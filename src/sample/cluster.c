@@ -78,7 +78,10 @@ static void add_entry(const shunt_sample_cluster *cluster, bool realtime, bool e
 {
     char name[NAME_SIZE];
     segment_name(cluster, realtime, segment, name);
-    shunt_buf_printf(text, "%s\n    \"%s\" : {", segment > 0 ? "," : "", name);
+    shunt_buf_printf(text, "\n    \"%s\" : %s", name, realtime || segment < cluster->segments ? "{" : "null");
+    if (!realtime && segment >= cluster->segments) {
+        return;
+    }
     uint32_t servers[SHUNT_SAMPLE_REPLICAS];
     place(cluster, segment, servers);
     const char *comma = "";
@@ -97,11 +100,24 @@ static void add_entry(const shunt_sample_cluster *cluster, bool realtime, bool e
     shunt_buf_puts(text, "\n    }");
 }
 
-static void write_assignment(const shunt_sample_cluster *cluster, bool realtime, bool external, shunt_sample_znode *out)
+static void begin_assignment(const shunt_sample_cluster *cluster, bool realtime, bool external, shunt_sample_znode *out)
 {
     snprintf(out->path, sizeof out->path, "%s/%s_%s", external ? "EXTERNALVIEW" : "IDEALSTATES", cluster->table,
              type_of(realtime));
     shunt_buf_clear(&out->bytes);
+}
+
+void shunt_sample_entry(const shunt_sample_cluster *cluster, bool external, uint32_t segment, shunt_sample_znode *out)
+{
+    begin_assignment(cluster, false, external, out);
+    shunt_buf_puts(&out->bytes, "{\"mapFields\":{");
+    add_entry(cluster, false, external, segment, &out->bytes);
+    shunt_buf_puts(&out->bytes, "}}");
+}
+
+static void write_assignment(const shunt_sample_cluster *cluster, bool realtime, bool external, shunt_sample_znode *out)
+{
+    begin_assignment(cluster, realtime, external, out);
     uint32_t count = realtime ? cluster->partitions : cluster->segments;
     bool compressed = count > MOST_PLAIN_SEGMENTS;
     shunt_buf pending = {0};
@@ -117,6 +133,7 @@ static void write_assignment(const shunt_sample_cluster *cluster, bool realtime,
                      cluster->table, type_of(realtime), count, SHUNT_SAMPLE_REPLICAS,
                      compressed ? ",\n    \"enableCompression\" : \"true\"" : "");
     for (uint32_t segment = 0; segment < count; segment++) {
+        shunt_buf_puts(text, segment > 0 ? "," : "");
         add_entry(cluster, realtime, external, segment, text);
         if (compressed && text->len >= DRAIN_BYTES) {
             shunt_gzip_drain(&gzip, text, false);

@@ -8,11 +8,13 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "helix/inflate.h"
+#include "routing/update/patch.h"
 #include "shunt/route.h"
 
 enum {
     PLACES = 3,
     ROUNDS = 7 * PLACES,
+    DELTA_ROUNDS = 1001,
     QUERY_ROUNDS = 9,
     INFLATE_WINDOW = 256 << 10,
     SQL_SIZE = 160,
@@ -32,6 +34,11 @@ typedef struct bench {
 static int64_t cpu_ns(void)
 {
     return shunt_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static int64_t wall_ns(void)
+{
+    return shunt_clock_ns(CLOCK_MONOTONIC);
 }
 
 static int compare_doubles(const void *a, const void *b)
@@ -86,9 +93,9 @@ static size_t heap_bytes(void)
 static shunt_status timed_put(void *context, const shunt_sample_znode *znode, shunt_error *err)
 {
     bench *b = context;
-    int64_t start = shunt_clock_ns(CLOCK_MONOTONIC);
+    int64_t start = wall_ns();
     shunt_status status = shunt_sample_put(b->router, znode, err);
-    b->load_ns += shunt_clock_ns(CLOCK_MONOTONIC) - start;
+    b->load_ns += wall_ns() - start;
     return status;
 }
 
@@ -97,9 +104,9 @@ static void load(bench *b, shunt_routing_costs *out)
     size_t before = heap_bytes();
     b->status = shunt_router_new(&b->router, b->err);
     b->status = b->status == SHUNT_OK ? shunt_sample_write_all(&b->cluster, timed_put, b, b->err) : b->status;
-    int64_t start = shunt_clock_ns(CLOCK_MONOTONIC);
+    int64_t start = wall_ns();
     commit(b);
-    out->cold_start_ns = (double)(b->load_ns + shunt_clock_ns(CLOCK_MONOTONIC) - start);
+    out->cold_start_ns = (double)(b->load_ns + wall_ns() - start);
     out->bytes_per_segment = (double)(heap_bytes() - before) / b->cluster.segments;
     expect(b, "segments loaded", offline_state(b).segments, b->cluster.segments);
 }
@@ -122,7 +129,7 @@ static uint64_t only_inflate(bench *b, const shunt_sample_znode *znode)
 }
 
 typedef struct rounds {
-    double total[ROUNDS], inflate[ROUNDS], ratio[ROUNDS], apply[ROUNDS];
+    double total[ROUNDS], inflate[ROUNDS], ratio[ROUNDS], commit[ROUNDS];
     size_t count;
 } rounds;
 
@@ -132,26 +139,23 @@ static void time_change(bench *b, const shunt_sample_znode *assignment, const sh
     int64_t start = cpu_ns();
     only_inflate(b, assignment);
     int64_t inflated = cpu_ns();
-    int64_t apply_ns = -shunt_clock_ns(CLOCK_MONOTONIC);
     if (metadata != NULL) {
         put(b, metadata);
     }
-    apply_ns += shunt_clock_ns(CLOCK_MONOTONIC);
     put(b, assignment);
-    apply_ns -= shunt_clock_ns(CLOCK_MONOTONIC);
+    int64_t read = wall_ns();
     commit(b);
-    apply_ns += shunt_clock_ns(CLOCK_MONOTONIC);
-
+    r->commit[r->count] = (double)(wall_ns() - read);
     r->total[r->count] = (double)(cpu_ns() - inflated);
     r->inflate[r->count] = (double)(inflated - start);
     r->ratio[r->count] = r->total[r->count] / r->inflate[r->count];
-    r->apply[r->count++] = (double)apply_ns;
+    r->count++;
 }
 
 static shunt_change_cost summarize(rounds *r)
 {
     return (shunt_change_cost){median(r->total, r->count), median(r->inflate, r->count), median(r->ratio, r->count),
-                               median(r->apply, r->count)};
+                               median(r->commit, r->count), 0};
 }
 
 /* Breaks the external view in each of several ways, and mends it, again and again. */
@@ -215,9 +219,54 @@ static void add_segment(bench *b, shunt_routing_costs *out)
     shunt_buf_fini(&metadata.bytes);
 }
 
+/* Deltas */
+
+static void patch(bench *b, const shunt_sample_znode *delta)
+{
+    shunt_str text = {delta->bytes.data, delta->bytes.len};
+    b->status = b->status == SHUNT_OK ? shunt_router_patch(b->router, delta->path, text, b->err) : b->status;
+}
+
+/* Changes a random replica, or adds the newest segment of a random partition, and then undoes that. */
+static double time_deltas(bench *b, bool adds)
+{
+    shunt_random random = {adds};
+    shunt_sample_znode delta = {0};
+    shunt_sample_znode metadata = {0};
+    double times[DELTA_ROUNDS];
+    for (size_t round = 0; round < DELTA_ROUNDS; round++) {
+        shunt_sample_cluster changed = b->cluster;
+        uint32_t segment = adds ? changed.segments + shunt_random_below(&random, changed.partitions)
+                                : shunt_random_below(&random, changed.segments);
+        *(adds ? &changed.segments : &changed.lagging_segment) = segment + 1;
+        shunt_sample_entry(&changed, !adds, segment, &delta);
+        shunt_sample_metadata(&changed, false, segment, &metadata);
+
+        int64_t start = wall_ns();
+        if (adds) {
+            put(b, &metadata);
+        }
+        patch(b, &delta);
+        commit(b);
+        times[round] = (double)(wall_ns() - start);
+        shunt_table_state state = offline_state(b);
+        expect(b, "changed segments", adds ? state.new_segments : state.percent_of_replicas == 66, 1);
+
+        shunt_sample_entry(&b->cluster, !adds, segment, &delta);
+        patch(b, &delta);
+        if (adds && b->status == SHUNT_OK) {
+            b->status = shunt_router_delete(b->router, metadata.path, b->err);
+        }
+        commit(b);
+    }
+    shunt_buf_fini(&delta.bytes);
+    shunt_buf_fini(&metadata.bytes);
+    return median(times, DELTA_ROUNDS);
+}
+
 /* Queries */
 
-typedef enum query_kind { TEN_SEGMENTS, KEY_ALONE, UNPRUNED } query_kind;
+typedef enum query_kind { TEN_SEGMENTS, KEY_ALONE, NO_FILTER, UNPRUNED } query_kind;
 
 /* Keys and days are random, so that a query does not find its segments in the cache. */
 static void write_query(const bench *b, query_kind kind, shunt_random *random, char *sql)
@@ -225,8 +274,9 @@ static void write_query(const bench *b, query_kind kind, shunt_random *random, c
     uint32_t key = shunt_random_below(random, 1000000);
     uint32_t day =
         SHUNT_SAMPLE_FIRST_DAY + shunt_random_below(random, b->cluster.segments / b->cluster.partitions - 10);
-    int len = snprintf(sql, SQL_SIZE, "SELECT COUNT(*) FROM %s", b->cluster.table);
-    if (kind != UNPRUNED) {
+    int len =
+        snprintf(sql, SQL_SIZE, "SELECT COUNT(*) FROM %s%s", b->cluster.table, kind == UNPRUNED ? "_OFFLINE" : "");
+    if (kind == TEN_SEGMENTS || kind == KEY_ALONE) {
         len += snprintf(sql + len, SQL_SIZE - (size_t)len, " WHERE memberId = %" PRIu32, key);
     }
     if (kind == TEN_SEGMENTS) {
@@ -268,8 +318,8 @@ static shunt_query_cost time_queries(bench *b, shunt_route *route, query_kind ki
         }
         times[round] = (double)(cpu_ns() - start) / (double)count;
     }
-    if (kind == TEN_SEGMENTS) {
-        expect(b, "segments routed", routed, 10 * QUERY_ROUNDS * count);
+    if (kind == TEN_SEGMENTS || kind == UNPRUNED) {
+        expect(b, "segments routed", routed, (kind == UNPRUNED ? b->cluster.segments : 10) * count * QUERY_ROUNDS);
     }
     return (shunt_query_cost){median(times, QUERY_ROUNDS), (double)routed / (double)(QUERY_ROUNDS * count)};
 }
@@ -280,12 +330,15 @@ shunt_status shunt_routing_bench(const shunt_sample_cluster *cluster, shunt_rout
     load(&b, out);
     change_replicas(&b, out);
     add_segment(&b, out);
+    out->replica_changed.apply_ns = time_deltas(&b, false);
+    out->segment_added.apply_ns = time_deltas(&b, true);
 
     shunt_route *route = NULL;
     b.status = b.status == SHUNT_OK ? shunt_route_new(&route, err) : b.status;
     out->ten_segments = time_queries(&b, route, TEN_SEGMENTS, MOST_QUERIES);
     out->key_alone = time_queries(&b, route, KEY_ALONE, 500);
     out->unpruned = time_queries(&b, route, UNPRUNED, 12);
+    out->no_filter = time_queries(&b, route, NO_FILTER, 12);
     shunt_route_free(route);
     shunt_router_free(b.router);
     return b.status;

@@ -9,7 +9,8 @@ typedef struct shunt_change_cost {
     double total_ns;   /* from the first put to the end of the commit, in CPU time */
     double inflate_ns; /* of ISA-L alone on the same znode, just before each round */
     double ratio;      /* of the two, round by round */
-    double apply_ns;   /* all but the put of that znode, by the wall clock */
+    double commit_ns;  /* the part after that znode was read, with the caches as the read left them; wall clock */
+    double apply_ns;   /* the same kind of change as a delta, at a new place each round; wall clock */
 } shunt_change_cost;
 
 typedef struct shunt_query_cost {
@@ -23,6 +24,7 @@ typedef struct shunt_routing_costs {
     double bytes_per_segment; /* that the allocator holds for the router */
     shunt_change_cost replica_changed, segment_added, server_stopped;
     shunt_query_cost ten_segments, key_alone, unpruned;
+    shunt_query_cost no_filter; /* on the hybrid table, so only its time boundary prunes */
 } shunt_routing_costs;
 
 /* The cluster needs at least 11 days of segments. */

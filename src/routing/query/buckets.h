@@ -9,8 +9,9 @@
 enum { SHUNT_BUCKET_UNAVAILABLE = 0, SHUNT_BUCKET_STILL_NEW = 1 };
 
 typedef struct shunt_bucket {
-    uint32_t *next, *end; /* both NULL while it is unused, so that its first segment takes the slow path */
     uint32_t *items;
+    uint32_t count;
+    uint32_t room; /* 0 while it is unused, so that its first segment takes the slow path */
     size_t capacity;
 } shunt_bucket;
 
@@ -24,22 +25,35 @@ typedef struct shunt_buckets {
 /* Empties the buckets, and makes sure that each server has its two. Like the rest, false if memory ran out. */
 bool shunt_buckets_reset(shunt_buckets *buckets, uint32_t server_limit);
 
-bool shunt_buckets_make_room(shunt_buckets *buckets, uint32_t which);
+bool shunt_buckets_make_room(shunt_buckets *buckets, uint32_t which, size_t more);
+
+/* Adds at least one segment. */
+static inline bool shunt_buckets_append(shunt_buckets *buckets, uint32_t which, const uint32_t *segments, size_t count)
+{
+    shunt_bucket *bucket = &buckets->all[which];
+    if (SHUNT_UNLIKELY(bucket->room < count) && !shunt_buckets_make_room(buckets, which, count)) {
+        return false;
+    }
+    uint32_t *to = bucket->items + bucket->count;
+    bucket->count += (uint32_t)count;
+    bucket->room -= (uint32_t)count;
+    if (count == 1) {
+        *to = *segments;
+    } else {
+        memcpy(to, segments, count * sizeof *segments);
+    }
+    return true;
+}
 
 static inline bool shunt_buckets_add(shunt_buckets *buckets, uint32_t which, uint32_t segment)
 {
-    shunt_bucket *bucket = &buckets->all[which];
-    if (SHUNT_UNLIKELY(bucket->next == bucket->end) && !shunt_buckets_make_room(buckets, which)) {
-        return false;
-    }
-    *bucket->next++ = segment;
-    return true;
+    return shunt_buckets_append(buckets, which, &segment, 1);
 }
 
 static inline shunt_id_list shunt_buckets_list(const shunt_buckets *buckets, uint32_t which)
 {
     const shunt_bucket *bucket = &buckets->all[which];
-    return (shunt_id_list){bucket->items, bucket->next != NULL ? (size_t)(bucket->next - bucket->items) : 0};
+    return (shunt_id_list){bucket->items, bucket->count};
 }
 
 static inline uint32_t shunt_bucket_without_candidates(const shunt_placement *placement)

@@ -6,76 +6,110 @@
  * within each placement spreads them exactly, and needs no names. */
 #include "routing/query/pick.h"
 
-enum { REQUEST_ID_MODULUS = 1000000000, TURN_SLOTS = 256 };
+enum { REQUEST_ID_MODULUS = 1000000000, TURN_SLOTS = 256, BATCH = 64 };
 
 /* The rule for one number of candidates. A turn is a fraction of 2^32, so that advancing needs no division. */
 typedef struct rule {
-    uint32_t first, width, step;
+    uint32_t count, first, width, step;
 } rule;
 
 typedef struct picker {
-    shunt_column placements;
-    shunt_buckets *out;
+    const shunt_view *view;
     uint32_t first, width;
     rule rules[SHUNT_FEW_CANDIDATES + 1];
-    uint32_t turns[TURN_SLOTS]; /* by placement; those that share a slot take turns together */
 } picker;
 
-static rule make_rule(const picker *p, uint32_t candidates)
+static rule make_rule(const picker *p, uint32_t count)
 {
-    uint32_t width = SHUNT_MIN(p->width, candidates);
-    return (rule){p->first % candidates, width, UINT32_MAX / width + 1};
+    uint32_t width = SHUNT_MIN(p->width, count);
+    return count > 0 ? (rule){count, p->first % count, width, UINT32_MAX / width + 1} : (rule){.width = 1};
 }
 
-static inline uint32_t take_turn(picker *p, uint32_t placement, rule r, uint32_t candidates)
-{
-    /* Placements start at turns a golden ratio apart, which spreads those that have a single segment. */
-    uint32_t *turn = &p->turns[placement % TURN_SLOTS];
-    uint32_t now = *turn + (placement - 1) * 0x9e3779b9U;
-    *turn += r.step;
-    uint32_t at = r.first + (uint32_t)((uint64_t)now * r.width >> 32);
-    return at >= candidates ? at - candidates : at;
-}
-
-static uint32_t pick_rarely(picker *p, uint32_t id, const shunt_placement *placement)
+static inline rule rule_for(const picker *p, const shunt_placement *placement)
 {
     uint32_t count = placement->candidates.count;
-    return count == 0 ? shunt_bucket_without_candidates(placement)
-                      : placement->candidates.many[take_turn(p, id, make_rule(p, count), count)];
+    return SHUNT_UNLIKELY(count > SHUNT_FEW_CANDIDATES) ? make_rule(p, count) : p->rules[count];
 }
 
-/* `takes_turns` is a constant at each call, so each loop below is compiled twice. */
-static inline __attribute__((always_inline)) bool pick_one(picker *p, uint32_t segment, uint32_t cell, bool takes_turns)
+/* Placements start at turns a golden ratio apart, which spreads those that have a single segment. */
+static inline uint32_t first_turn(uint32_t placement)
 {
-    if (cell == 0 || (cell & SHUNT_CELL_PRUNED) != 0) {
-        return true;
-    }
-    const shunt_placement *placement = shunt_column_at(p->placements, cell, sizeof *placement);
-    uint32_t count = placement->candidates.count;
-    uint32_t bucket;
-    if (SHUNT_UNLIKELY(count == 0 || count > SHUNT_FEW_CANDIDATES)) {
-        bucket = pick_rarely(p, cell, placement);
-    } else {
-        bucket =
-            placement->candidates.few[takes_turns ? take_turn(p, cell, p->rules[count], count) : p->rules[count].first];
-    }
-    return shunt_buckets_add(p->out, bucket, segment);
+    return (placement - 1) * 0x9e3779b9U;
 }
 
-static inline __attribute__((always_inline)) bool pick_all(picker *p, shunt_column cells,
-                                                           const shunt_selection *selection, bool takes_turns)
+static inline uint32_t bucket_at(const shunt_placement *placement, rule r, uint32_t turn)
 {
-    for (size_t i = 0; i < selection->ids.count; i++) {
-        uint32_t segment = selection->ids.items[i];
-        if (!pick_one(p, segment, *(const uint32_t *)shunt_column_at(cells, segment, sizeof(uint32_t)), takes_turns)) {
-            return false;
+    if (SHUNT_UNLIKELY(r.count == 0)) {
+        return shunt_bucket_without_candidates(placement);
+    }
+    uint32_t at = r.first + (uint32_t)((uint64_t)turn * r.width >> 32);
+    return shunt_candidates_items(&placement->candidates)[at >= r.count ? at - r.count : at];
+}
+
+static inline uint32_t cell_of(const picker *p, uint32_t segment)
+{
+    return *(const uint32_t *)shunt_column_at(p->view->cells, segment, sizeof(uint32_t));
+}
+
+/* How many of the first `most` segments have the cell of the very first. */
+static uint32_t count_same(const picker *p, const uint32_t *segments, uint32_t most, uint32_t cell)
+{
+    uint32_t least = 1;
+    for (uint32_t tried = most; least < most; tried = most - (most - least) / 2) {
+        if (cell_of(p, segments[tried - 1]) == cell) {
+            least = tried;
+        } else {
+            most = tried - 1;
         }
     }
-    uint32_t limit = selection->whole_view ? shunt_column_limit(cells) : 0;
-    for (uint32_t base = 0; base < limit; base += SHUNT_PAGE_ITEMS) {
-        const shunt_page *page = shunt_column_page(cells, base);
-        for (uint32_t at = 0, count = page != NULL ? (uint32_t)page->count : 0; at < count; at++) {
-            if (!pick_one(p, base + at, ((const uint32_t *)shunt_page_items(page))[at], takes_turns)) {
+    return least;
+}
+
+/* Segments in the order of their cells: those of each placement are dealt out in equal slices. */
+static bool deal_placements(const picker *p, const shunt_ids *selected, shunt_buckets *out)
+{
+    for (size_t at = 0; at < selected->count;) {
+        uint32_t cell = cell_of(p, selected->items[at]);
+        if ((cell & SHUNT_CELL_PRUNED) != 0) {
+            break; /* as are all the rest */
+        }
+        const shunt_placement *placement = shunt_column_at(p->view->placements, cell, sizeof *placement);
+        uint32_t left =
+            count_same(p, selected->items + at, (uint32_t)SHUNT_MIN(placement->segments, selected->count - at), cell);
+        rule r = rule_for(p, placement);
+        for (uint32_t slices = r.width, turn = first_turn(cell); left > 0; slices--, turn += r.step) {
+            uint32_t size = (left + slices - 1) / slices;
+            if (!shunt_buckets_append(out, bucket_at(placement, r, turn), selected->items + at, size)) {
+                return false;
+            }
+            at += size;
+            left -= size;
+        }
+    }
+    return true;
+}
+
+/* Any list of segments. Each step is a loop of its own, so that the cache misses of one batch overlap. */
+static bool deal_segments(const picker *p, const shunt_ids *segments, shunt_buckets *out)
+{
+    uint32_t turns[TURN_SLOTS] = {0}; /* by placement; those that share a slot take turns together */
+    for (size_t done = 0; done < segments->count; done += BATCH) {
+        const uint32_t *batch = segments->items + done;
+        size_t count = SHUNT_MIN(segments->count - done, BATCH);
+        uint32_t cells[BATCH];
+        uint32_t buckets[BATCH];
+        for (size_t i = 0; i < count; i++) {
+            cells[i] = cell_of(p, batch[i]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            uint32_t id = cells[i] & ~SHUNT_CELL_PRUNED;
+            const shunt_placement *placement = shunt_column_at(p->view->placements, id, sizeof *placement);
+            rule r = rule_for(p, placement);
+            buckets[i] = bucket_at(placement, r, first_turn(id) + turns[id % TURN_SLOTS]);
+            turns[id % TURN_SLOTS] += r.step;
+        }
+        for (size_t i = 0; i < count; i++) {
+            if ((cells[i] & SHUNT_CELL_PRUNED) == 0 && !shunt_buckets_add(out, buckets[i], batch[i])) {
                 return false;
             }
         }
@@ -88,22 +122,22 @@ shunt_status shunt_pick(const shunt_pick_request *request, shunt_selection *sele
 {
     shunt_selector selector = request->table->config->selector;
     uint32_t request_id = (uint32_t)(request->request_id % REQUEST_ID_MODULUS);
+    if (!shunt_selection_spell_out(selection, request->view)) {
+        return shunt_fail_memory(err);
+    }
     if (selector == SHUNT_MULTI_STAGE) {
-        return shunt_selection_spell_out(selection, request->view)
-                   ? shunt_pick_by_partition(request, request->fixed_replica ? 0 : request_id, &selection->ids, arena,
-                                             out, err)
-                   : shunt_fail_memory(err);
+        return shunt_pick_by_partition(request, request->fixed_replica ? 0 : request_id, &selection->ids, arena, out,
+                                       err);
     }
 
-    picker p = {.placements = request->view->placements, .out = out, .width = request->replica_groups};
+    picker p = {.view = request->view, .width = request->replica_groups};
     p.first = request->fixed_replica ? (uint32_t)request->table->raw_name_hash & INT32_MAX : request_id;
     if (selector == SHUNT_BALANCED) {
         p.width = request->fixed_replica ? 1 : UINT32_MAX;
     }
-    for (uint32_t count = 1; count <= SHUNT_FEW_CANDIDATES; count++) {
+    for (uint32_t count = 0; count <= SHUNT_FEW_CANDIDATES; count++) {
         p.rules[count] = make_rule(&p, count);
     }
-    bool ok = p.width > 1 ? pick_all(&p, request->view->cells, selection, true)
-                          : pick_all(&p, request->view->cells, selection, false);
+    bool ok = (selection->by_cell ? deal_placements : deal_segments)(&p, &selection->ids, out);
     return ok ? SHUNT_OK : shunt_fail_memory(err);
 }

@@ -1,5 +1,13 @@
 #include "routing/query/prune.h"
 
+enum { LEAST_WORTH_REORDERING = 1024, LEAST_WORTH_SLICING = 8 };
+
+/* Picking for a placement at a time pays only if placements are shared by many segments, as in replica groups. */
+static bool has_large_placements(const shunt_view *view)
+{
+    return view->segments / LEAST_WORTH_SLICING >= view->highest_placement;
+}
+
 static bool add_timely(const shunt_table *table, shunt_tree tree, const shunt_plan *plan, shunt_ids *out)
 {
     shunt_order order = shunt_order_by_time(&table->segments);
@@ -95,11 +103,57 @@ static shunt_status select_by_key(const shunt_table *table, const shunt_plan *pl
     return add_timely(table, index->loose, plan, out) ? sift(table, plan, out, certain, err) : shunt_fail_memory(err);
 }
 
+/* Lists the view in the order of its cells, less the segments that are in `ids` on entry. */
+static bool list_all_but(const shunt_view *view, shunt_ids *ids)
+{
+    /* The same array holds, behind the list, a bit for each segment. */
+    size_t dropped = ids->count;
+    size_t words = shunt_column_limit(view->cells) / 32 + 1;
+    if (!SHUNT_RESERVE(ids->items, ids->capacity, view->segments + words)) {
+        return false;
+    }
+    uint32_t *bits = memset(ids->items + view->segments, 0, words * sizeof *bits);
+    for (size_t i = 0; i < dropped; i++) {
+        bits[ids->items[i] / 32] |= 1U << ids->items[i] % 32;
+    }
+    ids->count = 0;
+    if (!shunt_tree_list(view->by_cell, 0, UINT32_MAX, ids)) {
+        return false;
+    }
+    uint32_t *kept = ids->items;
+    for (const uint32_t *id = ids->items, *end = id + view->segments; id < end; id++) {
+        if (!SHUNT_UNLIKELY(bits[*id / 32] >> *id % 32 & 1)) {
+            *kept++ = *id;
+        }
+    }
+    ids->count = (size_t)(kept - ids->items);
+    return true;
+}
+
+/* A filter on time often keeps most of a table: the time boundary alone does. It is then cheaper to start from all. */
+static bool select_by_time(const shunt_table *table, const shunt_plan *plan, shunt_selection *out)
+{
+    const shunt_view *view = &table->views[0];
+    if (!add_timely(table, table->by_time, plan, &out->ids)) {
+        return false;
+    }
+    out->by_cell =
+        out->ids.count >= LEAST_WORTH_REORDERING && out->ids.count > view->segments / 2 && has_large_placements(view);
+    if (!out->by_cell) {
+        return true;
+    }
+    shunt_order order = shunt_order_by_time(&table->segments);
+    out->ids.count = 0;
+    return shunt_tree_misses(table->by_time, &order, plan->spans, plan->span_count, &out->ids) &&
+           list_all_but(view, &out->ids);
+}
+
 shunt_status shunt_prune(const shunt_table *table, size_t view, const shunt_plan *plan, shunt_selection *out,
                          shunt_error *err)
 {
     out->ids.count = 0;
     out->whole_view = !plan->timed && plan->keys == NULL;
+    out->by_cell = out->whole_view && has_large_placements(&table->views[view]);
     if (out->whole_view) {
         return SHUNT_OK;
     }
@@ -111,17 +165,12 @@ shunt_status shunt_prune(const shunt_table *table, size_t view, const shunt_plan
     if (plan->keys != NULL) {
         return select_by_key(table, plan, &out->ids, err);
     }
-    return add_timely(table, table->by_time, plan, &out->ids) ? SHUNT_OK : shunt_fail_memory(err);
+    return select_by_time(table, plan, out) ? SHUNT_OK : shunt_fail_memory(err);
 }
 
 bool shunt_selection_spell_out(shunt_selection *selection, const shunt_view *view)
 {
-    uint32_t limit = selection->whole_view ? shunt_column_limit(view->cells) : 0;
-    for (uint32_t id = 1; id < limit; id++) {
-        if (shunt_column_u32(view->cells, id) != 0 && !shunt_ids_push(&selection->ids, id)) {
-            return false;
-        }
-    }
+    bool whole_view = selection->whole_view;
     selection->whole_view = false;
-    return true;
+    return !whole_view || shunt_tree_list(view->by_cell, 0, UINT32_MAX, &selection->ids);
 }

@@ -8,6 +8,7 @@
 
 typedef struct shunt_selection {
     bool whole_view; /* nothing was pruned, and `ids` is not filled */
+    bool by_cell;    /* `ids` is in the order of the view's cells, and is best picked from in slices */
     shunt_ids ids;
 } shunt_selection;
 

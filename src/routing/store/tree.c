@@ -340,35 +340,42 @@ bool shunt_tree_list(shunt_tree tree, uint32_t from, uint32_t to, shunt_ids *out
     return tree.root == NULL || list_below(tree.root, from, to, out);
 }
 
-static bool overlaps_below(const node *n, const shunt_order *order, const shunt_span *spans, const shunt_span *end,
-                           shunt_ids *out)
+typedef struct search {
+    const shunt_order *order;
+    const shunt_span *end;
+    bool overlapping; /* or else the ids that overlap no span are wanted */
+    shunt_ids *out;
+} search;
+
+static bool search_below(const search *s, const node *n, const shunt_span *spans)
 {
-    for (size_t at = 0; at < n->count; at++) {
-        branch b = n->height == 0 ? summarize_id(order, ids_of(n)[at]) : branches_of(n)[at];
-        spans = shunt_spans_reaching(spans, end, b.starts.first);
-        if (spans == end) {
-            break;
-        }
-        if (spans->first > b.ends.last) {
-            continue;
-        }
-        bool ok;
-        if (n->height == 0) {
-            ok = shunt_ids_push(out, b.first);
-        } else if (spans->first <= b.ends.first && spans->last >= b.starts.last) {
-            ok = list_below(b.child, 0, b.size, out);
-        } else {
-            ok = overlaps_below(b.child, order, spans, end, out);
-        }
-        if (!ok) {
-            return false;
+    bool ok = true;
+    for (size_t at = 0; ok && at < n->count && (spans < s->end || !s->overlapping); at++) {
+        branch b = n->height == 0 ? summarize_id(s->order, ids_of(n)[at]) : branches_of(n)[at];
+        spans = shunt_spans_reaching(spans, s->end, b.starts.first);
+        bool none = spans == s->end || spans->first > b.ends.last;
+        bool all = !none && spans->first <= b.ends.first && spans->last >= b.starts.last;
+        if (!none && !all) {
+            ok = search_below(s, b.child, spans);
+        } else if (all == s->overlapping) {
+            ok = n->height == 0 ? shunt_ids_push(s->out, b.first) : list_below(b.child, 0, b.size, s->out);
         }
     }
-    return true;
+    return ok;
 }
 
 bool shunt_tree_overlaps(shunt_tree tree, const shunt_order *order, const shunt_span *spans, size_t span_count,
                          shunt_ids *out)
 {
-    return tree.root == NULL || span_count == 0 || overlaps_below(tree.root, order, spans, spans + span_count, out);
+    return tree.root == NULL || span_count == 0 ||
+           search_below(&(search){order, spans + span_count, true, out}, tree.root, spans);
+}
+
+bool shunt_tree_misses(shunt_tree tree, const shunt_order *order, const shunt_span *spans, size_t span_count,
+                       shunt_ids *out)
+{
+    if (tree.root == NULL || span_count == 0) {
+        return shunt_tree_list(tree, 0, UINT32_MAX, out);
+    }
+    return search_below(&(search){order, spans + span_count, false, out}, tree.root, spans);
 }

@@ -118,19 +118,23 @@ static bool leave_ring(shunt_draft *draft, shunt_placements *all, uint32_t id)
 
 /* Making and freeing */
 
-static uint64_t hash_key(uint32_t ideal, uint32_t external, bool is_new)
+bool shunt_placement_same(const shunt_placement *a, const shunt_placement *b)
 {
-    uint32_t key[] = {ideal, external, is_new};
+    return a->ideal == b->ideal && a->external == b->external && a->is_new == b->is_new && a->is_pruned == b->is_pruned;
+}
+
+static uint64_t hash_key(const shunt_placement *placement)
+{
+    uint32_t key[] = {placement->ideal, placement->external, placement->is_new, placement->is_pruned};
     return shunt_hash(key, sizeof key);
 }
 
-static uint32_t intern(shunt_draft *draft, shunt_placements *all, uint32_t ideal, uint32_t external, bool is_new)
+static uint32_t intern(shunt_draft *draft, shunt_placements *all, const shunt_placement *like)
 {
-    uint64_t hash = hash_key(ideal, external, is_new);
+    uint64_t hash = hash_key(like);
     shunt_probe probe = shunt_index_probe(&all->index, hash);
     for (uint32_t id; (id = shunt_probe_next(&probe)) != 0;) {
-        const shunt_placement *known = get(all, id);
-        if (known->ideal == ideal && known->external == external && known->is_new == is_new) {
+        if (shunt_placement_same(get(all, id), like)) {
             return id;
         }
     }
@@ -140,9 +144,7 @@ static uint32_t intern(shunt_draft *draft, shunt_placements *all, uint32_t ideal
     if (made == NULL) {
         return 0;
     }
-    made->ideal = ideal;
-    made->external = external;
-    made->is_new = is_new;
+    *made = *like;
     made->expected = (uint16_t)shunt_replicas_up(ideal_of(draft, all, id));
     all->view.highest_placement = all->ids.highest;
     bool ok = shunt_index_add(&all->index, hash, id) && shunt_ids_push(&all->unsettled, id) &&
@@ -161,7 +163,7 @@ static bool discard(shunt_draft *draft, shunt_placements *all, uint32_t id)
 {
     static const shunt_placement unused;
     shunt_placement old = *get(all, id);
-    shunt_index_remove(&all->index, hash_key(old.ideal, old.external, old.is_new), id);
+    shunt_index_remove(&all->index, hash_key(&old), id);
     if ((all->strict && !leave_ring(draft, all, id)) ||
         !shunt_column_set(&draft->store, &all->view.placements, id, &unused, sizeof unused)) {
         return false;
@@ -170,10 +172,9 @@ static bool discard(shunt_draft *draft, shunt_placements *all, uint32_t id)
     return shunt_id_pool_give(&all->ids, id);
 }
 
-uint32_t shunt_placements_join(shunt_draft *draft, shunt_placements *all, uint32_t ideal, uint32_t external,
-                               bool is_new)
+uint32_t shunt_placements_join(shunt_draft *draft, shunt_placements *all, const shunt_placement *like)
 {
-    uint32_t id = intern(draft, all, ideal, external, is_new);
+    uint32_t id = intern(draft, all, like);
     shunt_placement *placement = id != 0 ? edit(draft, all, id) : NULL;
     if (placement == NULL) {
         return 0;

@@ -12,15 +12,17 @@ typedef struct shunt_placements {
     shunt_view view;
     bool strict;
     shunt_id_pool ids;
-    shunt_index index; /* by replica maps and newness */
+    shunt_index index; /* all of them */
     shunt_index rings; /* one member of each, by the servers of its ideal state */
     shunt_ids unsettled;
     uint32_t at_percent[101]; /* old segments with two or more expected replicas, by the share that is served */
 } shunt_placements;
 
-/* Finds or makes a placement, and adds a segment to it. 0 if memory ran out. */
-uint32_t shunt_placements_join(shunt_draft *draft, shunt_placements *all, uint32_t ideal, uint32_t external,
-                               bool is_new);
+/* Whether two have the same replica maps, `is_new` and `is_pruned`, which is all that tells placements apart. */
+bool shunt_placement_same(const shunt_placement *a, const shunt_placement *b);
+
+/* Finds or makes the placement that is the same as `like`, and adds a segment to it. 0 if memory ran out. */
+uint32_t shunt_placements_join(shunt_draft *draft, shunt_placements *all, const shunt_placement *like);
 
 bool shunt_placements_leave(shunt_draft *draft, shunt_placements *all, uint32_t id);
 

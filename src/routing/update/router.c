@@ -5,6 +5,7 @@
 
 #include "routing/update/catalog.h"
 #include "routing/update/instance_config.h"
+#include "routing/update/patch.h"
 #include "routing/update/publisher.h"
 #include "routing/update/settings.h"
 
@@ -238,6 +239,17 @@ shunt_status shunt_router_put_unreadable(shunt_router *router, const char *path,
 {
     shunt_status status = stage(router, path, (change){.unreadable = cause}, NULL);
     return status == SHUNT_ERR_NO_MEMORY ? shunt_fail_memory(err) : SHUNT_OK;
+}
+
+shunt_status shunt_router_patch(shunt_router *router, const char *path, shunt_str delta, shunt_error *err)
+{
+    shunt_error cause;
+    shunt_znode znode = shunt_znode_identify(path);
+    shunt_table_draft *table;
+    shunt_status status =
+        shunt_catalog_open_table(&router->draft, &router->catalog, znode.name, znode.side, &table, &cause);
+    status = status == SHUNT_OK ? shunt_table_stage_patch(&router->draft, table, &znode, delta, &cause) : status;
+    return conclude(router, status, &cause, err);
 }
 
 shunt_status shunt_router_exclude(shunt_router *router, const char *server, bool excluded, shunt_error *err)

@@ -69,6 +69,10 @@ bool shunt_table_draft_is_empty(const shunt_table_draft *table);
 shunt_status shunt_table_stage_assignment(shunt_draft *draft, shunt_table_draft *table, const shunt_znode *znode,
                                           const void *bytes, size_t len, shunt_error *err);
 
+/* Stages the entries of an assignment over those that the table has, and remembers nothing of their text. */
+shunt_status shunt_table_stage_patch(shunt_draft *draft, shunt_table_draft *table, const shunt_znode *znode,
+                                     shunt_str text, shunt_error *err);
+
 /* Stages any other znode of the table; `record` is NULL for its removal. */
 shunt_status shunt_table_stage_record(shunt_draft *draft, shunt_table_draft *table, const shunt_znode *znode,
                                       const shunt_znrecord *record, shunt_error *err);

@@ -11,7 +11,7 @@ typedef struct request {
     const shunt_draft *draft;
     const shunt_segments *segments;
     bool wants_all;
-    bool building;
+    bool judging; /* by creation times */
     shunt_ids ids;
 } request;
 
@@ -27,7 +27,7 @@ static bool consider(request *r, uint32_t id)
     if (!lacks_metadata(row)) {
         return true;
     }
-    bool arriving = r->building || (shunt_segment_get(r->segments->rows, id)->flags & SHUNT_SEGMENT_ONLINE) == 0;
+    bool arriving = r->judging || (shunt_segment_get(r->segments->rows, id)->flags & SHUNT_SEGMENT_ONLINE) == 0;
     bool wanted =
         r->wants_all || (arriving && shunt_is_unconverged(r->draft->replica_maps.maps, row->ideal, row->external));
     return !wanted || shunt_ids_push(&r->ids, id);
@@ -37,7 +37,7 @@ static bool gather(request *r, const shunt_table_draft *table, bool retry)
 {
     const shunt_segments *segments = r->segments;
     bool ok = true;
-    if (r->building || (r->wants_all && !table->has_asked_all)) {
+    if (r->wants_all ? !table->has_asked_all : r->judging) {
         for (uint32_t id = 1; ok && id <= segments->names.ids.highest; id++) {
             ok = consider(r, id);
         }
@@ -93,7 +93,7 @@ shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shunt_table_draft *t
         shunt_ids_fini(&table->missing);
         return SHUNT_OK;
     }
-    request r = {.draft = draft, .segments = &table->segments, .building = intent->how.effort >= SHUNT_REJUDGE};
+    request r = {.draft = draft, .segments = &table->segments, .judging = intent->how.effort >= SHUNT_REJUDGE};
     r.wants_all =
         config->prune_empty || config->prune_time || config->partition_column_count > 0 || intent->wants_boundary;
     bool retry = table->segments.staged_count > 0 || draft->now_ms >= table->retry_ms;

@@ -48,26 +48,44 @@ static bool stage_entries(shunt_draft *draft, shunt_segments *segments, const sh
     return true;
 }
 
+/* Fills *switches if the text could be read. */
+static shunt_status stage_text(shunt_draft *draft, shunt_segments *segments, shunt_assignment *last, bool ideal,
+                               shunt_str text, shunt_table_switches *switches, shunt_error *err)
+{
+    interning context = {draft, segments};
+    shunt_interner interner = {&context, intern_segment, intern_server, intern_replicas};
+    shunt_assignment_delta delta;
+    shunt_status status = shunt_assignment_read(last, text.ptr, text.len, &interner, &delta, err);
+    if (status == SHUNT_OK) {
+        *switches = (shunt_table_switches){delta.disabled, delta.boundary_ms};
+        status = stage_entries(draft, segments, &delta, ideal) ? SHUNT_OK : shunt_fail_memory(err);
+    }
+    draft->counters[SHUNT_COUNTER_BYTES_PARSED] += delta.bytes_parsed;
+    draft->counters[SHUNT_COUNTER_BYTES_SKIPPED] += delta.bytes_skipped;
+    free(delta.entries);
+    return status;
+}
+
 shunt_status shunt_table_stage_assignment(shunt_draft *draft, shunt_table_draft *table, const shunt_znode *znode,
                                           const void *bytes, size_t len, shunt_error *err)
 {
-    bool ideal = znode->kind == SHUNT_ZNODE_IDEAL_STATE;
     shunt_str text = bytes != NULL ? (shunt_str){bytes, len} : SHUNT_STR("{}");
-    interning context = {draft, &table->segments};
-    shunt_interner interner = {&context, intern_segment, intern_server, intern_replicas};
-    shunt_assignment_delta delta;
-    shunt_status status = shunt_assignment_read(ideal ? &table->ideal_state : &table->external_view, text.ptr, text.len,
-                                                &interner, &delta, err);
-    if (status == SHUNT_OK && !stage_entries(draft, &table->segments, &delta, ideal)) {
-        status = shunt_fail_memory(err);
+    if (znode->kind == SHUNT_ZNODE_EXTERNAL_VIEW) {
+        return stage_text(draft, &table->segments, &table->external_view, false, text, &(shunt_table_switches){0}, err);
     }
-    if (status == SHUNT_OK && ideal) {
-        table->has_ideal_state = bytes != NULL;
-        table->staged_switches = (shunt_table_switches){delta.disabled, delta.boundary_ms};
-    }
-    draft->counters[SHUNT_COUNTER_BYTES_PARSED] += bytes != NULL ? delta.bytes_parsed : 0;
-    draft->counters[SHUNT_COUNTER_BYTES_SKIPPED] += delta.bytes_skipped;
-    free(delta.entries);
+    shunt_status status =
+        stage_text(draft, &table->segments, &table->ideal_state, true, text, &table->staged_switches, err);
+    table->has_ideal_state = status == SHUNT_OK ? bytes != NULL : table->has_ideal_state;
+    return status;
+}
+
+shunt_status shunt_table_stage_patch(shunt_draft *draft, shunt_table_draft *table, const shunt_znode *znode,
+                                     shunt_str text, shunt_error *err)
+{
+    shunt_assignment nothing = {0};
+    shunt_status status = stage_text(draft, &table->segments, &nothing, znode->kind == SHUNT_ZNODE_IDEAL_STATE, text,
+                                     &(shunt_table_switches){0}, err);
+    shunt_assignment_fini(&nothing);
     return status;
 }
 

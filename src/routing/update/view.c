@@ -13,14 +13,46 @@ static int compare_since(const void *view, uint32_t a, uint32_t b)
     return SHUNT_ORDER(new_since(view, a), new_since(view, b));
 }
 
+static int compare_cells(const void *context, uint32_t a, uint32_t b)
+{
+    const shunt_view *view = context;
+    uint32_t x = shunt_column_u32(view->cells, a);
+    uint32_t y = shunt_column_u32(view->cells, b);
+    return SHUNT_ORDER(x, y);
+}
+
 static bool set_new_since(shunt_store *store, shunt_view_draft *view, uint32_t id, int64_t since)
 {
     shunt_view *state = &view->placements.view;
     shunt_order order = {.context = state, .compare = compare_since};
     int64_t before = new_since(state, id);
+    view->changed |= since != before;
     return since == before || ((before == 0 || shunt_tree_remove(store, &view->expiring, &order, id)) &&
                                shunt_column_set(store, &state->new_since, id, &since, sizeof since) &&
                                (since == 0 || shunt_tree_insert(store, &view->expiring, &order, id)));
+}
+
+/* Moves a segment to the placement that is the same as `like`, or out of the view if that has no ideal state. */
+static bool place(shunt_draft *draft, shunt_view_draft *view, uint32_t id, const shunt_placement *like)
+{
+    shunt_view *state = &view->placements.view;
+    shunt_order order = {.context = state, .compare = compare_cells};
+    uint32_t from = shunt_column_u32(state->cells, id) & ~SHUNT_CELL_PRUNED;
+    if (shunt_placement_same(shunt_placement_get(state, from), like)) {
+        return true;
+    }
+    view->changed = true;
+    if (from != 0 && (!shunt_tree_remove(&draft->store, &state->by_cell, &order, id) ||
+                      !shunt_placements_leave(draft, &view->placements, from))) {
+        return false;
+    }
+    if (like->ideal == 0) {
+        return shunt_column_set(&draft->store, &state->cells, id, &(uint32_t){0}, sizeof(uint32_t));
+    }
+    uint32_t to = shunt_placements_join(draft, &view->placements, like);
+    uint32_t cell = to | (like->is_pruned ? SHUNT_CELL_PRUNED : 0);
+    return to != 0 && shunt_column_set(&draft->store, &state->cells, id, &cell, sizeof cell) &&
+           shunt_tree_insert(&draft->store, &state->by_cell, &order, id);
 }
 
 static int64_t judge(const shunt_draft *draft, const shunt_view *view, uint32_t id, const shunt_segment *row,
@@ -38,28 +70,16 @@ static int64_t judge(const shunt_draft *draft, const shunt_view *view, uint32_t 
 bool shunt_view_update(shunt_draft *draft, shunt_view_draft *view, uint32_t id, const shunt_segment *row,
                        bool by_creation)
 {
-    shunt_view *state = &view->placements.view;
-    uint32_t old_cell = shunt_column_u32(state->cells, id);
-    uint32_t old_placement = old_cell & ~SHUNT_CELL_PRUNED;
-    uint32_t placement = 0;
-    uint32_t cell = 0;
+    shunt_placement like = {0};
     int64_t since = 0;
     if (row != NULL) {
-        since = judge(draft, state, id, row, by_creation);
-        const shunt_placement *held = shunt_placement_get(state, old_placement);
-        bool stays = held->ideal == row->ideal && held->external == row->external && held->is_new == (since != 0);
-        placement = stays ? old_placement
-                          : shunt_placements_join(draft, &view->placements, row->ideal, row->external, since != 0);
-        if (placement == 0) {
-            return false;
-        }
-        cell = placement | (view->prune_empty && (row->flags & SHUNT_SEGMENT_EMPTY) != 0 ? SHUNT_CELL_PRUNED : 0);
+        since = judge(draft, &view->placements.view, id, row, by_creation);
+        like.ideal = row->ideal;
+        like.external = row->external;
+        like.is_new = since != 0;
+        like.is_pruned = view->prune_empty && (row->flags & SHUNT_SEGMENT_EMPTY) != 0;
     }
-    view->changed |= cell != old_cell || since != new_since(state, id);
-    return (old_placement == 0 || old_placement == placement ||
-            shunt_placements_leave(draft, &view->placements, old_placement)) &&
-           shunt_column_set(&draft->store, &state->cells, id, &cell, sizeof cell) &&
-           set_new_since(&draft->store, view, id, since);
+    return place(draft, view, id, &like) && set_new_since(&draft->store, view, id, since);
 }
 
 int64_t shunt_view_next_expiry(const shunt_draft *draft, const shunt_view_draft *view)
@@ -85,5 +105,6 @@ void shunt_view_fini(shunt_store *store, shunt_view_draft *view)
     shunt_placements_fini(store, &view->placements);
     shunt_column_clear(store, &view->placements.view.cells);
     shunt_column_clear(store, &view->placements.view.new_since);
+    shunt_tree_clear(store, &view->placements.view.by_cell);
     shunt_tree_clear(store, &view->expiring);
 }

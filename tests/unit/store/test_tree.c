@@ -77,6 +77,10 @@ static void check_overlaps(const version *v, shunt_random *random)
         }
     }
     assert_int_equal(at, reported);
+    assert_true(shunt_tree_misses(v->tree, &order, wanted, SHUNT_COUNT(wanted), &found));
+    assert_int_equal(found.count, shunt_tree_size(v->tree));
+    shunt_ids_sort_unique(&found);
+    assert_int_equal(found.count, shunt_tree_size(v->tree));
     shunt_ids_fini(&found);
 }
 
