@@ -1,0 +1,158 @@
+#include "sinks/line_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Syncs a directory that was opened only as a place. One that cannot be read cannot be synced, and is let pass. */
+static bool sync_directory(int place)
+{
+    int fd = openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool synced = fd < 0 ? errno == EACCES : fsync(fd) == 0;
+    if (fd >= 0) {
+        close(fd);
+    }
+    return synced;
+}
+
+static int open_step(int directory, const char *name, bool last, int flags)
+{
+    if (last) {
+        int fd = openat(directory, name, flags | O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY, 0666);
+        if (fd >= 0 && !sync_directory(directory)) {
+            close(fd);
+            return -1;
+        }
+        return fd;
+    }
+    int fd = openat(directory, name, flags | O_PATH | O_DIRECTORY);
+    if (fd < 0 && errno == ENOENT && (mkdirat(directory, name, 0777) == 0 || errno == EEXIST) &&
+        sync_directory(directory)) {
+        fd = openat(directory, name, flags | O_PATH | O_DIRECTORY);
+    }
+    return fd;
+}
+
+/* Walks the path a step at a time, so that a link cannot be slipped in between a check and its use. */
+static int open_path(const shunt_line_file *file)
+{
+    char path[sizeof file->path];
+    memcpy(path, file->path, sizeof path);
+    int fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (char *rest = path, *name; fd >= 0 && (name = strsep(&rest, "/")) != NULL;) {
+        if (*name != '\0' || rest == NULL) {
+            bool confined = file->confined_from > 0 && (size_t)(name - path) >= file->confined_from;
+            int next = open_step(fd, name, rest == NULL, O_CLOEXEC | (confined ? O_NOFOLLOW : 0)), cause = errno;
+            close(fd);
+            fd = next;
+            errno = cause;
+        }
+    }
+    return fd;
+}
+
+/* Cuts off a last line of ours that has no end. Anyone else's text gets an end instead. */
+static bool mend_last_line(int fd, off_t size)
+{
+    static const char ours[] = "{\"device\":";
+    char bytes[4096];
+    off_t start = size;
+    for (const char *newline = NULL; start > 0 && newline == NULL;) {
+        size_t len = (size_t)SHUNT_MIN(start, (off_t)sizeof bytes);
+        start -= (off_t)len;
+        if (pread(fd, bytes, len, start) != (ssize_t)len) {
+            return false;
+        }
+        newline = memrchr(bytes, '\n', len);
+        start += newline != NULL ? newline + 1 - bytes : 0;
+    }
+    ssize_t len = pread(fd, bytes, sizeof ours - 1, start);
+    if (len <= 0) {
+        return len == 0;
+    }
+    if (memcmp(bytes, ours, strnlen(bytes, (size_t)len)) == 0) { /* a lost page reads as NULs */
+        return ftruncate(fd, start) == 0;
+    }
+    return write(fd, "\n", 1) == 1;
+}
+
+static shunt_status claim(const shunt_line_file *file, shunt_error *err)
+{
+    struct stat found;
+    if (flock(file->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        return shunt_fail(err, SHUNT_ERR_EXISTS, "%s: another pipe writes to this file", file->path);
+    }
+    if (fstat(file->fd, &found) != 0) {
+        return shunt_fail_errno(err, "%s", file->path);
+    }
+    if (!S_ISREG(found.st_mode)) {
+        return shunt_fail(err, SHUNT_ERR_IO, "%s: not a regular file, so it cannot be synced", file->path);
+    }
+    return mend_last_line(file->fd, found.st_size) ? SHUNT_OK : shunt_fail_errno(err, "%s", file->path);
+}
+
+shunt_status shunt_line_file_open(shunt_line_file *file, shunt_error *err)
+{
+    file->fd = open_path(file);
+    if (file->fd < 0) {
+        bool link = file->confined_from > 0 && (errno == ELOOP || errno == ENOTDIR);
+        return shunt_fail_errno(err, "%s%s", file->path, link ? " (links are not followed)" : "");
+    }
+    shunt_status status = claim(file, err);
+    file->is_open = status == SHUNT_OK;
+    if (!file->is_open) {
+        close(file->fd);
+    }
+    return status;
+}
+
+static bool is_still_there(const shunt_line_file *file)
+{
+    struct stat named, held;
+    return stat(file->path, &named) == 0 && fstat(file->fd, &held) == 0 && named.st_ino == held.st_ino &&
+           named.st_dev == held.st_dev;
+}
+
+shunt_status shunt_line_file_write(shunt_line_file *file, shunt_error *err)
+{
+    if (file->lines.failed) {
+        return shunt_fail_memory(err);
+    }
+    if (file->lines.len > 0 && file->is_open && !file->unsynced && !is_still_there(file)) {
+        close(file->fd);
+        file->is_open = false;
+    }
+    shunt_status status = file->lines.len > 0 && !file->is_open ? shunt_line_file_open(file, err) : SHUNT_OK;
+    for (size_t done = 0; status == SHUNT_OK && done < file->lines.len;) {
+        ssize_t wrote = write(file->fd, file->lines.data + done, file->lines.len - done);
+        if (wrote < 0 && errno != EINTR) {
+            status = shunt_fail_errno(err, "%s", file->path);
+            mend_last_line(file->fd, lseek(file->fd, 0, SEEK_END));
+        }
+        done += wrote > 0 ? (size_t)wrote : 0;
+        file->unsynced = true;
+    }
+    file->lines.len = 0;
+    return status;
+}
+
+shunt_status shunt_line_file_sync(shunt_line_file *file, shunt_error *err)
+{
+    shunt_status status = shunt_line_file_write(file, err);
+    if (status == SHUNT_OK && file->unsynced && fdatasync(file->fd) != 0) {
+        return shunt_fail_errno(err, "syncing %s", file->path);
+    }
+    file->unsynced = false;
+    return status;
+}
+
+void shunt_line_file_close(shunt_line_file *file)
+{
+    if (file->is_open) {
+        close(file->fd);
+    }
+    file->is_open = file->unsynced = false;
+    shunt_buf_fini(&file->lines);
+}
