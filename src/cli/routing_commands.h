@@ -1,4 +1,4 @@
-/* The commands that follow a Pinot cluster, one to a file. */
+/* The commands that follow a Pinot cluster. */
 #ifndef SHUNT_CLI_ROUTING_COMMANDS_H
 #define SHUNT_CLI_ROUTING_COMMANDS_H
 

@@ -40,7 +40,7 @@ struct shunt_cluster {
 
     pthread_mutex_t lock; /* for the rest */
     int64_t confirmed_ms; /* 0 if the source never ages */
-    shunt_view view;      /* `stale` only if cut off */
+    shunt_freshness view;      /* `stale` only if cut off */
     shunt_cluster_stats stats;
 };
 
@@ -229,7 +229,7 @@ static shunt_status check_wanted(shunt_cluster *cluster, shunt_error *err)
             shunt_error_set(&missing, SHUNT_ERR_NOT_FOUND, "%.200s: no such table; did you mean %s%s?", name,
                             wanted->nearest_name, name + wanted->nearest.wanted.len);
         }
-        if (!cluster->options.follow) {
+        if (!shunt_cluster_is_live(cluster)) {
             return shunt_fail(err, SHUNT_ERR_NOT_FOUND, "%s", missing.message);
         }
         shunt_cluster_log(cluster, SHUNT_LOG_WARNING, "%s", missing.message);
@@ -396,6 +396,11 @@ void shunt_cluster_wake(shunt_cluster *cluster)
     eventfd_write(cluster->wake_fd, 1);
 }
 
+bool shunt_cluster_is_live(const shunt_cluster *cluster)
+{
+    return cluster->source.follow != NULL && cluster->options.follow;
+}
+
 void shunt_cluster_stop(shunt_cluster *cluster)
 {
     atomic_store(&cluster->stopped, true);
@@ -422,7 +427,7 @@ void shunt_cluster_confirm(shunt_cluster *cluster, int64_t steady_ms)
 {
     pthread_mutex_lock(&cluster->lock);
     cluster->confirmed_ms = steady_ms;
-    cluster->view = (shunt_view){0};
+    cluster->view = (shunt_freshness){0};
     pthread_mutex_unlock(&cluster->lock);
 }
 
@@ -434,10 +439,10 @@ void shunt_cluster_cut_off(shunt_cluster *cluster, const char *cause)
     pthread_mutex_unlock(&cluster->lock);
 }
 
-shunt_view shunt_cluster_view(shunt_cluster *cluster)
+shunt_freshness shunt_cluster_freshness(shunt_cluster *cluster)
 {
     pthread_mutex_lock(&cluster->lock);
-    shunt_view view = cluster->view;
+    shunt_freshness view = cluster->view;
     view.age_ms = cluster->confirmed_ms != 0 ? shunt_clock_steady_ms() - cluster->confirmed_ms : 0;
     pthread_mutex_unlock(&cluster->lock);
     if (!view.stale && view.age_ms > SHUNT_STALE_AFTER_MS) {

@@ -5,7 +5,7 @@
  *
  * Threads: one at a time, except where a function says "any".
  * Failure: a znode that cannot be read is a warning, and makes only its own table stale. A source that is cut off is
- * no error either: the last good view stays, and shunt_cluster_view() says how old it is. */
+ * no error either: the last good view stays, and shunt_cluster_freshness() says how old it is. */
 #ifndef SHUNT_CLUSTER_CLUSTER_H
 #define SHUNT_CLUSTER_CLUSTER_H
 
@@ -66,6 +66,9 @@ shunt_status shunt_cluster_load(shunt_cluster *cluster, shunt_error *err);
  * An error means that it cannot go on at all. */
 shunt_status shunt_cluster_follow(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
 
+/* Whether the source can change once it is loaded. */
+bool shunt_cluster_is_live(const shunt_cluster *cluster);
+
 /* Makes the present and every later load or follow return soon. Threads: any, and signal handlers. */
 void shunt_cluster_stop(shunt_cluster *cluster);
 bool shunt_cluster_is_stopped(const shunt_cluster *cluster);
@@ -74,14 +77,14 @@ bool shunt_cluster_is_stopped(const shunt_cluster *cluster);
 int64_t shunt_cluster_now_ms(const shunt_cluster *cluster);
 
 /* How far the newest snapshot can be trusted. Files never age. */
-typedef struct shunt_view {
+typedef struct shunt_freshness {
     bool stale;     /* the source is cut off, or has been silent for SHUNT_STALE_AFTER_MS */
     int64_t age_ms; /* since the snapshot was last known to be current */
     char cause[sizeof((shunt_error *)0)->message]; /* empty unless stale */
-} shunt_view;
+} shunt_freshness;
 
 /* Threads: any. Take the view before the snapshot, and it never flatters that snapshot. */
-shunt_view shunt_cluster_view(shunt_cluster *cluster);
+shunt_freshness shunt_cluster_freshness(shunt_cluster *cluster);
 
 typedef enum shunt_stage { SHUNT_STAGE_FETCH, SHUNT_STAGE_PARSE, SHUNT_STAGE_APPLY, SHUNT_STAGE_COUNT } shunt_stage;
 

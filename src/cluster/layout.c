@@ -38,3 +38,23 @@ shunt_str shunt_path_table(const char *path)
     }
     return name.ptr == NULL || strcmp(path, SHUNT_BROKER_RESOURCE) == 0 ? (shunt_str){0} : shunt_raw_table_name(name);
 }
+
+static bool is_file_name(shunt_str name)
+{
+    return name.len > 0 && name.ptr[0] != '.' && memchr(name.ptr, '/', name.len) == NULL;
+}
+
+bool shunt_path_is_routed(const char *path)
+{
+    shunt_str rest = shunt_path_below(path, SHUNT_SEGMENTS);
+    shunt_str table;
+    if (rest.ptr != NULL && shunt_str_split(&rest, '/', &table)) {
+        return is_file_name(table) && rest.len > 0 && memchr(rest.ptr, '/', rest.len) == NULL;
+    }
+    for (size_t i = 0; i < SHUNT_FOLDER_COUNT; i++) {
+        if (is_file_name(shunt_path_below(path, shunt_folders[i].path))) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -13,8 +13,8 @@
 #define SHUNT_LINEAGES "PROPERTYSTORE/SEGMENT_LINEAGE"
 #define SHUNT_SEGMENTS "PROPERTYSTORE/SEGMENTS" /* has a folder for each table */
 
-/* Says which tables each broker serves. */
-#define SHUNT_BROKER_RESOURCE SHUNT_EXTERNAL_VIEWS "/brokerResource"
+/* Says which tables each broker should serve. */
+#define SHUNT_BROKER_RESOURCE SHUNT_IDEAL_STATES "/brokerResource"
 
 /* Gives a dump's clock. It is shunt's own file, beside the znodes. */
 #define SHUNT_DUMP_FILE "shunt-dump.json"
@@ -35,6 +35,10 @@ shunt_str shunt_path_below(const char *path, const char *folder);
 
 /* The table that a znode belongs to, without type suffix; absent for the znodes of the whole cluster. */
 shunt_str shunt_path_table(const char *path);
+
+/* Whether the znode lies directly in one of the folders above, or in a table's segments. Such a path is also safe to
+ * use below a directory, up to the segment's name. */
+bool shunt_path_is_routed(const char *path);
 
 /* Without _OFFLINE or _REALTIME. */
 shunt_str shunt_raw_table_name(shunt_str name);

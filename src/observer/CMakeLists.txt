@@ -1,1 +1,1 @@
-shunt_folder(COMMAND PACKAGES libevent)
+shunt_folder(COMMAND PACKAGES jansson libevent)

@@ -180,7 +180,7 @@ static void refuse_change(shunt_http_request *request, void *observer)
 static void get_health(shunt_http_request *request, void *context)
 {
     const shunt_observer *observer = context;
-    shunt_view view = shunt_cluster_view(observer->cluster);
+    shunt_freshness view = shunt_cluster_freshness(observer->cluster);
     if (shunt_observer_is_ready(observer, &view)) {
         shunt_http_reply(request, 200, "text/plain", SHUNT_STR("OK"));
     } else {

@@ -12,7 +12,7 @@ shunt_call *shunt_call_begin(shunt_http_request *request, void *observer)
     }
     call->request = request;
     call->observer = observer;
-    call->view = shunt_cluster_view(call->observer->cluster);
+    call->view = shunt_cluster_freshness(call->observer->cluster);
     if (!call->observer->loaded ||
         shunt_snapshot_acquire(shunt_cluster_router(call->observer->cluster), &call->snapshot, NULL) != SHUNT_OK) {
         shunt_http_add_header(request, "Retry-After", "1");

@@ -15,24 +15,30 @@ typedef enum gauge {
     GAUGE_COUNT
 } gauge;
 
-/* Pinot's names are those that its JMX exporter rules make. */
+/* Pinot's names are those that its JMX exporter rules make. Ours follow Prometheus's conventions, and do not mix with
+ * the series of real brokers. */
 static const struct {
-    const char *name, *help;
+    const char *pinot_name, *name, *help;
 } gauges[GAUGE_COUNT] = {
-    [PERCENT] = {"pinot_broker_percentOfReplicas_Value", "The lowest percentage of a segment's replicas that serve."},
-    [AT_MIN_PERCENT] = {"pinot_broker_segmentsAtMinPercentOfReplicas_Value", "Segments at that lowest percentage."},
-    [WITHOUT_REDUNDANCY] = {"pinot_broker_segmentsWithoutRedundancy_Value",
+    [PERCENT] = {"pinot_broker_percentOfReplicas_Value", "shunt_table_percent_of_replicas",
+                 "The lowest percentage of a segment's replicas that serve."},
+    [AT_MIN_PERCENT] = {"pinot_broker_segmentsAtMinPercentOfReplicas_Value", "shunt_table_segments_at_min_percent",
+                        "Segments at that lowest percentage."},
+    [WITHOUT_REDUNDANCY] = {"pinot_broker_segmentsWithoutRedundancy_Value", "shunt_table_segments_without_redundancy",
                             "Replicated segments with at most one replica that serves."},
-    [UNAVAILABLE] = {"pinot_broker_unavailableSegments_Value", "Segments with no replica that serves."},
+    [UNAVAILABLE] = {"pinot_broker_unavailableSegments_Value", "shunt_table_unavailable_segments",
+                     "Segments with no replica that serves."},
     [BOUNDARY_DIFFERENCE] = {"pinot_broker_timeBoundaryDifference_Value",
-                             "The greatest end time minus the time boundary, in milliseconds."},
-    [STALE] = {"shunt_table_stale", "1 for each table with a znode that could not be read."},
+                             "shunt_table_time_boundary_difference_seconds",
+                             "The greatest end time minus the time boundary."},
+    [STALE] = {NULL, "shunt_table_stale", "1 for each table with a znode that could not be read."},
 };
 
 typedef struct scrape {
     shunt_observer *observer;
-    shunt_view view;
+    shunt_freshness view;
     const shunt_snapshot *snapshot; /* NULL while loading */
+    bool own_names;
     gauge gauge;
     size_t table, stale_tables;
 } scrape;
@@ -55,6 +61,16 @@ static bool read_gauge(gauge which, const shunt_table_state *state, double *valu
            (which != BOUNDARY_DIFFERENCE || (state->time_value != NULL && state->max_end_ms > 0));
 }
 
+static bool is_pinots(const scrape *s)
+{
+    return !s->own_names && gauges[s->gauge].pinot_name != NULL;
+}
+
+static const char *gauge_name(const scrape *s)
+{
+    return is_pinots(s) ? gauges[s->gauge].pinot_name : gauges[s->gauge].name;
+}
+
 static void write_table(scrape *s, const shunt_table *table, shunt_buf *out)
 {
     shunt_table_state state = shunt_state_of(table);
@@ -68,9 +84,10 @@ static void write_table(scrape *s, const shunt_table *table, shunt_buf *out)
     shunt_label labels[] = {
         {"database", {raw.ptr, dot != NULL ? (size_t)(dot - raw.ptr) : 0}},
         {"table", raw},
-        {s->gauge == STALE ? "type" : "tableType", shunt_str_of(name.ptr + SHUNT_MIN(raw.len + 1, name.len))},
+        {is_pinots(s) ? "tableType" : "table_type", shunt_str_of(name.ptr + SHUNT_MIN(raw.len + 1, name.len))},
         {0}};
-    shunt_prometheus_sample(out, gauges[s->gauge].name, labels, value);
+    bool in_seconds = s->gauge == BOUNDARY_DIFFERENCE && !is_pinots(s);
+    shunt_prometheus_sample(out, gauge_name(s), labels, in_seconds ? value / 1000 : value);
     s->stale_tables += s->gauge == STALE;
 }
 
@@ -146,7 +163,7 @@ static bool write_piece(void *state, shunt_buf *out)
     size_t table_count = s->snapshot != NULL ? shunt_snapshot_table_count(s->snapshot) : 0;
     for (; s->gauge < GAUGE_COUNT; s->gauge++, s->table = 0) {
         if (s->table == 0) {
-            shunt_prometheus_family(out, gauges[s->gauge].name, "gauge", gauges[s->gauge].help);
+            shunt_prometheus_family(out, gauge_name(s), "gauge", gauges[s->gauge].help);
         }
         while (s->table < table_count) {
             write_table(s, shunt_snapshot_table_at(s->snapshot, s->table++), out);
@@ -175,13 +192,20 @@ static void free_scrape(void *state)
 static void get_metrics(shunt_http_request *request, void *context)
 {
     shunt_observer *observer = context;
+    const char *names = shunt_http_query(request, "names");
+    bool own_names = names != NULL && strcmp(names, "shunt") == 0;
+    if (names != NULL && !own_names && strcmp(names, "pinot") != 0) {
+        shunt_http_reply_error(request, 400, "names: expected pinot or shunt");
+        return;
+    }
     scrape *s = calloc(1, sizeof *s);
     if (s == NULL) {
         shunt_http_reply_error(request, 500, "out of memory");
         return;
     }
     s->observer = observer;
-    s->view = shunt_cluster_view(observer->cluster);
+    s->own_names = own_names;
+    s->view = shunt_cluster_freshness(observer->cluster);
     if (shunt_snapshot_acquire(shunt_cluster_router(observer->cluster), &s->snapshot, NULL) != SHUNT_OK) {
         s->snapshot = NULL;
     }

@@ -18,7 +18,7 @@ typedef struct daemon_state {
     shunt_error fault; /* why the follower ended */
 } daemon_state;
 
-bool shunt_observer_is_ready(const shunt_observer *observer, const shunt_view *view)
+bool shunt_observer_is_ready(const shunt_observer *observer, const shunt_freshness *view)
 {
     return observer->loaded && !(view->stale && view->age_ms > observer->max_age_ms);
 }

@@ -26,13 +26,13 @@ shunt_status shunt_observer_advice_start(shunt_observer *observer, shunt_error *
 void shunt_observer_advice_stop(shunt_observer *observer);
 
 /* Loaded, and not stale for longer than the limit. */
-bool shunt_observer_is_ready(const shunt_observer *observer, const shunt_view *view);
+bool shunt_observer_is_ready(const shunt_observer *observer, const shunt_freshness *view);
 
 /* A request that is answered from one snapshot, which stays pinned until the last byte is out. */
 typedef struct shunt_call {
     shunt_http_request *request;
     shunt_observer *observer;
-    shunt_view view;
+    shunt_freshness view;
     const shunt_snapshot *snapshot;
     shunt_route *routes[2]; /* see shunt_call_route() */
     shunt_answer answer;
