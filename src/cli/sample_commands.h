@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 
+extern const shunt_command shunt_demo_command;
 extern const shunt_command shunt_bench_routing_command;
 
 #endif
