@@ -1,0 +1,70 @@
+"""A real Pinot cluster with the sample tables of tests/peers/pinot-cluster. Tests share one, as the fixture `pinot`."""
+
+import contextlib
+import dataclasses
+import json
+import pathlib
+import random
+import select
+import shutil
+import socket
+import subprocess
+import urllib.request
+
+from programs import ROOT
+
+SCRIPT = ROOT / "tests/peers/pinot-cluster/cluster"
+PORTS = 50
+START_S = 1500  # the first run fetches Pinot's jars
+
+
+@dataclasses.dataclass
+class Pinot:
+    port: int  # the first of its ports
+    zk: str  # HOST:PORT/CLUSTER
+    controller: str  # HOST:PORT, as are the next two
+    broker: str
+    control: str
+    dir: str
+
+    def node(self, action, name):
+        """Does "start", "stop" or "kill" to a node such as "server1", and returns once it is up or gone."""
+        subprocess.run([SCRIPT, action, name, "--port", str(self.port)], check=True)
+
+    def server_name(self, number):
+        return f"Server_127.0.0.1_{self.port + 10 + number}"
+
+    def ask(self, address, path, method="GET", body=None):
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(
+            f"http://{address}{path}", data, {"Content-Type": "application/json"}, method=method
+        )
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as response:
+            text = response.read().decode()
+        return json.loads(text) if text.startswith(("{", "[")) else text
+
+
+def free_ports():
+    """The first of a run of free ports, below those that the kernel hands out."""
+    while True:
+        first = random.randrange(20000, 32000, PORTS)
+        with contextlib.suppress(OSError):
+            for port in range(first, first + PORTS):
+                socket.create_server(("127.0.0.1", port)).close()
+            return first
+
+
+@contextlib.contextmanager
+def running(*options):
+    port = free_ports()
+    with subprocess.Popen([SCRIPT, "up", "--port", str(port), *options], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            ready = select.select([process.stdout], [], [], START_S)[0] and process.stdout.readline()
+            assert ready and ready.startswith("ready "), "the Pinot cluster did not start"
+            pinot = Pinot(port, **dict(word.split("=", 1) for word in ready.rstrip("\n").split(" ", 5)[1:]))
+            yield pinot
+        finally:
+            process.terminate()
+    for part in pathlib.Path(pinot.dir).iterdir():
+        if part.is_dir():  # the logs stay
+            shutil.rmtree(part)
