@@ -32,6 +32,7 @@ include_directories(include src)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 include(cmake/folders.cmake)
+include(cmake/embed.cmake)
 
 file(GLOB folder_lists CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 foreach(list IN LISTS folder_lists)
