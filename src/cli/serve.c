@@ -58,7 +58,6 @@ static shunt_status read_listener(const shunt_args *args, shunt_http_options *ht
 
 typedef struct announcement {
     void (*on_ready)(const shunt_endpoint *endpoint);
-
 } announcement;
 
 static void announce(const shunt_endpoint *endpoint, void *context)

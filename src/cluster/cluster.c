@@ -40,7 +40,7 @@ struct shunt_cluster {
 
     pthread_mutex_t lock; /* for the rest */
     int64_t confirmed_ms; /* 0 if the source never ages */
-    shunt_freshness view;      /* `stale` only if cut off */
+    shunt_freshness view; /* `stale` only if cut off */
     shunt_cluster_stats stats;
 };
 

@@ -2,13 +2,14 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <zookeeper/zookeeper.h>
 
 #include "base/clock.h"
 
-enum { PROBE_AFTER_MS = 300, CONNECT_MS = 10000, REPLY_POLL_MS = 1000 };
+enum { PROBE_AFTER_MS = 300, CONNECT_MS = 10000, REPLY_POLL_MS = 1000, DRAIN_MS = 2000 };
 
 typedef struct answer {
     int code;
@@ -185,12 +186,26 @@ shunt_status shunt_zk_open(shunt_cluster *cluster, const shunt_zk_address *addre
     return status;
 }
 
+/* The client leaks each request that is unanswered when it is closed. A lost connection answers them all at once. */
+static void drain(shunt_zk_session *session)
+{
+    for (int64_t deadline = shunt_clock_steady_ms() + DRAIN_MS; shunt_clock_steady_ms() < deadline; poll(NULL, 0, 1)) {
+        pthread_mutex_lock(&session->lock);
+        bool drained = session->answered == session->sent;
+        pthread_mutex_unlock(&session->lock);
+        if (drained) {
+            break;
+        }
+    }
+}
+
 void shunt_zk_close(shunt_zk_session *session)
 {
     if (session == NULL) {
         return;
     }
     if (session->handle != NULL) {
+        drain(session);
         zookeeper_close(session->handle); /* joins the client's threads */
     }
     for (uint64_t i = session->received; i < session->answered; i++) {

@@ -1,0 +1,387 @@
+"""The zk:// source against a real ZooKeeper: whatever happens, the daemon comes to the cluster's state."""
+
+import concurrent.futures
+import gzip
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import urllib.parse
+
+import pytest
+import znodes as z
+from kazoo.security import OPEN_ACL_UNSAFE, make_digest_acl
+from programs import ROOT, SHUNT, SHUNT_TSAN, run
+from zookeeper import Relay, ZooKeeper, free_port
+
+from observer import DEADLINE_S, eventually, serve
+
+T = "t_OFFLINE"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with ZooKeeper(tmp_path_factory.mktemp("zookeeper")) as started:
+        yield started
+
+
+@pytest.fixture
+def make(server, request):
+    return lambda znodes: server.cluster(f"/{request.node.name}/Pinot", znodes)
+
+
+def routed(daemon, where="", table=T):
+    """The segments that a query goes to, or the status with which it is refused."""
+    reply = daemon.ask("/api/v1/route?sql=" + urllib.parse.quote(f"SELECT * FROM {table} {where}"))
+    return z.routed(reply.json) if reply.status == 200 else reply.status
+
+
+def percent(daemon, table=T):
+    return daemon.ask(f"/api/v1/tables/{table}").json.get("percentOfReplicas")
+
+
+def is_stale(daemon):
+    return daemon.ask("/api/v1/view").json["stale"]
+
+
+def lose_replica(table=T, segments=("s1", "s2", "s3")):
+    return z.assignment("EXTERNALVIEW", table, segments, z.SERVERS[:1])
+
+
+def test_a_real_cluster_reads_as_its_directory_does(make):
+    directory = ROOT / "tests/cases/clusters/pinot-server-stopped"
+    cluster = make(z.read_directory(directory))
+    no_grace = ["--json", "--set", "pinot.broker.new.segment.expiration.seconds=0"]
+    for command, *rest in (["status"], ["status", "clicks"], ["route", "SELECT * FROM clicks WHERE userId = 3"]):
+        assert run(command, cluster.url, *rest, *no_grace).stdout == run(command, directory, *rest, *no_grace).stdout
+    assert "did you mean clicks_OFFLINE?" in run("status", cluster.url, "clics_OFFLINE", expect=2).stderr
+
+
+def test_a_burst_is_folded_into_its_newest_version(server, make):
+    cluster = make(z.small())
+    with serve(cluster.url) as daemon:
+        before = daemon.metrics()
+        daemon.process.send_signal(signal.SIGSTOP)
+        for count in range(200):
+            cluster.put(z.assignment("EXTERNALVIEW", T, ["s1", "s2", "s3"], z.SERVERS[: 2 - count % 2], n=str(count)))
+        daemon.process.send_signal(signal.SIGCONT)
+        eventually(lambda: percent(daemon), 50)
+        assert daemon.metrics()["shunt_snapshots_total"] == before["shunt_snapshots_total"] + 1
+        assert daemon.metrics()["shunt_zookeeper_read_bytes_total"] - before["shunt_zookeeper_read_bytes_total"] < 1000
+
+
+def test_random_writes_converge_while_clients_read(server, make, tmp_path):
+    rng = random.Random(5)
+    state = z.small()
+    cluster = make(state)
+    with (
+        serve(cluster.url, "--watch-budget", 3, "--sweep-period", "1s", program=SHUNT_TSAN) as daemon,
+        concurrent.futures.ThreadPoolExecutor() as pool,
+    ):
+        readers = [
+            pool.submit(lambda p=p: {daemon.ask(p).status for _ in range(60)}) for p in ("/metrics", "/api/v1/tables")
+        ]
+        for _ in range(150):
+            name = rng.choice(["t_OFFLINE", "u_OFFLINE", "db.v_OFFLINE"])
+            days = {f"s{n}": 19000 + rng.randrange(4) for n in rng.sample(range(8), 5)}
+            whole = z.table(name, days, rng.sample(z.SERVERS, 2)) | z.instances(
+                [rng.choice(z.SERVERS)], HELIX_ENABLED=rng.choice(["true", "true", "false"])
+            )
+            change = dict(rng.sample(sorted(whole.items()), rng.randint(1, len(whole))))
+            doomed = rng.sample(sorted(state), rng.randrange(2))
+            cluster.delete(doomed)
+            cluster.put(change)
+            state = {path: znode for path, znode in state.items() if path not in doomed} | change
+        settings = {"CONFIGS/CLUSTER/Pinot": z.record("Pinot", {"pinot.broker.new.segment.expiration.seconds": "0"})}
+        for name in ("t_OFFLINE", "u_OFFLINE", "db.v_OFFLINE"):  # without these, the last good ones would count
+            settings |= {path: znode for path, znode in z.table(name, {}).items() if path not in state}
+        cluster.put(settings)
+        files = z.write_directory(tmp_path, state | settings)
+        expected = json.loads(run("status", files, "--json").stdout)["tables"]
+        eventually(lambda: daemon.ask("/api/v1/tables").json["tables"], expected)
+        for table in expected:
+            answer = run("route", files, f"SELECT * FROM {table['table']} WHERE day > 19001", "--json").stdout
+            eventually(lambda t=table: routed(daemon, "WHERE day > 19001", t["table"]), z.routed(json.loads(answer)))
+        assert [reader.result() for reader in readers] == [{200}, {200}]
+
+
+@pytest.mark.parametrize("seen_gone", [True, False])
+def test_a_table_is_created_deleted_and_created_again(make, seen_gone):
+    cluster = make(z.instances())
+    first, second = z.table(T, {"s1": 19001, "s2": 19002}), z.table(T, {"s1": 19002, "s3": 19001})
+    with serve(cluster.url, "--watch-budget", 0) as daemon:
+        assert routed(daemon) == 404
+        cluster.put(first)
+        eventually(lambda: routed(daemon, "WHERE day = 19001"), ["s1"])
+        assert any('table="t"' in series for series in daemon.metrics())
+        if not seen_gone:
+            daemon.process.send_signal(signal.SIGSTOP)
+        cluster.delete(first)
+        if seen_gone:
+            eventually(lambda: routed(daemon), 404)
+            eventually(lambda: daemon.metrics()["shunt_sweep_segments"], 0)
+            assert not any('table="t"' in series for series in daemon.metrics())
+        cluster.put(second)
+        daemon.process.send_signal(signal.SIGCONT)
+        eventually(lambda: routed(daemon, "WHERE day = 19001"), ["s3"])
+        eventually(lambda: routed(daemon, "WHERE day = 19002"), ["s1"])
+
+
+def test_changes_that_touch_no_assignment_are_noticed(make):
+    cluster = make(z.small())
+
+    def lineage(state):
+        return {f"PROPERTYSTORE/SEGMENT_LINEAGE/{T}": z.record(T, lists={"entry": ["s1,s2", "s3", state, "1"]})}
+
+    with serve(cluster.url) as daemon:
+        cluster.put(z.metadata(T, "s1", 19003))
+        eventually(lambda: routed(daemon, "WHERE day = 19003"), ["s1", "s3"])
+        cluster.put(z.config(T, routing={}))
+        eventually(lambda: routed(daemon, "WHERE day = 19003"), ["s1", "s2", "s3"])
+        cluster.put(lineage("IN_PROGRESS"))
+        eventually(lambda: routed(daemon), ["s1", "s2"])
+        cluster.put(lineage("COMPLETED"))
+        eventually(lambda: routed(daemon), ["s3"])
+        cluster.put(z.instances(z.SERVERS[:1], queriesDisabled="true"))
+        eventually(lambda: percent(daemon), 50)
+        logical = z.record(
+            "all",
+            {"tableName": "all", "brokerTenant": "x", "refOfflineTableName": T},
+            {"physicalTableConfigMap": {T: "{}"}},
+        )
+        cluster.put({"PROPERTYSTORE/LOGICAL/TABLE/all": logical})
+        eventually(lambda: routed(daemon, table='"all"'), ["s3"])
+
+
+def test_the_sweep_finds_rewrites_past_the_watch_budget(server, make):
+    days = {f"s{n:02}": 19000 for n in range(40)}
+    cluster = make(z.instances() | z.table(T, days))
+    with serve(cluster.url, "--watch-budget", 2, "--sweep-period", "1s") as daemon:
+        assert daemon.metrics()["shunt_sweep_segments"] == 38
+        assert int(server.monitor()["zk_watch_count"]) == daemon.metrics()["shunt_zookeeper_watches"] < 20
+        for segment in days:
+            cluster.put(z.metadata(T, segment, 19001))
+        eventually(lambda: routed(daemon, "WHERE day = 19001"), sorted(days))
+        eventually(lambda: 0 < daemon.metrics()["shunt_sweep_age_seconds"] < 1, True)
+        eventually(lambda: daemon.metrics()["shunt_sweep_segments"], 38)
+
+
+def test_unfinished_and_missing_metadata_is_watched_whatever_the_budget(make):
+    znodes = z.instances() | z.table("t_REALTIME", {"open": None, "late": 19001, "done": 19001})
+    del znodes["PROPERTYSTORE/SEGMENTS/t_REALTIME/late"]
+    cluster = make(znodes)
+    with serve(cluster.url, "--watch-budget", 0, "--sweep-period", "1d") as daemon:
+        assert routed(daemon, "WHERE day = 19002", "t") == ["late", "open"]
+        cluster.put(z.metadata("t_REALTIME", "open", None, **{"segment.realtime.status": "COMMITTING"}))
+        cluster.put(z.metadata("t_REALTIME", "late", 19001))
+        eventually(lambda: routed(daemon, "WHERE day = 19002", "t"), ["open"])
+        cluster.put(z.metadata("t_REALTIME", "open", 19001, **{"segment.realtime.status": "DONE"}))
+        eventually(lambda: routed(daemon, "WHERE day = 19002", "t"), [])
+        eventually(lambda: daemon.metrics()["shunt_sweep_segments"], 3)
+
+
+def test_a_new_segment_expires_on_a_quiet_table(make):
+    cluster = make(z.small())
+    with serve(cluster.url, "--set", "pinot.broker.new.segment.expiration.seconds=1") as daemon:
+        cluster.put(z.assignment("IDEALSTATES", T, ["s1", "s2", "s3", "a/b"]))
+        eventually(lambda: daemon.ask(f"/api/v1/tables/{T}").json["unavailableSegments"], 1)
+        assert daemon.metrics()["shunt_zookeeper_sessions_total"] == 1
+
+
+def test_only_the_named_tables_are_read(make):
+    big = z.table("big_OFFLINE", {f"s{n}": 19000 for n in range(200)})
+    cluster = make(z.small() | big)
+    with serve(cluster.url, "--table", "t", "--table", "later") as daemon:
+        assert "later: no such table" in daemon.log()
+        assert daemon.metrics()["shunt_zookeeper_read_bytes_total"] < 10_000
+        cluster.put(z.table("later_OFFLINE", {"s1": 19001}))
+        eventually(lambda: [t["table"] for t in daemon.ask("/api/v1/tables").json["tables"]], ["later_OFFLINE", T])
+
+
+def test_a_bad_znode_makes_only_its_table_stale(server, make):
+    cluster = make(z.small() | z.table("u_OFFLINE", {"s1": 19001}))
+    path = f"EXTERNALVIEW/{T}"
+    with serve(cluster.url) as daemon:
+        cluster.put({path: gzip.compress(z.encode(lose_replica()[path]))[:-9]} | lose_replica("u_OFFLINE", ["s1"]))
+        eventually(lambda: (percent(daemon, "u"), daemon.metrics()["shunt_stale_tables"]), (50, 1))
+        assert percent(daemon) == 100 and daemon.ask("/api/v1/tables/t").json["stale"]["path"] == path
+        assert daemon.ask("/health").status == 200 and path in daemon.log()
+        cluster.put(lose_replica())
+        eventually(lambda: (percent(daemon), daemon.metrics()["shunt_stale_tables"]), (50, 0))
+
+
+def test_a_cut_off_daemon_serves_its_last_view_and_says_so(server, make):
+    cluster = make(z.small())
+    with (
+        Relay(server) as relay,
+        serve(f"zk://{relay.address}{cluster.root}", "--zk-session-timeout", "2s", "--max-age", "1s") as daemon,
+    ):
+        relay.open = False
+        cluster.put(lose_replica())
+        eventually(lambda: daemon.ask("/health").status, 503)
+        reply = daemon.ask(f"/debug/routingTable/{T}")
+        assert reply.status == 200 and percent(daemon) == 100
+        assert reply.headers["Shunt-View-Stale"] == "true" and float(reply.headers["Shunt-View-Age"]) > 1
+        eventually(lambda: daemon.metrics()["shunt_zookeeper_connected"], 0)
+        relay.open = True
+        eventually(lambda: (percent(daemon), daemon.ask("/health").status), (50, 200))
+        assert "keeping the last good view" in daemon.log()
+
+
+def test_changes_during_a_session_expiry_are_found(server, make):
+    gone = z.table("gone_OFFLINE", {"s1": 19001})
+    cluster = make(z.small() | gone)
+    with serve(cluster.url, "--zk-session-timeout", "2s", "--watch-budget", 1) as daemon:
+        expiries = server.log.read_text().count("Expiring session")
+        daemon.process.send_signal(signal.SIGSTOP)
+        eventually(lambda: server.monitor()["zk_watch_count"], "0")
+        assert server.log.read_text().count("Expiring session") > expiries
+        cluster.delete(gone)
+        cluster.put(lose_replica() | z.table("later_OFFLINE", {"s1": 19001}))
+        for segment in ("s1", "s2", "s3"):
+            cluster.put(z.metadata(T, segment, 19009))
+        daemon.process.send_signal(signal.SIGCONT)
+        eventually(lambda: routed(daemon, "WHERE day = 19009"), ["s1", "s2", "s3"])
+        assert (percent(daemon), routed(daemon, table="gone"), routed(daemon, table="later")) == (50, 404, ["s1"])
+        cluster.put(z.assignment("EXTERNALVIEW", T, ["s1", "s2", "s3"]))
+        eventually(lambda: percent(daemon), 100)
+
+
+def test_a_vanished_cluster_is_not_an_empty_one(server, make):
+    znodes = z.small()
+    cluster = make(znodes)
+    with serve(cluster.url) as daemon:
+        daemon.process.send_signal(signal.SIGSTOP)
+        server.client.delete(cluster.root, recursive=True)
+        daemon.process.send_signal(signal.SIGCONT)
+        eventually(lambda: "there is no cluster" in (daemon.ask("/api/v1/view").json["cause"] or ""), True)
+        assert routed(daemon) == ["s1", "s2", "s3"]
+        make(znodes | lose_replica())
+        eventually(lambda: (percent(daemon), is_stale(daemon)), (50, False))
+
+
+def test_a_restart_with_more_watches_than_fit_in_a_packet(tmp_path):
+    names = [f"events_2026-01-01_2026-01-02_{n:06}" for n in range(21_000)]
+    znodes = z.instances() | z.table(T, dict.fromkeys(names, 19000))
+    for folder in ("IDEALSTATES", "EXTERNALVIEW"):
+        znodes[f"{folder}/{T}"] = gzip.compress(z.encode(znodes[f"{folder}/{T}"]), 1)
+    with ZooKeeper(tmp_path) as server:
+        cluster = server.cluster("/Pinot", znodes)
+        with serve(cluster.url) as daemon:
+            before = daemon.metrics()
+            assert (
+                before["shunt_zookeeper_watches"]
+                > len(names)
+                > 2**20 / len(f"/Pinot/PROPERTYSTORE/SEGMENTS/{T}/{names[0]}")
+            )
+            server.stop()
+            eventually(lambda: is_stale(daemon), True)
+            assert len(routed(daemon)) == len(names)
+            server.start()
+            eventually(lambda: is_stale(daemon), False)
+            cluster.put(z.metadata(T, names[-1], 19001))
+            eventually(lambda: routed(daemon, "WHERE day = 19001"), names[-1:])
+            reread = daemon.metrics()["shunt_zookeeper_read_bytes_total"] - before["shunt_zookeeper_read_bytes_total"]
+            assert reread < 10_000
+
+
+def test_a_server_restored_from_a_backup_is_not_believed(tmp_path):
+    with ZooKeeper(tmp_path) as server:
+        cluster = server.cluster("/Pinot", z.small())
+        shutil.copytree(server.data, tmp_path / "backup")
+        cluster.put(lose_replica())
+        with serve(cluster.url) as daemon:
+            server.stop()
+            shutil.rmtree(server.data)
+            (tmp_path / "backup").rename(server.data)
+            server.start()
+            eventually(lambda: "is behind" in (daemon.ask("/api/v1/view").json["cause"] or ""), True)
+            assert percent(daemon) == 50
+
+
+def test_a_wrong_address_says_which_part(tmp_path):
+    with ZooKeeper(tmp_path) as server:
+        server.cluster("/prod/pinot/Main", z.small())
+        server.cluster("/Other", {})
+        for path, status, says in (
+            ("/prod/pinot/Mian", 3, "there is no cluster /prod/pinot/Mian"),
+            ("/prdo/pinot/Main", 3, "there is no chroot /prdo"),
+            ("/prod", 3, "/prod is not a cluster"),
+            ("", 2, "must end in the cluster's name"),
+        ):
+            stderr = run("status", f"zk://{server.address}{path}", expect=status).stderr
+            assert says in stderr and "clusters found: /Other, /prod/pinot/Main" in stderr
+        dead = f"127.0.0.1:{free_port()}"
+        assert "1 healthy" in run("status", f"zk://{dead},{server.address}/prod/pinot/Main/").stdout
+    stderr = run("serve", f"zk://{dead}/Main", "--listen", "127.0.0.1:0", expect=3).stderr
+    assert "Connection refused" in stderr and "no TLS or SASL" in stderr
+    assert "hunter2" not in run("status", f"zk://me:hunter2@{dead}/Main", expect=2).stderr
+    assert "write zk://" in run("status", f"{dead}/Main", expect=3).stderr
+    assert "--at is for" in run("status", f"zk://{dead}/Main", "--at", 1, expect=2).stderr
+
+
+def test_a_digest_login(server, make, tmp_path):
+    cluster = make(z.small() | z.table("u_OFFLINE", {"s1": 19001}))
+    private = [make_digest_acl("reader", "hunter2", read=True, admin=True)]
+    server.client.add_auth("digest", "reader:hunter2")
+    server.client.set_acls(f"{cluster.root}/IDEALSTATES/{T}", private)
+    done = run("status", cluster.url, "--check", expect=1)
+    assert f"{T} is stale: IDEALSTATES/{T}" in done.stdout and "1 healthy" in done.stdout
+    with serve(cluster.url) as daemon:
+        server.client.set_acls(f"{cluster.root}/IDEALSTATES/{T}", OPEN_ACL_UNSAFE)
+        eventually(lambda: percent(daemon), 100)
+
+    server.client.set_acls(f"{cluster.root}/EXTERNALVIEW", private)
+    assert "without a login" in run("status", cluster.url, expect=3).stderr
+    stderr = run("status", cluster.url, expect=3, env={**os.environ, "SHUNT_ZK_LOGIN": "reader:guess"}).stderr
+    assert "the login is wrong" in stderr and "guess" not in stderr
+    run("status", cluster.url, "--check", env={**os.environ, "SHUNT_ZK_LOGIN": "reader:hunter2"})
+    (tmp_path / "login").write_bytes("reader:hunter2\r\n".encode("utf-16"))
+    run("status", cluster.url, "--check", "--zk-login-file", tmp_path / "login")
+
+
+def test_a_dump_has_all_metadata_and_writes_nothing_back(server, make, tmp_path):
+    cluster = make(z.small() | z.config(T, routing={}))
+    before = server.client.exists(cluster.root).pzxid, server.monitor()["zk_approximate_data_size"]
+    run("dump", cluster.url, tmp_path / "dump")
+    assert z.read_directory(tmp_path / "dump").keys() == z.small().keys()
+    assert run("status", tmp_path / "dump", "--json").stdout == run("status", cluster.url, "--json").stdout
+    assert before == (server.client.exists(cluster.root).pzxid, server.monitor()["zk_approximate_data_size"])
+    run("dump", cluster.url + "x", tmp_path / "other", expect=3)
+    run("record", cluster.url + "x", tmp_path / "other.jsonl", expect=3)
+    assert [file.name for file in tmp_path.iterdir()] == ["dump"]
+
+
+def test_a_recording_replays_each_moment(make, tmp_path):
+    cluster = make(z.small())
+    history = tmp_path / "incident.jsonl"
+    path = f"EXTERNALVIEW/{T}"
+
+    def times():
+        return [json.loads(line)["at"] for line in history.read_text().split("\n")[:-1] if line.startswith('{"at"')]
+
+    with subprocess.Popen([SHUNT, "record", cluster.url, history], stderr=subprocess.PIPE, text=True) as recorder:
+        try:
+            assert "Recording to" in recorder.stderr.readline()
+            moments = [times()[-1]]
+            for change in ({path: gzip.compress(z.encode(lose_replica()[path]))}, z.metadata(T, "s1", 19003)):
+                cluster.put(change)
+                eventually(lambda: times()[-1] > moments[-1], True)
+                moments.append(times()[-1])
+            recorder.send_signal(signal.SIGINT)
+            assert recorder.wait(DEADLINE_S) == 0, recorder.stderr.read()
+        finally:
+            recorder.kill()
+    seen = [
+        (
+            json.loads(run("status", history, T, "--json", "--at", at).stdout)["percentOfReplicas"],
+            z.routed(
+                json.loads(run("route", history, "SELECT * FROM t WHERE day = 19003", "--json", "--at", at).stdout)
+            ),
+        )
+        for at in moments
+    ]
+    assert seen == [(100, ["s3"]), (50, ["s3"]), (50, ["s1", "s3"])]
+    assert "in 1 update" in run("record", cluster.url, tmp_path / "short.jsonl", "--duration", "100ms").stdout
