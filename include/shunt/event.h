@@ -42,8 +42,8 @@ SHUNT_API void shunt_event_free(shunt_event *event);
 SHUNT_API void shunt_event_reset(shunt_event *event);
 
 /**
- * Adds a row or a tablet. The device's path and the names are borrowed until the next reset. A list that equals the device's
- * first costs one comparison of bytes, and none if it is the same memory.
+ * Adds a row or a tablet. The device's path and the names are borrowed until the next reset. A list that equals the
+ * device's first costs one comparison of bytes, and none if it is the same memory.
  *
  * Errors: SHUNT_ERR_NO_MEMORY, after which the event must be reset.
  */

@@ -28,8 +28,8 @@ static bool from_gzip(shunt_str in, char *out, size_t len)
     state->avail_in = (uint32_t)in.len;
     state->next_out = (uint8_t *)out;
     state->avail_out = (uint32_t)len;
-    bool whole = isal_inflate(state) == ISAL_DECOMP_OK && state->block_state == ISAL_BLOCK_FINISH &&
-                 state->avail_out == 0;
+    bool whole =
+        isal_inflate(state) == ISAL_DECOMP_OK && state->block_state == ISAL_BLOCK_FINISH && state->avail_out == 0;
     free(state);
     return whole;
 }

@@ -26,9 +26,10 @@ void shunt_reply_status_write(shunt_thrift_writer *writer, int id, const shunt_r
 
 bool shunt_code_is_final(int code)
 {
-    return code == SHUNT_CODE_BAD_PARAMETER || (code >= SHUNT_CODE_DATABASE_EXISTS && code <= SHUNT_CODE_ILLEGAL_PATH) ||
-           code == SHUNT_CODE_OUT_OF_TTL || code == SHUNT_CODE_ALIGNMENT || code == SHUNT_CODE_TYPE_MISMATCH ||
-           code == SHUNT_CODE_SYNTAX || code == SHUNT_CODE_SEMANTIC;
+    return code == SHUNT_CODE_BAD_PARAMETER ||
+           (code >= SHUNT_CODE_DATABASE_EXISTS && code <= SHUNT_CODE_ILLEGAL_PATH) || code == SHUNT_CODE_OUT_OF_TTL ||
+           code == SHUNT_CODE_ALIGNMENT || code == SHUNT_CODE_TYPE_MISMATCH || code == SHUNT_CODE_SYNTAX ||
+           code == SHUNT_CODE_SEMANTIC;
 }
 
 static shunt_reply_status read_status(shunt_thrift *thrift, int depth)
@@ -197,8 +198,8 @@ static shunt_result_column *read_column_names(shunt_thrift *thrift, shunt_result
     shunt_result_column *columns = shunt_arena_alloc(&result->arena, count, sizeof *columns);
     result->failed |= columns == NULL;
     for (size_t i = 0; i < count && columns != NULL; i++) {
-        columns[i] = (shunt_result_column){shunt_arena_copy(&result->arena, shunt_thrift_string(thrift)).ptr,
-                                           SHUNT_TYPE_TEXT};
+        columns[i] =
+            (shunt_result_column){shunt_arena_copy(&result->arena, shunt_thrift_string(thrift)).ptr, SHUNT_TYPE_TEXT};
         result->failed |= columns[i].name == NULL;
     }
     result->columns = columns;

@@ -69,13 +69,20 @@ void shunt_request_write(shunt_buf *out, int64_t session, const shunt_entry *ent
         const char *one, *many;
         shunt_thrift_type fields[9];
     } calls[] = {
-        [SHUNT_FORM_ROW] = {"insertRecord", "insertRecords",
+        [SHUNT_FORM_ROW] = {"insertRecord",
+                            "insertRecords",
                             {[2] = SHUNT_THRIFT_STRING, SHUNT_THRIFT_LIST, SHUNT_THRIFT_STRING, SHUNT_THRIFT_I64}},
-        [SHUNT_FORM_LOOSE_ROW] = {"insertStringRecord", "insertStringRecords",
+        [SHUNT_FORM_LOOSE_ROW] = {"insertStringRecord",
+                                  "insertStringRecords",
                                   {[2] = SHUNT_THRIFT_STRING, SHUNT_THRIFT_LIST, SHUNT_THRIFT_LIST, SHUNT_THRIFT_I64}},
-        [SHUNT_FORM_TABLET] = {"insertTablet", "insertTablets",
-                               {[2] = SHUNT_THRIFT_STRING, SHUNT_THRIFT_LIST, SHUNT_THRIFT_STRING, SHUNT_THRIFT_STRING,
-                                SHUNT_THRIFT_LIST, SHUNT_THRIFT_I32}},
+        [SHUNT_FORM_TABLET] = {"insertTablet",
+                               "insertTablets",
+                               {[2] = SHUNT_THRIFT_STRING,
+                                SHUNT_THRIFT_LIST,
+                                SHUNT_THRIFT_STRING,
+                                SHUNT_THRIFT_STRING,
+                                SHUNT_THRIFT_LIST,
+                                SHUNT_THRIFT_I32}},
     };
     shunt_form form = entries[0].form;
     shunt_str method = shunt_str_of(count == 1 ? calls[form].one : calls[form].many);

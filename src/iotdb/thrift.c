@@ -5,9 +5,9 @@
 enum { BINARY_MARK = 0x8001, COMPACT_MARK = 0x82, COMPACT_VERSION = 1, COMPACT_TRUE = 1, COMPACT_FALSE = 2 };
 enum { MAX_DEPTH = 32, LONG_LIST = 15 };
 
-static const uint8_t from_compact[16] = {SHUNT_THRIFT_STOP, SHUNT_THRIFT_BOOL,   SHUNT_THRIFT_BOOL,   SHUNT_THRIFT_I8,
-                                         SHUNT_THRIFT_I16,  SHUNT_THRIFT_I32,    SHUNT_THRIFT_I64,    SHUNT_THRIFT_DOUBLE,
-                                         SHUNT_THRIFT_STRING, SHUNT_THRIFT_LIST, SHUNT_THRIFT_SET,    SHUNT_THRIFT_MAP,
+static const uint8_t from_compact[16] = {SHUNT_THRIFT_STOP,   SHUNT_THRIFT_BOOL, SHUNT_THRIFT_BOOL, SHUNT_THRIFT_I8,
+                                         SHUNT_THRIFT_I16,    SHUNT_THRIFT_I32,  SHUNT_THRIFT_I64,  SHUNT_THRIFT_DOUBLE,
+                                         SHUNT_THRIFT_STRING, SHUNT_THRIFT_LIST, SHUNT_THRIFT_SET,  SHUNT_THRIFT_MAP,
                                          SHUNT_THRIFT_STRUCT};
 
 static uint8_t to_compact(shunt_thrift_type type)

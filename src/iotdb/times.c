@@ -54,8 +54,8 @@ static int take_digits(shunt_str *text, int most, int *number)
 
 static bool take_civil(shunt_str *text, shunt_civil *civil, int *nanos)
 {
-    if (take_digits(text, 4, &civil->year) != 4 || !take_char(text, "-/.") || take_digits(text, 2, &civil->month) == 0 ||
-        !take_char(text, "-/.") || take_digits(text, 2, &civil->day) == 0) {
+    if (take_digits(text, 4, &civil->year) != 4 || !take_char(text, "-/.") ||
+        take_digits(text, 2, &civil->month) == 0 || !take_char(text, "-/.") || take_digits(text, 2, &civil->day) == 0) {
         return false;
     }
     if (!take_char(text, "T ")) {

@@ -138,7 +138,8 @@ static shunt_status add_segment(shunt_journal *journal, shunt_error *err)
 
 static bool clear_debris(shunt_journal *journal)
 {
-    journal->has_debris = ftruncate(journal->tail.fd, shunt_segment_offset(journal->tail.held.start, journal->end)) != 0;
+    journal->has_debris =
+        ftruncate(journal->tail.fd, shunt_segment_offset(journal->tail.held.start, journal->end)) != 0;
     return !journal->has_debris;
 }
 
@@ -195,7 +196,8 @@ static bool write_again(const shunt_journal *journal, const shunt_journal_segmen
         off_t offset = shunt_segment_offset(segment->held.start, from);
         len = (size_t)SHUNT_MIN(sizeof bytes, segment->held.end - from);
         memset(bytes, 0, len); /* what the kernel has lost will read as damage */
-        if (pread(segment->fd, bytes, len, offset) < 0 || !write_all(journal, segment->fd, (shunt_str){bytes, len}, offset)) {
+        if (pread(segment->fd, bytes, len, offset) < 0 ||
+            !write_all(journal, segment->fd, (shunt_str){bytes, len}, offset)) {
             return false;
         }
     }
@@ -221,7 +223,8 @@ static shunt_status sync_segment(shunt_journal *journal)
         errno = cause;
         journal->unsafe = true;
         journal->extent.failed_syncs++;
-        return shunt_fail_errno(&journal->sync_error, "syncing %s", shunt_journal_path(journal, segment.held.start).text);
+        return shunt_fail_errno(&journal->sync_error, "syncing %s",
+                                shunt_journal_path(journal, segment.held.start).text);
     }
     journal->extent.synced = segment.held.end;
     journal->extent.syncs++;

@@ -35,8 +35,8 @@ static shunt_status adopt_segment(shunt_journal *journal, uint64_t start, shunt_
     shunt_segment_path path = shunt_journal_path(journal, start);
     int fd = open(path.text, O_RDONLY | O_CLOEXEC);
     struct stat file = {0};
-    shunt_status status = fd < 0 || fstat(fd, &file) != 0 ? shunt_fail_errno(err, "%s", path.text)
-                                                          : check_version(fd, path.text, err);
+    shunt_status status =
+        fd < 0 || fstat(fd, &file) != 0 ? shunt_fail_errno(err, "%s", path.text) : check_version(fd, path.text, err);
     uint64_t end = start + (uint64_t)SHUNT_MAX(file.st_size - SHUNT_SEGMENT_HEAD, 0);
     if (status == SHUNT_OK && end > journal->options.known_end && journal->options.sync(fd) != 0) {
         status = shunt_fail_errno(err, "syncing %s", path.text);
@@ -129,8 +129,9 @@ shunt_status shunt_journal_recover(shunt_journal *journal, shunt_error *dropped,
         status = shunt_fail_errno(err, "syncing %s", journal->options.directory);
     }
     journal->end = SHUNT_MAX(journal->end, journal->options.known_end);
-    journal->extent = (shunt_journal_extent){.start = journal->count > 0 ? journal->segments[0].held.start : journal->end,
-                                             .synced = journal->end,
-                                             .written = journal->end};
+    journal->extent =
+        (shunt_journal_extent){.start = journal->count > 0 ? journal->segments[0].held.start : journal->end,
+                               .synced = journal->end,
+                               .written = journal->end};
     return status;
 }

@@ -1,4 +1,5 @@
-/* The tokens of a statement. After the first fault the parser stands at the end, so callers need not check each step. */
+/* The tokens of a statement. After the first fault the parser stands at the end, so callers need not check each step.
+ */
 #ifndef SHUNT_PIPE_PARSER_H
 #define SHUNT_PIPE_PARSER_H
 

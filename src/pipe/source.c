@@ -49,8 +49,8 @@ static shunt_status read_pattern(shunt_pattern *pattern, const shunt_attributes 
         add_rules(pattern, prefixes && single.ptr != NULL ? SHUNT_PATTERN_INCLUDE_PREFIX : SHUNT_PATTERN_INCLUDE,
                   inclusion.ptr != NULL ? inclusion : SHUNT_STR("root.**"), lists, err);
     if (status == SHUNT_OK) {
-        status = add_rules(pattern, prefixes ? SHUNT_PATTERN_EXCLUDE_PREFIX : SHUNT_PATTERN_EXCLUDE, exclusion, lists,
-                           err);
+        status =
+            add_rules(pattern, prefixes ? SHUNT_PATTERN_EXCLUDE_PREFIX : SHUNT_PATTERN_EXCLUDE, exclusion, lists, err);
     }
     status = status == SHUNT_OK ? add_rules(pattern, SHUNT_PATTERN_EXCLUDE, path_exclusion, false, err) : status;
     if (status == SHUNT_OK && shunt_pattern_is_void(pattern)) {

@@ -55,9 +55,9 @@ static void parse_attributes(shunt_parser *parser, shunt_clause clause, shunt_ed
         shunt_parser_string(parser, "a key in quotes", &key);
         shunt_parser_expect(parser, "=");
         shunt_parser_string(parser, "a value in quotes", &value);
-        if (shunt_parser_ok(parser) && shunt_attributes_set(&statement->clauses[clause], &statement->arena,
-                                                            shunt_buf_str(&key), shunt_buf_str(&value),
-                                                            parser->err) != SHUNT_OK) {
+        if (shunt_parser_ok(parser) &&
+            shunt_attributes_set(&statement->clauses[clause], &statement->arena, shunt_buf_str(&key),
+                                 shunt_buf_str(&value), parser->err) != SHUNT_OK) {
             shunt_parser_check(parser, SHUNT_CODE_PIPE);
         }
         if (!shunt_parser_accept(parser, ",") && !shunt_str_is(parser->token, ")")) {

@@ -32,8 +32,8 @@ shunt_status shunt_tally_new(const shunt_interest *interests, size_t count, shun
         tally->takers = calloc(count + 1, sizeof *tally->takers);
         tally->points = calloc(count + 1, sizeof *tally->points);
     }
-    bool made = tally != NULL && patterns != NULL && tally->counters != NULL && tally->takers != NULL &&
-                tally->points != NULL;
+    bool made =
+        tally != NULL && patterns != NULL && tally->counters != NULL && tally->takers != NULL && tally->points != NULL;
     for (size_t i = 0; made && i < count; i++) {
         patterns[i] = interests[i].pattern;
         tally->counters[tally->count++] = (counter){.cutter.pattern = patterns[i], .times = interests[i].times};

@@ -120,7 +120,8 @@ void shunt_parse_insert(shunt_parser *parser)
     parse_row(parser, row, time_at);
     while (shunt_parser_accept(parser, ",")) {
         if (time_at == SIZE_MAX) {
-            shunt_parser_check(parser, shunt_refuse(parser->err, SHUNT_CODE_SEMANTIC, "several rows need a time column"));
+            shunt_parser_check(parser,
+                               shunt_refuse(parser->err, SHUNT_CODE_SEMANTIC, "several rows need a time column"));
         }
         parse_row(parser, row, time_at);
     }
@@ -178,7 +179,8 @@ void shunt_parse_creation(shunt_parser *parser)
         creation->kind = SHUNT_SCHEMA_SERIES;
         shunt_str series = shunt_parser_word(parser, "a path");
         if (shunt_parser_ok(parser)) {
-            shunt_parser_check(parser, shunt_path_series(series, &creation->arena, &item.path, &item.name, parser->err));
+            shunt_parser_check(parser,
+                               shunt_path_series(series, &creation->arena, &item.path, &item.name, parser->err));
         }
     } else {
         if (shunt_parser_accept(parser, "STORAGE")) {

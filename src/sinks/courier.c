@@ -81,7 +81,8 @@ static bool split_rows(const shunt_entry *tablet, shunt_arena *arena, shunt_entr
 {
     shunt_part first = shunt_part_whole(tablet), second = first;
     first.end_row = second.first_row = tablet->rows / 2;
-    return shunt_entry_select(tablet, &first, arena, &parts[0]) && shunt_entry_select(tablet, &second, arena, &parts[1]);
+    return shunt_entry_select(tablet, &first, arena, &parts[0]) &&
+           shunt_entry_select(tablet, &second, arena, &parts[1]);
 }
 
 /* Corrects the entry's alignment, and moves the series that are known to be refused to the rejects. */

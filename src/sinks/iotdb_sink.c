@@ -34,7 +34,8 @@ static shunt_status read_nodes(iotdb_sink *sink, const shunt_attributes *attribu
     shunt_status status = shunt_attributes_int(attributes, "port", 1, UINT16_MAX, &port, err);
     if (status == SHUNT_OK && host.len > 0) {
         shunt_endpoint *node = &sink->nodes[sink->node_count++];
-        bool bare_ipv6 = host.len < sizeof node->host && host.ptr[0] != '[' && strchr(host.ptr, ':') != strrchr(host.ptr, ':');
+        bool bare_ipv6 =
+            host.len < sizeof node->host && host.ptr[0] != '[' && strchr(host.ptr, ':') != strrchr(host.ptr, ':');
         if (bare_ipv6) {
             memcpy(node->host, host.ptr, host.len);
             node->port = (uint16_t)port;
@@ -67,8 +68,9 @@ static shunt_status iotdb_init(shunt_sink *base, shunt_error *err)
     if (skip.len > 0 && !shunt_str_is_nocase(skip, "no-privileges")) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "'skipif' must be no-privileges or empty");
     }
-    sink->login = (shunt_login){user.ptr != NULL ? user : SHUNT_STR("root"),
-                                password.ptr != NULL ? password : SHUNT_STR("root"), TIMEOUT_MS, base->context.cancel_fd};
+    sink->login =
+        (shunt_login){user.ptr != NULL ? user : SHUNT_STR("root"), password.ptr != NULL ? password : SHUNT_STR("root"),
+                      TIMEOUT_MS, base->context.cancel_fd};
     sink->courier = (shunt_courier){.rejects = base->context.rejects, .rejects_forbidden = skip.len > 0};
     sink->prefers_first = shunt_str_is_nocase(strategy, "priority");
     if (shunt_str_is_nocase(strategy, "random")) {
@@ -116,7 +118,8 @@ static shunt_status iotdb_flush(shunt_sink *base, shunt_error *err)
 /* Replaces *bytes with a copy in the batch, or with `before` if that is equal. False if memory ran out. */
 static bool own(iotdb_sink *sink, shunt_str *bytes, shunt_str before)
 {
-    *bytes = before.ptr != NULL && shunt_str_equal(*bytes, before) ? before : shunt_arena_copy(&sink->batch.arena, *bytes);
+    *bytes =
+        before.ptr != NULL && shunt_str_equal(*bytes, before) ? before : shunt_arena_copy(&sink->batch.arena, *bytes);
     return bytes->ptr != NULL;
 }
 
@@ -197,7 +200,8 @@ static shunt_status add_tablet(iotdb_sink *sink, const shunt_entry *tablet, shun
     for (; part.first_row < tablet->rows && status == SHUNT_OK; part.first_row = part.end_row) {
         shunt_entry piece;
         part.end_row = SHUNT_MIN(part.first_row + (uint32_t)(tablet->rows / pieces) + 1, tablet->rows);
-        status = shunt_entry_select(tablet, &part, &sink->piece, &piece) ? add(sink, piece, err) : shunt_fail_memory(err);
+        status =
+            shunt_entry_select(tablet, &part, &sink->piece, &piece) ? add(sink, piece, err) : shunt_fail_memory(err);
         shunt_arena_fini(&sink->piece);
     }
     return status;
