@@ -229,10 +229,30 @@ static shunt_status suggest_cluster(walk *w, const entry *found)
     return SHUNT_OK;
 }
 
+/* A copy that left out a folder must not pass for an outage. */
+static void warn_of_missing_folders(const walk *w)
+{
+    static const struct {
+        const char *folder, *effect;
+    } needed[] = {{SHUNT_EXTERNAL_VIEWS, "no segment is served"},
+                  {SHUNT_INSTANCE_CONFIGS, "no server takes queries"},
+                  {SHUNT_TABLE_CONFIGS, "no table is routed"}};
+    for (size_t i = 0; i < SHUNT_COUNT(needed); i++) {
+        char path[PATH_MAX];
+        if (!holds(w->root, needed[i].folder, path)) {
+            shunt_cluster_log(w->cluster, SHUNT_LOG_WARNING, "%s is missing, so %s", path, needed[i].effect);
+        }
+    }
+}
+
 static shunt_status check_is_cluster(walk *w)
 {
     char path[PATH_MAX];
-    if (holds(w->root, SHUNT_IDEAL_STATES, path) || holds(w->root, SHUNT_DUMP_FILE, path)) {
+    if (holds(w->root, SHUNT_DUMP_FILE, path)) {
+        return SHUNT_OK;
+    }
+    if (holds(w->root, SHUNT_IDEAL_STATES, path)) {
+        warn_of_missing_folders(w);
         return SHUNT_OK;
     }
     shunt_status status = visit_all(w, ".", suggest_cluster);

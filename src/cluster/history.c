@@ -75,6 +75,11 @@ static shunt_status read_step(player *p, shunt_str line, step *out)
 {
     *out = (step){0};
     shunt_arena_reset(&p->arena);
+    if (line.ptr[0] == '[' || shunt_str_is(line, "{")) {
+        return shunt_fail(p->err, SHUNT_ERR_INVALID, "expected one JSON object on each line; %s makes that of %s",
+                          line.ptr[0] == '[' ? "jq -c '.[]'" : "jq -c .",
+                          line.ptr[0] == '[' ? "an array" : "indented JSON");
+    }
     if (line.ptr[0] != '{') { /* which also keeps the scanner from taking the line for gzip */
         return shunt_fail(p->err, SHUNT_ERR_INVALID, "expected one JSON object on each line");
     }
@@ -217,16 +222,20 @@ static shunt_status play_line(player *p, shunt_str line)
 static shunt_status play_lines(player *p, shunt_lines *lines)
 {
     shunt_status status = SHUNT_OK;
+    bool is_empty = true;
     shunt_str line;
     while (!p->past_the_end && (status = shunt_lines_next(lines, &line, p->err)) == SHUNT_OK && line.ptr != NULL) {
         shunt_cluster_progress(p->cluster, "reading the history", lines->bytes_read, lines->size);
+        is_empty = false;
         status = play_line(p, line);
         if (status != SHUNT_OK) {
             shunt_error_wrap(p->err, "%s:%" PRIu64, lines->path, lines->number);
             break;
         }
     }
-    return status;
+    return status == SHUNT_OK && is_empty
+               ? shunt_fail(p->err, SHUNT_ERR_INVALID, "%s: the history is empty", lines->path)
+               : status;
 }
 
 static shunt_status finish(player *p)

@@ -27,7 +27,8 @@ typedef struct rest_source {
 typedef struct loader {
     shunt_cluster *cluster;
     shunt_str table;
-    bool is_ideal; /* which file is being read */
+    const char *file; /* that is being read */
+    bool is_ideal, warned;
     shunt_arena arena;
     shunt_map servers, segments; /* of the ideal state */
     size_t shared, foreign;      /* segments of the external view that the ideal state has, and lacks */
@@ -45,6 +46,26 @@ static bool remember(loader *l, shunt_scanner *scanner, shunt_map *names, shunt_
            shunt_scanner_fail(scanner, SHUNT_ERR_NO_MEMORY, "out of memory");
 }
 
+/* Any other state counts as down. Pinot writes none, so the file was edited or is not what it is taken for. */
+static void check_state(loader *l, shunt_str state)
+{
+    static const char *const known[] = {"ONLINE", "CONSUMING", "OFFLINE", "DROPPED", "ERROR"};
+    for (size_t i = 0; i < SHUNT_COUNT(known) - l->is_ideal; i++) {
+        if (shunt_str_is(state, known[i])) {
+            return;
+        }
+    }
+    if (!l->warned && shunt_str_is(state, "ERROR")) {
+        shunt_cluster_log(l->cluster, SHUNT_LOG_WARNING, "%s: an ideal state never says ERROR: are the files swapped?",
+                          l->file);
+    } else if (!l->warned) {
+        shunt_cluster_log(l->cluster, SHUNT_LOG_WARNING,
+                          "%s: '%.*s' is not a state that Pinot has; it counts as OFFLINE", l->file,
+                          SHUNT_STR_ARG(state));
+    }
+    l->warned = true;
+}
+
 static void scan_side(loader *l, shunt_scanner *scanner)
 {
     shunt_str name;
@@ -60,7 +81,9 @@ static void scan_side(loader *l, shunt_scanner *scanner)
             if (l->is_ideal) {
                 remember(l, scanner, &l->servers, name);
             }
-            shunt_scanner_text(scanner, &name);
+            if (shunt_scanner_text(scanner, &name)) {
+                check_state(l, name.ptr != NULL ? name : SHUNT_STR("null"));
+            }
         }
     }
 }
@@ -135,13 +158,19 @@ static shunt_status scan_answer(loader *l)
 
 static shunt_status read_answer(loader *l, const char *file, bool is_ideal)
 {
+    l->file = file;
     l->is_ideal = is_ideal;
+    l->warned = false;
     shunt_status status = shunt_text_read(file, SHUNT_MAX_ZNODE_BYTES, &l->text, l->err);
     if (status != SHUNT_OK) {
         return status;
     }
     if (l->text.data[0] == '\x1f') {
         return shunt_fail(l->err, SHUNT_ERR_INVALID, "%s: expected JSON, found gzip; unpack it first", file);
+    }
+    if (strncmp(l->text.data, "HTTP/", strlen("HTTP/")) == 0 || l->text.data[0] == '<') {
+        return shunt_fail(l->err, SHUNT_ERR_INVALID, "%s: expected JSON, found %s; save only the body of the answer",
+                          file, l->text.data[0] == '<' ? "a web page" : "HTTP headers");
     }
     status = scan_answer(l);
     if (status != SHUNT_OK) {
