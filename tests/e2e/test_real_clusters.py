@@ -3,10 +3,14 @@
 import functools
 import gzip
 import json
+import re
+import urllib.parse
 
 import programs
 import pytest
 import routing_answers
+
+from observer import serve
 
 CLUSTERS = programs.ROOT / "tests/cases/clusters"
 UP = ("ONLINE", "CONSUMING")
@@ -18,8 +22,8 @@ SOUND_ROUTES = {
 }
 
 
-def recorded(cluster):
-    return [json.loads(line) for line in (CLUSTERS / cluster / "manager.jsonl").read_text().splitlines()]
+def recorded(cluster, file="manager.jsonl"):
+    return [json.loads(line) for line in (CLUSTERS / cluster / file).read_text().splitlines()]
 
 
 def questions(kind):
@@ -96,3 +100,65 @@ def test_partitions(cluster, line, tmp_path):
     lines = [{"at": line["at"]}, *puts(cluster), {"partitions": line["partitions"]}]
     history.write_text("".join(json.dumps(each) + "\n" for each in lines))
     routing_answers.check_replay(history, json.dumps(line["answer"]))
+
+
+def as_route(servers):
+    """One table of a debug route's body, in the form of `shunt route`."""
+    lists = {name: both if isinstance(both, dict) else {"segments": both} for name, both in servers.items()}
+    return {
+        "servers": {
+            name: {member: sorted(both.get(member, ())) for member in ("segments", "optionalSegments")}
+            for name, both in lists.items()
+        },
+        "unavailableSegments": [],
+        "numPrunedSegments": 0,
+    }
+
+
+def check_routing_table(cluster, line, body):
+    sql = urllib.parse.unquote(line["path"].partition("?query=")[2])
+    ours, theirs = body, line["body"]
+    if sql:
+        table = re.search(r"FROM (\w+)", sql)[1]
+        ours, theirs = {table: ours}, {table: theirs}
+    assert list(ours) == list(theirs)
+    for table, servers in ours.items():
+        assert all(isinstance(lists, dict) == ("WithOptional" in line["path"]) for lists in servers.values())
+        expected = as_route(theirs[table])
+        if "quirk" in line:
+            assert sorted(routing_answers.read_picks(as_route(servers)["servers"], "")) == SOUND_ROUTES[line["quirk"]]
+        elif picks_follow_hash_order(cluster, table, sql):
+            routing_answers.compare(with_choices(cluster, table, expected), as_route(servers), table)
+        else:
+            assert as_route(servers) == expected
+
+
+def check_reply(cluster, line, reply):
+    assert (reply.status, reply.headers["Content-Type"]) == (line["status"], line["contentType"]), reply.text
+    if line["status"] == 500:  # Pinot's message is that of a Java exception
+        assert reply.json.keys() == {"code", "error"} and reply.json["code"] == 500
+    elif line["status"] == 200 and "routingTable" in line["path"]:
+        check_routing_table(cluster, line, reply.json)
+    else:
+        assert (reply.text if line["contentType"] == "text/plain" else reply.json) == line["body"]
+
+
+@pytest.mark.parametrize("cluster", sorted(path.name for path in CLUSTERS.glob("pinot-*")))
+def test_debug_routes(cluster):
+    """The daemon's request id is brought to the broker's once, and must then keep in step by itself."""
+    lines = [line for line in recorded(cluster, "broker.jsonl") if line["method"] == "GET"]
+    events = next(line for line in lines if line["path"] == "/debug/routingTable/events_OFFLINE")
+    with serve(CLUSTERS / cluster, "--at", lines[0]["at"]) as daemon:
+        for _ in range(next(line["requestId"] for line in lines if "requestId" in line)):
+            daemon.ask("/debug/routingTable/missing")
+        for line in lines:
+            reply = daemon.ask(line["path"])
+            try:
+                if line["path"].endswith("WHERE%201%20%3D%201"):  # valid, though Pinot's debug route fails on it
+                    assert sorted(sum(reply.json.values(), [])) == sorted(
+                        sum(events["body"]["events_OFFLINE"].values(), [])
+                    )
+                else:
+                    check_reply(cluster, line, reply)
+            except AssertionError as failure:
+                raise AssertionError(f"GET {urllib.parse.unquote(line['path'])}: {failure}") from failure

@@ -1,7 +1,9 @@
 """The zk:// source against a real ZooKeeper: whatever happens, the daemon comes to the cluster's state."""
 
 import concurrent.futures
+import contextlib
 import gzip
+import http.client
 import json
 import os
 import random
@@ -13,8 +15,9 @@ import urllib.parse
 import pytest
 import znodes as z
 from kazoo.security import OPEN_ACL_UNSAFE, make_digest_acl
+from ports import dead_address, free_port
 from programs import ROOT, SHUNT, SHUNT_TSAN, run
-from zookeeper import Relay, ZooKeeper, free_port
+from zookeeper import Relay, ZooKeeper
 
 from observer import DEADLINE_S, eventually, serve
 
@@ -30,6 +33,12 @@ def server(tmp_path_factory):
 @pytest.fixture
 def make(server, request):
     return lambda znodes: server.cluster(f"/{request.node.name}/Pinot", znodes)
+
+
+@pytest.fixture
+def dead():
+    with dead_address() as address:
+        yield address
 
 
 def routed(daemon, where="", table=T):
@@ -182,6 +191,48 @@ def test_unfinished_and_missing_metadata_is_watched_whatever_the_budget(make):
         eventually(lambda: daemon.metrics()["shunt_sweep_segments"], 3)
 
 
+@pytest.mark.parametrize("budget", [0, 10])
+def test_metadata_that_is_deleted_and_made_again_is_found(make, budget):
+    cluster = make(z.small())
+    with serve(cluster.url, "--watch-budget", budget, "--sweep-period", "1s") as daemon:
+        cluster.delete(z.metadata(T, "s1", 19001))
+        eventually(lambda: routed(daemon, "WHERE day = 19003"), ["s1", "s3"])
+        cluster.put(z.metadata(T, "s1", 19002))
+        eventually(lambda: (routed(daemon, "WHERE day = 19003"), routed(daemon, "WHERE day = 19001")), (["s3"], []))
+
+
+def test_a_segment_that_returns_has_its_newest_metadata(make):
+    cluster = make(z.small())
+    with serve(cluster.url, "--watch-budget", 0, "--sweep-period", "1d") as daemon:
+        cluster.put(z.assignment("IDEALSTATES", T, ["s2", "s3"]))
+        eventually(lambda: routed(daemon), ["s2", "s3"])
+        cluster.put(z.metadata(T, "s1", 19003) | z.assignment("IDEALSTATES", T, ["s1", "s2", "s3"]))
+        eventually(lambda: routed(daemon, "WHERE day = 19003"), ["s1", "s3"])
+        assert routed(daemon, "WHERE day = 19001") == []
+
+
+def test_a_daemon_that_is_loading_is_not_ready(server, make):
+    cluster = make(z.small())
+    port = free_port()
+
+    def health():
+        with contextlib.suppress(OSError), contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as client:
+            client.request("GET", "/health")
+            reply = client.getresponse()
+            return reply.status, reply.read()
+
+    with Relay(server) as relay:
+        relay.open = False
+        command = [SHUNT, "serve", f"zk://{relay.address}{cluster.root}", "--listen", f"127.0.0.1:{port}"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            try:
+                eventually(health, (503, b"Pinot broker status is STARTING"))
+                process.terminate()
+                assert process.wait(DEADLINE_S) == 0 and process.stdout.read() == b""
+            finally:
+                process.kill()
+
+
 def test_a_new_segment_expires_on_a_quiet_table(make):
     cluster = make(z.small())
     with serve(cluster.url, "--set", "pinot.broker.new.segment.expiration.seconds=1") as daemon:
@@ -301,7 +352,7 @@ def test_a_server_restored_from_a_backup_is_not_believed(tmp_path):
             assert percent(daemon) == 50
 
 
-def test_a_wrong_address_says_which_part(tmp_path):
+def test_a_wrong_address_says_which_part(tmp_path, dead):
     with ZooKeeper(tmp_path) as server:
         server.cluster("/prod/pinot/Main", z.small())
         server.cluster("/Other", {})
@@ -313,7 +364,6 @@ def test_a_wrong_address_says_which_part(tmp_path):
         ):
             stderr = run("status", f"zk://{server.address}{path}", expect=status).stderr
             assert says in stderr and "clusters found: /Other, /prod/pinot/Main" in stderr
-        dead = f"127.0.0.1:{free_port()}"
         assert "1 healthy" in run("status", f"zk://{dead},{server.address}/prod/pinot/Main/").stdout
     stderr = run("serve", f"zk://{dead}/Main", "--listen", "127.0.0.1:0", expect=3).stderr
     assert "Connection refused" in stderr and "no TLS or SASL" in stderr

@@ -9,6 +9,7 @@ import threading
 import time
 
 from kazoo.client import KazooClient
+from ports import free_port
 from znodes import encode
 
 CLASS_PATH = "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar"
@@ -16,11 +17,6 @@ START_S = 120
 TRANSACTION_BYTES = 200_000
 
 logging.getLogger("kazoo").setLevel(logging.CRITICAL)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class ZooKeeper:
