@@ -83,6 +83,12 @@ shunt_str shunt_attributes_get(const shunt_attributes *attributes, const char *k
     return (shunt_str){0};
 }
 
+shunt_str shunt_attribute_below(const shunt_attribute *attribute, const char *prefix)
+{
+    shunt_str key = bare(attribute->key);
+    return prefix != NULL && shunt_str_strip_prefix(&key, prefix) ? key : (shunt_str){0};
+}
+
 shunt_status shunt_attributes_bool(const shunt_attributes *attributes, const char *keys, bool *out, shunt_error *err)
 {
     shunt_str value = shunt_attributes_get(attributes, keys);
@@ -117,12 +123,23 @@ bool shunt_attributes_equal(const shunt_attributes *a, const shunt_attributes *b
     return a->count == b->count;
 }
 
+static bool is_secret(const char *key)
+{
+    static const char *const signs[] = {"password", "pwd", "secret", "passphrase", "key.pem", "sasl.oauthbearer."};
+    for (size_t i = 0; i < SHUNT_COUNT(signs); i++) {
+        if (strcasestr(key, signs[i]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void shunt_attributes_show(const shunt_attributes *attributes, shunt_buf *out)
 {
     shunt_buf_putc(out, '{');
     for (size_t i = 0; i < attributes->count; i++) {
         const char *key = attributes->items[i].key.ptr;
-        bool secret = strcasestr(key, "password") != NULL || strcasestr(key, "pwd") != NULL;
+        bool secret = is_secret(key);
         shunt_buf_printf(out, "%s%s=%s", i > 0 ? ", " : "", key, secret ? "******" : attributes->items[i].value.ptr);
     }
     shunt_buf_putc(out, '}');
@@ -148,6 +165,7 @@ shunt_status shunt_attributes_check(const shunt_attributes *attributes, shunt_cl
         if (shunt_is_one_of(bare(key), keys->inert)) {
             shunt_buf_printf(notes, "%s'%s' has no effect in shunt.", notes->len > 0 ? " " : "", key.ptr);
         } else if (!shunt_is_one_of(bare(key), keys->honoured) &&
+                   shunt_attribute_below(&attributes->items[i], keys->prefix).ptr == NULL &&
                    !shunt_str_is_nocase(bare(key), shunt_clause_name(clause))) {
             return refuse_key(key, clause, keys, err);
         }

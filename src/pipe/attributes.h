@@ -31,6 +31,9 @@ shunt_status shunt_attributes_set(shunt_attributes *attributes, shunt_arena *are
 /* The value, or absent. `keys` is a key without its prefix, or several spellings with '|' between them. */
 shunt_str shunt_attributes_get(const shunt_attributes *attributes, const char *keys);
 
+/* What follows the prefix in the attribute's key, with a NUL after it; absent if the key does not start so. */
+shunt_str shunt_attribute_below(const shunt_attribute *attribute, const char *prefix);
+
 /* These leave *out alone if the key is not there. */
 shunt_status shunt_attributes_bool(const shunt_attributes *attributes, const char *keys, bool *out, shunt_error *err);
 shunt_status shunt_attributes_int(const shunt_attributes *attributes, const char *keys, int64_t min, int64_t max,
@@ -41,10 +44,11 @@ bool shunt_attributes_equal(const shunt_attributes *a, const shunt_attributes *b
 /* Appends "{k1=v1, k2=v2}", with secrets hidden. */
 void shunt_attributes_show(const shunt_attributes *attributes, shunt_buf *out);
 
-/* The keys of a plug-in. Both are lists with '|' between the keys. */
+/* The keys of a plug-in. The first two are lists with '|' between the keys. */
 typedef struct shunt_keys {
     const char *honoured;
-    const char *inert; /* IoTDB's, with no effect here: they are accepted, and noted */
+    const char *inert;  /* IoTDB's, with no effect here: they are accepted, and noted */
+    const char *prefix; /* of keys that the plug-in passes on, and checks itself; may be NULL */
 } shunt_keys;
 
 /* Refuses a key that is in neither list, and adds a sentence to `notes` for each inert one. */

@@ -2,9 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/calendar.h"
+#include "base/clock.h"
 
 /* Syncs a directory that was opened only as a place. One that cannot be read cannot be synced, and is let pass. */
 static bool sync_directory(int place)
@@ -36,13 +40,13 @@ static int open_step(int directory, const char *name, bool last, int flags)
 }
 
 /* Walks the path a step at a time, so that a link cannot be slipped in between a check and its use. */
-static int open_path(const shunt_line_file *file)
+static int open_path(const shunt_line_file *file, bool directory_only)
 {
     char path[sizeof file->path];
     memcpy(path, file->path, sizeof path);
     int fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     for (char *rest = path, *name; fd >= 0 && (name = strsep(&rest, "/")) != NULL;) {
-        if (*name != '\0' || rest == NULL) {
+        if (rest == NULL ? !directory_only : *name != '\0') {
             bool confined = file->confined_from > 0 && (size_t)(name - path) >= file->confined_from;
             int next = open_step(fd, name, rest == NULL, O_CLOEXEC | (confined ? O_NOFOLLOW : 0)), cause = errno;
             close(fd);
@@ -78,7 +82,18 @@ static bool mend_last_line(int fd, off_t size)
     return write(fd, "\n", 1) == 1;
 }
 
-static shunt_status claim(const shunt_line_file *file, shunt_error *err)
+static bool measure(shunt_line_file *file)
+{
+    struct statx found;
+    if (statx(file->fd, "", AT_EMPTY_PATH, STATX_SIZE | STATX_BTIME, &found) != 0) {
+        return false;
+    }
+    file->size = found.stx_size;
+    file->started_ms = (found.stx_mask & STATX_BTIME) != 0 ? found.stx_btime.tv_sec * 1000 : shunt_clock_epoch_ms();
+    return true;
+}
+
+static shunt_status claim(shunt_line_file *file, shunt_error *err)
 {
     struct stat found;
     if (flock(file->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
@@ -90,12 +105,13 @@ static shunt_status claim(const shunt_line_file *file, shunt_error *err)
     if (!S_ISREG(found.st_mode)) {
         return shunt_fail(err, SHUNT_ERR_IO, "%s: not a regular file, so it cannot be synced", file->path);
     }
-    return mend_last_line(file->fd, found.st_size) ? SHUNT_OK : shunt_fail_errno(err, "%s", file->path);
+    return mend_last_line(file->fd, found.st_size) && measure(file) ? SHUNT_OK
+                                                                    : shunt_fail_errno(err, "%s", file->path);
 }
 
 shunt_status shunt_line_file_open(shunt_line_file *file, shunt_error *err)
 {
-    file->fd = open_path(file);
+    file->fd = open_path(file, false);
     if (file->fd < 0) {
         bool link = file->confined_from > 0 && (errno == ELOOP || errno == ENOTDIR);
         return shunt_fail_errno(err, "%s%s", file->path, link ? " (links are not followed)" : "");
@@ -125,6 +141,9 @@ shunt_status shunt_line_file_write(shunt_line_file *file, shunt_error *err)
         file->is_open = false;
     }
     shunt_status status = file->lines.len > 0 && !file->is_open ? shunt_line_file_open(file, err) : SHUNT_OK;
+    if (file->size == 0) {
+        file->started_ms = shunt_clock_epoch_ms();
+    }
     for (size_t done = 0; status == SHUNT_OK && done < file->lines.len;) {
         ssize_t wrote = write(file->fd, file->lines.data + done, file->lines.len - done);
         if (wrote < 0 && errno != EINTR) {
@@ -134,6 +153,7 @@ shunt_status shunt_line_file_write(shunt_line_file *file, shunt_error *err)
         done += wrote > 0 ? (size_t)wrote : 0;
         file->unsynced = true;
     }
+    file->size += status == SHUNT_OK ? file->lines.len : 0;
     file->lines.len = 0;
     return status;
 }
@@ -146,6 +166,38 @@ shunt_status shunt_line_file_sync(shunt_line_file *file, shunt_error *err)
     }
     file->unsynced = false;
     return status;
+}
+
+/* The time is moved on where it must be, so that the names sort in the order of their rows and replace nothing. */
+static bool rename_by_time(shunt_line_file *file, int directory)
+{
+    const char *name = strrchr(file->path, '/') + 1, *dot = strrchr(name + 1, '.');
+    int stem = (int)(dot != NULL ? (size_t)(dot - name) : strlen(name));
+    char closed[sizeof file->path];
+    struct stat found;
+    do {
+        file->rotated_ms = SHUNT_MAX(shunt_clock_epoch_ms(), file->rotated_ms + 1);
+        shunt_civil t = shunt_civil_from_ms(file->rotated_ms);
+        snprintf(closed, sizeof closed, "%.*s-%04d%02d%02dT%02d%02d%02d.%03dZ%s", stem, name, t.year, t.month, t.day,
+                 t.hour, t.minute, t.second, t.millisecond, name + stem);
+    } while (fstatat(directory, closed, &found, AT_SYMLINK_NOFOLLOW) == 0);
+    return renameat(directory, name, directory, closed) == 0;
+}
+
+shunt_status shunt_line_file_rotate(shunt_line_file *file, shunt_error *err)
+{
+    shunt_status status = shunt_line_file_sync(file, err);
+    if (status == SHUNT_OK && is_still_there(file)) {
+        int directory = open_path(file, true);
+        if (directory < 0 || !rename_by_time(file, directory)) {
+            status = shunt_fail_errno(err, "rotating %s", file->path);
+        }
+        if (directory >= 0) {
+            close(directory);
+        }
+    }
+    shunt_line_file_close(file);
+    return status == SHUNT_OK ? shunt_line_file_open(file, err) : status; /* which syncs the directory */
 }
 
 void shunt_line_file_close(shunt_line_file *file)

@@ -9,10 +9,13 @@
 #include "base/error.h"
 
 typedef struct shunt_line_file {
-    char path[PATH_MAX]; /* absolute */
+    char path[PATH_MAX];  /* absolute */
     size_t confined_from; /* from this offset on, the path may pass through no link; 0 if it may anywhere */
     bool is_open, unsynced;
     int fd;
+    uint64_t size;      /* without `lines` */
+    int64_t started_ms; /* when its first line was written, as nearly as the file system knows */
+    int64_t rotated_ms;
     shunt_buf lines; /* whole lines that are not yet written */
 } shunt_line_file;
 
@@ -24,6 +27,9 @@ shunt_status shunt_line_file_write(shunt_line_file *file, shunt_error *err);
 
 /* Writes, then syncs. */
 shunt_status shunt_line_file_sync(shunt_line_file *file, shunt_error *err);
+
+/* Syncs, renames "rows.jsonl" to such a name as "rows-20240229T120000.000Z.jsonl", and starts a new file. */
+shunt_status shunt_line_file_rotate(shunt_line_file *file, shunt_error *err);
 void shunt_line_file_close(shunt_line_file *file);
 
 #endif

@@ -4,11 +4,13 @@
 
 enum { DEFAULT_DELAY_MS = 20, MAX_DELAY_S = 3600, DEFAULT_BATCH_BYTES = 1 << 20, MAX_BATCH_BYTES = 16 << 20 };
 
-static const shunt_sink_type do_nothing_sink = {
-    .names = "do-nothing-sink|do-nothing-connector", .keys = {.honoured = SHUNT_BATCH_KEYS}, .size = sizeof(shunt_sink)};
+static const shunt_sink_type do_nothing_sink = {.names = "do-nothing-sink|do-nothing-connector",
+                                                .keys = {.honoured = SHUNT_BATCH_KEYS},
+                                                .size = sizeof(shunt_sink)};
 
 /* The first is the default. */
-static const shunt_sink_type *const types[] = {&shunt_iotdb_sink, &shunt_file_sink, &do_nothing_sink};
+static const shunt_sink_type *const types[] = {&shunt_iotdb_sink, &shunt_kafka_sink, &shunt_file_sink,
+                                               &do_nothing_sink};
 
 static const shunt_sink_type *find_type(shunt_str name, shunt_error *err)
 {

@@ -51,7 +51,7 @@ typedef struct shunt_sink_type {
 /* The keys that every sink honours. */
 #define SHUNT_BATCH_KEYS "batch.enable|batch.size-bytes|batch.max-delay-ms|batch.max-delay-seconds"
 
-extern const shunt_sink_type shunt_iotdb_sink, shunt_file_sink;
+extern const shunt_sink_type shunt_iotdb_sink, shunt_kafka_sink, shunt_file_sink;
 
 /* Makes the sink that the attributes ask for, closed. Adds to `notes` what it will not honour. */
 shunt_status shunt_sink_new(const shunt_sink_context *context, shunt_buf *notes, shunt_sink **out, shunt_error *err);
