@@ -66,6 +66,19 @@ static inline float shunt_value_float(shunt_value value)
     return number;
 }
 
+/* Of a value that takes 4 or 8 bytes. */
+static inline int64_t shunt_value_integer(shunt_value value)
+{
+    return value.bytes.len == 4 ? (int32_t)shunt_load_be32(value.bytes.ptr) : (int64_t)shunt_load_be64(value.bytes.ptr);
+}
+
+static inline void shunt_buf_float(shunt_buf *out, float number)
+{
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    shunt_buf_be32(out, bits);
+}
+
 static inline void shunt_buf_double(shunt_buf *out, double number)
 {
     uint64_t bits;
