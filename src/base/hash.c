@@ -6,7 +6,14 @@
 uint64_t shunt_hash(const void *bytes, size_t len)
 {
     static const char seed = 0;
-    return XXH3_64bits_withSeed(bytes, len, (uintptr_t)&seed);
+    uint64_t hash = (uintptr_t)&seed;
+    const char *at = bytes;
+    /* XXH3's method for long input is slow to start, and with a seed more so. */
+    for (; len > XXH3_MIDSIZE_MAX && len <= 8 * (size_t)XXH3_MIDSIZE_MAX; len -= XXH3_MIDSIZE_MAX) {
+        hash = XXH3_64bits_withSeed(at, XXH3_MIDSIZE_MAX, hash);
+        at += XXH3_MIDSIZE_MAX;
+    }
+    return XXH3_64bits_withSeed(at, len, hash);
 }
 
 shunt_digest shunt_digest_portable(const void *bytes, size_t len)

@@ -88,6 +88,8 @@ static void report(const shunt_sample_cluster *clusters, const shunt_routing_cos
         {"segmentAddedCommitNs", "  of that, the commit", NANOSECONDS, BOTH(segment_added.commit_ns), 0},
         {"segmentAddedApplyNs", "  the apply stage alone, delta in", NANOSECONDS, BOTH(segment_added.apply_ns),
          fmin(100e3, 2 * costs[SMALL].segment_added.apply_ns)},
+        {"boundaryMovedNs", "The commit that moves the boundary", NANOSECONDS, BOTH(boundary_ns), 10e3},
+        {"boundaryMovedBytes", "  what it allocates", BYTES, BOTH(boundary_bytes), 0},
         {"serverStoppedNs", "One server stopped", NANOSECONDS, BOTH(server_stopped.total_ns), 0},
         {"prunedQueryNs", "Query pruned to 10 segments", NANOSECONDS, BOTH(ten_segments.ns), 10e3},
         {"keyQueryNs", "Query on the partition key alone", NANOSECONDS, BOTH(key_alone.ns),

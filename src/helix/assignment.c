@@ -4,13 +4,11 @@
 
 #include "base/hash.h"
 #include "base/index.h"
-#include "helix/scanner.h"
+#include "helix/replica_reader.h"
 
 enum {
     RUN_BYTES = 16 << 10,
     SHORT_RUN = RUN_BYTES / 2, /* shorter ones are joined to their neighbours, so runs cannot crumble */
-    BODY_REACH = 2048,         /* the longest replica map that is worth recognising whole */
-    BODY_SLOTS = 512,
     /* Real text is mostly entries. Tying its length to their number stops an inflate bomb early. */
     BASE_ALLOWANCE = 16 << 20,
     ENTRY_ALLOWANCE = 64 << 10
@@ -20,7 +18,9 @@ enum {
 /* The text from the first entry's opening quote to the end of the last entry's value. */
 typedef struct shunt_run {
     shunt_digest digest;
-    uint32_t len; /* 0 if it must not be skipped */
+    shunt_crc_piece crc;
+    uint64_t *prints; /* of each entry's text, behind `segments`; NULL unless the assignment is restless */
+    uint32_t len;     /* 0 if it must not be skipped */
     uint32_t count;
     bool fresh; /* made by the pass in progress */
     uint32_t segments[];
@@ -40,11 +40,14 @@ typedef struct pass {
     shunt_index starts; /* those runs, by their first segment */
     size_t expected;    /* the run that should come next, if `in_step` */
     bool in_step;
-    const uint32_t *guess, *guess_end; /* the segments that came next last time */
+    const run *guide; /* a changed run that the text is passing through, or NULL */
+    uint32_t guided;  /* its entry that should come next */
 
     run **runs;
     size_t run_count, run_capacity;
-    shunt_ids open;    /* the segments of the run being gathered; its text starts at the scanner's mark */
+    shunt_ids open;   /* the segments of the run being gathered; its text starts at the scanner's mark */
+    uint64_t *prints; /* of their entries; 0 where there is none */
+    size_t print_capacity;
     uint64_t open_at;  /* its offset */
     uint32_t open_len; /* up to the end of its last entry */
 
@@ -53,12 +56,11 @@ typedef struct pass {
     bool repeats;    /* one was parsed twice */
     size_t entries;
 
-    shunt_replica *replicas;
-    size_t replica_capacity;
-    struct body {
-        shunt_digest digest;
-        uint32_t id;
-    } bodies[BODY_SLOTS];
+    shunt_assignment_stop stops[SHUNT_MAX_BOOKMARKS];
+    uint64_t entries_at;
+    size_t stop_count, old_stops; /* the first `old_stops` are those of `last` */
+
+    shunt_replica_reader replicas;
 } pass;
 
 static bool has_bit(const shunt_ids *bits, uint32_t id)
@@ -101,7 +103,9 @@ static bool close_run(pass *p)
     if (p->open.count == 0) {
         return true;
     }
-    run *made = reserve_run(p) ? malloc(sizeof *made + p->open.count * sizeof *made->segments) : NULL;
+    size_t size = sizeof(run) + (p->open.count + 1) / 2 * sizeof(uint64_t);
+    size_t print_size = p->last->restless ? p->open.count * sizeof *p->prints : 0;
+    run *made = reserve_run(p) ? malloc(size + print_size) : NULL;
     if (made == NULL) {
         return out_of_memory(p);
     }
@@ -109,6 +113,11 @@ static bool close_run(pass *p)
     if (p->scanner.mark != NULL && p->open_len <= SHUNT_SCANNER_REACH) {
         made->len = p->open_len;
         made->digest = shunt_digest_of(p->scanner.mark, made->len);
+        made->crc = shunt_crc_piece_of(shunt_crc_add(0, p->scanner.mark, made->len), made->len);
+        shunt_scanner_vouch(&p->scanner, p->scanner.mark, made->len, made->crc);
+    }
+    if (print_size > 0) {
+        made->prints = memcpy((char *)made + size, p->prints, print_size);
     }
     memcpy(made->segments, p->open.items, p->open.count * sizeof *made->segments);
     p->runs[p->run_count++] = made;
@@ -118,10 +127,14 @@ static bool close_run(pass *p)
 }
 
 /* Adds the segments that the scanner has just passed to the open run. */
-static bool extend_run(pass *p, const uint32_t *segments, size_t count)
+static bool extend_run(pass *p, const uint32_t *segments, const uint64_t *prints, size_t count)
 {
-    if (!shunt_ids_append(&p->open, segments, count)) {
+    size_t at = p->open.count;
+    if (!SHUNT_RESERVE(p->prints, p->print_capacity, at + count) || !shunt_ids_append(&p->open, segments, count)) {
         return out_of_memory(p);
+    }
+    if (prints != NULL) {
+        memcpy(p->prints + at, prints, count * sizeof *prints);
     }
     uint64_t len = shunt_scanner_offset(&p->scanner) - p->open_at;
     p->open_len = (uint32_t)SHUNT_MIN(len, UINT32_MAX);
@@ -139,17 +152,28 @@ static bool skip_run(pass *p, size_t index)
         !shunt_digest_equal(old->digest, shunt_digest_of(scanner->at, old->len)) || !count_entries(p, old->count)) {
         return false;
     }
+    const char *text = scanner->at;
     scanner->at += old->len;
     p->delta->bytes_skipped += old->len;
     p->expected = index + 1;
+    p->guide = NULL;
     if (old->len < SHORT_RUN) {
         p->fates[index] = JOINED;
-        extend_run(p, old->segments, old->count);
+        extend_run(p, old->segments, old->prints, old->count);
     } else if (close_run(p) && reserve_run(p)) {
+        shunt_scanner_vouch(scanner, text, old->len, old->crc);
         p->fates[index] = KEPT;
         p->runs[p->run_count++] = old;
     }
     return true;
+}
+
+/* Takes an old run as the guide, from one of its entries on. */
+static void follow(pass *p, size_t index, uint32_t entry)
+{
+    p->guide = p->last->runs[index];
+    p->guided = entry;
+    p->expected = index + 1;
 }
 
 static uint32_t spread(uint32_t id)
@@ -175,8 +199,7 @@ static bool skip_run_from(pass *p, uint32_t segment, size_t key_len)
         return false;
     }
     const run *old = last->runs[found - 1];
-    p->guess = old->segments + 1;
-    p->guess_end = old->segments + old->count;
+    follow(p, found - 1, 1);
 
     shunt_scanner *scanner = &p->scanner;
     if (scanner->mark == NULL || key_len > old->len) {
@@ -188,82 +211,7 @@ static bool skip_run_from(pass *p, uint32_t segment, size_t key_len)
     return skipped;
 }
 
-/* Parsing one entry */
-
-static shunt_replica_state state_named(shunt_str name)
-{
-    if (shunt_str_is(name, "ONLINE")) {
-        return SHUNT_STATE_ONLINE;
-    }
-    if (shunt_str_is(name, "CONSUMING")) {
-        return SHUNT_STATE_CONSUMING;
-    }
-    if (shunt_str_is(name, "OFFLINE")) {
-        return SHUNT_STATE_OFFLINE;
-    }
-    if (shunt_str_is(name, "ERROR")) {
-        return SHUNT_STATE_ERROR;
-    }
-    return name.ptr != NULL ? SHUNT_STATE_OTHER : SHUNT_STATE_MISSING;
-}
-
-static bool parse_replicas(pass *p, uint32_t *id)
-{
-    shunt_scanner *scanner = &p->scanner;
-    const shunt_interner *interner = p->interner;
-    size_t count = 0;
-    for (bool more = shunt_scanner_first(scanner, '{'); more; more = shunt_scanner_next(scanner, '{')) {
-        if (count == SHUNT_MAX_REPLICAS) {
-            return shunt_scanner_fail(scanner, SHUNT_ERR_TOO_BIG, "a segment has more than the limit of %d replicas",
-                                      SHUNT_MAX_REPLICAS);
-        }
-        if (!SHUNT_RESERVE(p->replicas, p->replica_capacity, count + 1)) {
-            return out_of_memory(p);
-        }
-        shunt_replica *replica = &p->replicas[count++];
-        shunt_str text;
-        if (!shunt_scanner_key(scanner, &text) ||
-            !shunt_scanner_check(scanner, interner->server(interner->context, text, &replica->server, scanner->err)) ||
-            !shunt_scanner_text(scanner, &text)) {
-            return false;
-        }
-        replica->state = state_named(text);
-    }
-    return scanner->status == SHUNT_OK &&
-           shunt_scanner_check(scanner, interner->replicas(interner->context, p->replicas, count, id, scanner->err));
-}
-
-/* Most tables have few distinct replica maps, so one whose bytes were parsed earlier in this pass is not parsed again.
- */
-static bool read_replicas(pass *p, uint32_t *id)
-{
-    shunt_scanner *scanner = &p->scanner;
-    *id = 0;
-    if (shunt_scanner_peek(scanner) != '{') {
-        shunt_scanner_first(scanner, '{'); /* takes a null, or fails */
-        return scanner->status == SHUNT_OK;
-    }
-    const char *brace = memchr(scanner->at, '}', SHUNT_MIN((size_t)(scanner->end - scanner->at), BODY_REACH));
-    if (brace == NULL) {
-        return parse_replicas(p, id);
-    }
-    size_t len = (size_t)(brace + 1 - scanner->at);
-    shunt_digest digest = shunt_digest_of(scanner->at, len);
-    struct body *body = &p->bodies[digest.low % BODY_SLOTS];
-    if (body->id != 0 && shunt_digest_equal(body->digest, digest)) {
-        *id = body->id;
-        scanner->at += len;
-        return true;
-    }
-    uint64_t end = shunt_scanner_offset(scanner) + len;
-    if (!parse_replicas(p, id)) {
-        return false;
-    }
-    if (shunt_scanner_offset(scanner) == end) { /* otherwise that brace was inside a string */
-        *body = (struct body){digest, *id};
-    }
-    return true;
-}
+/* Single entries */
 
 static bool mark_seen(pass *p, uint32_t segment)
 {
@@ -279,8 +227,56 @@ static bool mark_seen(pass *p, uint32_t segment)
     return true;
 }
 
-/* Reads the entry that is next, or skips the whole run that starts with it. */
-static void read_entries(pass *p)
+/* A print covers the text from the end of the entry before, so the entries of a changed run can be told one by one at
+ * the cost of a hash each. It is never 0. */
+static uint64_t print_of(const char *from, const char *end)
+{
+    uint64_t print = shunt_hash(from, (size_t)(end - from));
+    return print + (print == 0);
+}
+
+/* Passes over the entries that follow the guide. The scanner is at the end of an entry. */
+static void skip_entries(pass *p)
+{
+    shunt_scanner *scanner = &p->scanner;
+    const run *guide = p->guide;
+    if (guide == NULL || guide->prints == NULL || guide->len == 0 || p->open.count == 0) {
+        return;
+    }
+    shunt_scanner_look(scanner, guide->len);
+    const char *start = scanner->at;
+    uint32_t first = p->guided;
+    for (; p->guided < guide->count; p->guided++) {
+        const char *brace = shunt_find_brace(scanner->at, scanner->end);
+        uint32_t segment = guide->segments[p->guided];
+        if (brace == NULL || print_of(scanner->at, brace + 1) != guide->prints[p->guided] ||
+            has_bit(&p->seen, segment) || !mark_seen(p, segment)) {
+            break;
+        }
+        scanner->at = brace + 1;
+    }
+    p->delta->bytes_skipped += (uint64_t)(scanner->at - start);
+    if (p->guided > first && count_entries(p, p->guided - first)) {
+        extend_run(p, guide->segments + first, guide->prints + first, p->guided - first);
+    }
+    if (p->guided == guide->count && p->open_len >= SHORT_RUN) { /* so that the next run starts where it did */
+        p->in_step = close_run(p);
+    }
+}
+
+/* The print of the entry that was just parsed, if it ends at its first brace and is still in the window. */
+static uint64_t print_since(const pass *p, uint64_t offset)
+{
+    const shunt_scanner *scanner = &p->scanner;
+    if (!p->last->restless || offset == 0 || offset < scanner->window_offset) {
+        return 0;
+    }
+    const char *from = scanner->window + (offset - scanner->window_offset);
+    return shunt_find_brace(from, scanner->at) == scanner->at - 1 ? print_of(from, scanner->at) : 0;
+}
+
+/* Reads the entry that is next, or skips the whole run that starts with it. The one before ended at `after`, or 0. */
+static void read_entries(pass *p, uint64_t after)
 {
     shunt_scanner *scanner = &p->scanner;
     shunt_scanner_peek(scanner);
@@ -289,27 +285,79 @@ static void read_entries(pass *p)
         scanner->mark = scanner->at;
         p->open_at = entry_at;
     }
-    if (p->in_step && p->expected < p->last->run_count && skip_run(p, p->expected)) {
-        return;
+    if (p->in_step && p->expected < p->last->run_count) {
+        if (skip_run(p, p->expected)) {
+            return;
+        }
+        follow(p, p->expected, 0);
     }
 
     shunt_str name;
-    uint32_t segment = p->guess != p->guess_end ? *p->guess : 0;
+    uint32_t guess = p->guide != NULL && p->guided < p->guide->count ? p->guide->segments[p->guided] : 0;
+    uint32_t segment = guess;
     if (!shunt_scanner_key(scanner, &name) ||
         !shunt_scanner_check(scanner, p->interner->segment(p->interner->context, name, &segment, scanner->err))) {
         return;
     }
-    if (p->guess != p->guess_end && *p->guess == segment) {
-        p->guess++;
+    if (segment == guess) {
+        p->guided++;
         p->in_step = false;
     } else {
         p->in_step = p->may_skip && skip_run_from(p, segment, shunt_scanner_offset(scanner) - entry_at);
     }
 
     uint32_t replicas;
-    if (!p->in_step && count_entries(p, 1) && read_replicas(p, &replicas) && mark_seen(p, segment) &&
-        add_entry(p, segment, replicas)) {
-        extend_run(p, &segment, 1);
+    if (!p->in_step && count_entries(p, 1) && shunt_replica_reader_read(&p->replicas, scanner, &replicas) &&
+        mark_seen(p, segment) && add_entry(p, segment, replicas)) {
+        extend_run(p, &segment, &(uint64_t){print_since(p, after)}, 1);
+        skip_entries(p);
+    }
+}
+
+/* Stops */
+
+/* Between two entries, with no run open. */
+static void consider_stop(pass *p)
+{
+    const shunt_bookmark *last = p->stop_count > 0 ? p->stops[p->stop_count - 1].bookmark : NULL;
+    if (p->stop_count < SHUNT_MAX_BOOKMARKS && shunt_bookmark_is_due(&p->scanner, last)) {
+        shunt_bookmark *bookmark = shunt_bookmark_new(&p->scanner);
+        if (bookmark == NULL) {
+            out_of_memory(p);
+            return;
+        }
+        p->stops[p->stop_count++] = (shunt_assignment_stop){bookmark, p->run_count, p->entries};
+    }
+}
+
+/* At the first entry: goes on from the latest stop up to which the stored bytes are the same as last time. */
+static void resume_from_stop(pass *p)
+{
+    const shunt_assignment *last = p->last;
+    uint64_t from = shunt_scanner_offset(&p->scanner);
+    size_t count = p->may_skip && from == last->entries_at ? last->stop_count : 0;
+    p->entries_at = from;
+    if (count > 0 && !SHUNT_RESERVE(p->runs, p->run_capacity, last->run_count)) {
+        out_of_memory(p);
+    }
+    while (count > 0 && !shunt_bookmark_resume(last->stops[count - 1].bookmark, &p->scanner)) {
+        count--;
+    }
+    if (count > 0) {
+        memcpy(p->stops, last->stops, count * sizeof *p->stops);
+        p->stop_count = p->old_stops = count;
+        p->run_count = p->expected = p->stops[count - 1].runs;
+        p->entries = p->stops[count - 1].entries;
+        memcpy(p->runs, last->runs, p->run_count * sizeof(run *));
+        memset(p->fates, KEPT, p->run_count);
+        p->delta->bytes_skipped += shunt_scanner_offset(&p->scanner) - from;
+    }
+}
+
+static void free_stops(const shunt_assignment_stop *stops, size_t from, size_t to)
+{
+    for (size_t i = from; i < to; i++) {
+        shunt_bookmark_free(stops[i].bookmark);
     }
 }
 
@@ -326,6 +374,9 @@ static void drop_entries(pass *p)
     memset(p->fates, DROPPED, p->last->run_count);
     p->run_count = p->seen.count = p->returned = p->entries = p->expected = 0;
     p->delta->count = p->delta->bytes_skipped = 0;
+    free_stops(p->stops, p->old_stops, p->stop_count);
+    p->stop_count = p->old_stops = 0;
+    p->guide = NULL;
     p->repeats = false;
     p->in_step = p->may_skip;
 }
@@ -334,8 +385,14 @@ static void read_map_fields(pass *p)
 {
     shunt_scanner *scanner = &p->scanner;
     drop_entries(p); /* the last "mapFields" wins */
-    for (bool more = shunt_scanner_first(scanner, '{'); more; more = shunt_scanner_next(scanner, '{')) {
-        read_entries(p);
+    bool more = shunt_scanner_first(scanner, '{');
+    resume_from_stop(p);
+    for (uint64_t after = 0; more; more = shunt_scanner_next(scanner, '{')) {
+        if (p->last->restless && p->open.count == 0) {
+            consider_stop(p);
+        }
+        read_entries(p, after);
+        after = shunt_scanner_offset(scanner);
     }
     if (scanner->status == SHUNT_OK) {
         close_run(p);
@@ -465,6 +522,11 @@ static void remember(pass *p)
             p->runs[i]->len = 0;
         }
     }
+    free_stops(last->stops, p->old_stops, last->stop_count);
+    free_stops(p->stops, 0, p->repeats ? p->stop_count : 0);
+    memcpy(last->stops, p->stops, sizeof p->stops);
+    last->stop_count = p->repeats ? 0 : p->stop_count;
+    last->entries_at = p->entries_at;
     free(last->runs);
     last->runs = p->runs;
     last->run_count = p->run_count;
@@ -479,7 +541,7 @@ shunt_status shunt_assignment_read(shunt_assignment *last, const void *bytes, si
         return shunt_fail_memory(err);
     }
     p->fates = (uint8_t *)(p + 1);
-    p->interner = interner;
+    p->interner = p->replicas.interner = interner;
     p->last = last;
     p->delta = delta;
     p->may_skip = true;
@@ -494,7 +556,8 @@ shunt_status shunt_assignment_read(shunt_assignment *last, const void *bytes, si
     shunt_index_fini(&p->starts);
     shunt_ids_fini(&p->open);
     shunt_ids_fini(&p->seen);
-    free(p->replicas);
+    free(p->prints);
+    free(p->replicas.replicas);
     free(p);
     return status;
 }
@@ -505,6 +568,7 @@ void shunt_assignment_fini(shunt_assignment *assignment)
         free(assignment->runs[i]);
     }
     free(assignment->runs);
+    free_stops(assignment->stops, 0, assignment->stop_count);
     shunt_ids_fini(&assignment->present);
     *assignment = (shunt_assignment){0};
 }

@@ -2,13 +2,17 @@
  *
  * The text is never kept. What is remembered is a digest for each run of about 16 KiB of entries, and the segments in
  * that run. A run whose bytes come again, at whatever offset, is skipped; everything else is parsed. Order and spacing
- * decide only how much is skipped, never the result. */
+ * decide only how much is skipped, never the result.
+ *
+ * Of a restless assignment more is remembered: a 64-bit hash of each entry, for when a server's loss changes a few
+ * entries of every run; and a few stops, so that stored bytes which start as they did are not even inflated. */
 #ifndef SHUNT_HELIX_ASSIGNMENT_H
 #define SHUNT_HELIX_ASSIGNMENT_H
 
 #include "base/array.h"
 #include "base/error.h"
 #include "base/str.h"
+#include "helix/bookmark.h"
 
 enum { SHUNT_MAX_SEGMENTS = 8000000, SHUNT_MAX_REPLICAS = 30000 };
 
@@ -36,11 +40,21 @@ typedef struct shunt_interner {
     shunt_status (*replicas)(void *context, shunt_replica *replicas, size_t count, uint32_t *id, shunt_error *err);
 } shunt_interner;
 
+/* A place between two runs, and how much came before it. */
+typedef struct shunt_assignment_stop {
+    shunt_bookmark *bookmark;
+    size_t runs, entries;
+} shunt_assignment_stop;
+
 /* What is remembered of the last version. Zero-initialised, that is an empty one. */
 typedef struct shunt_assignment {
+    bool restless; /* set before the first read, for an external view */
     struct shunt_run **runs;
     size_t run_count;
-    shunt_ids present; /* a bit for each segment id */
+    shunt_ids present;   /* a bit for each segment id */
+    uint64_t entries_at; /* the offset of the first entry */
+    shunt_assignment_stop stops[SHUNT_MAX_BOOKMARKS];
+    size_t stop_count;
 } shunt_assignment;
 
 typedef struct shunt_assignment_entry {

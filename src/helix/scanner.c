@@ -32,6 +32,29 @@ bool shunt_scanner_fail(shunt_scanner *scanner, shunt_status status, const char 
     return false;
 }
 
+static uint64_t offset_of(const shunt_scanner *scanner, const char *at)
+{
+    return scanner->window_offset + (uint64_t)(at - scanner->window);
+}
+
+static void sum_up_to(shunt_scanner *scanner, const char *end)
+{
+    if (offset_of(scanner, end) > scanner->summed) {
+        size_t len = (size_t)(offset_of(scanner, end) - scanner->summed);
+        scanner->crc = shunt_crc_add(scanner->crc, end - len, len);
+        scanner->summed += len;
+    }
+}
+
+void shunt_scanner_vouch(shunt_scanner *scanner, const char *text, size_t len, shunt_crc_piece piece)
+{
+    if (scanner->inflater != NULL && offset_of(scanner, text) >= scanner->summed) {
+        sum_up_to(scanner, text);
+        scanner->crc = shunt_crc_join(scanner->crc, piece);
+        scanner->summed += len;
+    }
+}
+
 /* Slides what is still wanted to the front of the window, and inflates more behind it. False if there is no more. */
 static bool refill(shunt_scanner *scanner)
 {
@@ -47,7 +70,8 @@ static bool refill(shunt_scanner *scanner)
     }
     const char *from = scanner->mark != NULL ? scanner->mark : scanner->at;
     size_t kept = (size_t)(scanner->end - from);
-    scanner->window_offset += (uint64_t)(from - scanner->window);
+    sum_up_to(scanner, from);
+    scanner->window_offset = offset_of(scanner, from);
     scanner->at = scanner->buffer + (scanner->at - from);
     scanner->mark = scanner->mark != NULL ? scanner->buffer : NULL;
     memmove(scanner->buffer, from, kept);
@@ -147,6 +171,10 @@ shunt_status shunt_scanner_finish(shunt_scanner *scanner)
     scanner->mark = NULL;
     if (shunt_scanner_peek(scanner) >= 0) {
         unexpected(scanner, "nothing after the record");
+    }
+    if (scanner->inflater != NULL && scanner->status == SHUNT_OK) {
+        sum_up_to(scanner, scanner->end);
+        scanner->status = shunt_inflater_verify(scanner->inflater, scanner->crc, scanner->err);
     }
     free(scanner->inflater);
     free(scanner->buffer);

@@ -8,6 +8,7 @@
 #define SHUNT_HELIX_SCANNER_H
 
 #include "base/buf.h"
+#include "helix/crc.h"
 #include "helix/inflate.h"
 
 enum {
@@ -26,6 +27,8 @@ typedef struct shunt_scanner {
     const char *window;
     uint64_t window_offset;
     shunt_inflater *inflater;
+    uint64_t summed; /* the offset up to which `crc` covers the inflated text */
+    uint32_t crc;
     char *buffer;
     size_t buffer_size;
     shunt_buf scratch; /* text that had escapes, or crossed the end of the window */
@@ -50,6 +53,9 @@ static inline uint64_t shunt_scanner_offset(const shunt_scanner *scanner)
 
 /* Makes the next `len` bytes, at most SHUNT_SCANNER_REACH, lie at `at`. False if the text is shorter. */
 bool shunt_scanner_look(shunt_scanner *scanner, size_t len);
+
+/* Tells it the CRC of `len` bytes in the window, which spares it summing them. */
+void shunt_scanner_vouch(shunt_scanner *scanner, const char *text, size_t len, shunt_crc_piece piece);
 
 /* Skips white space, and returns the next byte without taking it; -1 at the end. */
 int shunt_scanner_peek(shunt_scanner *scanner);

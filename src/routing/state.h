@@ -99,11 +99,13 @@ enum {
 /* All zeros is a segment of which nothing is known. */
 typedef struct shunt_segment {
     int64_t start_ms, end_ms; /* a start below 0: the segment may hold any time */
-    int64_t created_ms;
+    int64_t created_ms : 56;
+    uint64_t flags : 8;
     const shunt_partition_set *partitions;
     uint32_t ideal, external; /* replica maps */
-    uint64_t flags;
 } shunt_segment;
+
+#define SHUNT_LATEST_CREATION_MS ((INT64_C(1) << 55) - 1)
 
 static inline const shunt_segment *shunt_segment_get(shunt_column segments, uint32_t id)
 {

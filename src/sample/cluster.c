@@ -54,7 +54,7 @@ static void segment_name(const shunt_sample_cluster *cluster, bool realtime, uin
 /* A segment's servers, in ascending order. */
 static void place(const shunt_sample_cluster *cluster, uint32_t segment, uint32_t out[SHUNT_SAMPLE_REPLICAS])
 {
-    uint32_t group_size = cluster->servers / SHUNT_SAMPLE_REPLICAS;
+    uint32_t group_size = SHUNT_MAX(cluster->servers / SHUNT_SAMPLE_REPLICAS, 1);
     shunt_random random = {segment};
     for (uint32_t chosen = 0; chosen < SHUNT_SAMPLE_REPLICAS; chosen++) {
         if (!cluster->random_placement) {

@@ -7,19 +7,11 @@
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "helix/inflate.h"
 #include "routing/update/patch.h"
+#include "sample/gzip.h"
 #include "shunt/route.h"
 
-enum {
-    PLACES = 3,
-    ROUNDS = 7 * PLACES,
-    DELTA_ROUNDS = 1001,
-    QUERY_ROUNDS = 9,
-    INFLATE_WINDOW = 256 << 10,
-    SQL_SIZE = 160,
-    MOST_QUERIES = 2000
-};
+enum { PLACES = 3, ROUNDS = 7 * PLACES, DELTA_ROUNDS = 1001, QUERY_ROUNDS = 9, SQL_SIZE = 160, MOST_QUERIES = 2000 };
 
 /* After the first failure, every step does nothing. */
 typedef struct bench {
@@ -113,21 +105,6 @@ static void load(bench *b, shunt_routing_costs *out)
 
 /* Changes */
 
-/* The floor: inflates a znode into one window, and looks at none of it. Returns its length. */
-static uint64_t only_inflate(bench *b, const shunt_sample_znode *znode)
-{
-    static char window[INFLATE_WINDOW];
-    shunt_inflater *inflater = NULL;
-    uint64_t total = 0;
-    b->status =
-        b->status == SHUNT_OK ? shunt_inflater_new(znode->bytes.data, znode->bytes.len, &inflater, b->err) : b->status;
-    for (size_t got = 1; b->status == SHUNT_OK && got > 0; total += got) {
-        b->status = shunt_inflater_read(inflater, window, sizeof window, &got, b->err);
-    }
-    free(inflater);
-    return total;
-}
-
 typedef struct rounds {
     double total[ROUNDS], inflate[ROUNDS], ratio[ROUNDS], commit[ROUNDS];
     size_t count;
@@ -137,7 +114,7 @@ typedef struct rounds {
 static void time_change(bench *b, const shunt_sample_znode *assignment, const shunt_sample_znode *metadata, rounds *r)
 {
     int64_t start = cpu_ns();
-    only_inflate(b, assignment);
+    expect(b, "a znode that inflates", shunt_only_inflate(&assignment->bytes) > 0, 1);
     int64_t inflated = cpu_ns();
     if (metadata != NULL) {
         put(b, metadata);
@@ -203,7 +180,7 @@ static void add_segment(bench *b, shunt_routing_costs *out)
     shunt_sample_ideal_state(&larger, false, &after);
     shunt_sample_metadata(&larger, false, b->cluster.segments, &metadata);
     out->znode_bytes = before.bytes.len;
-    out->inflated_bytes = only_inflate(b, &before);
+    out->inflated_bytes = shunt_only_inflate(&before.bytes);
 
     rounds r = {0};
     while (r.count < ROUNDS) {
@@ -262,6 +239,46 @@ static double time_deltas(bench *b, bool adds)
     shunt_buf_fini(&delta.bytes);
     shunt_buf_fini(&metadata.bytes);
     return median(times, DELTA_ROUNDS);
+}
+
+/* The newest day's first segment is in the ideal state, and comes online, which is what moves the boundary. An older
+ * snapshot is held meanwhile, so that all that the commit allocates is still there to be counted. */
+static void time_boundary(bench *b, shunt_routing_costs *out)
+{
+    shunt_sample_cluster larger = b->cluster;
+    uint32_t segment = larger.segments + larger.partitions;
+    larger.segments = segment + 1;
+    shunt_sample_znode delta = {0};
+    shunt_sample_metadata(&larger, false, segment, &delta);
+    put(b, &delta);
+    double times[DELTA_ROUNDS];
+    for (size_t round = 0; round < DELTA_ROUNDS; round++) {
+        shunt_sample_entry(&larger, false, segment, &delta);
+        patch(b, &delta);
+        commit(b);
+        int64_t before = offline_state(b).time_value_ms;
+        shunt_sample_entry(&larger, true, segment, &delta);
+        patch(b, &delta);
+        const shunt_snapshot *held = NULL;
+        if (round == 0 && b->status == SHUNT_OK) {
+            b->status = shunt_snapshot_acquire(b->router, &held, b->err);
+        }
+        size_t heap = held != NULL ? heap_bytes() : 0;
+        int64_t start = wall_ns();
+        commit(b);
+        times[round] = (double)(wall_ns() - start);
+        out->boundary_bytes = held != NULL ? (double)heap_bytes() - (double)heap : out->boundary_bytes;
+        shunt_snapshot_release(held);
+        expect(b, "a boundary that moved", offline_state(b).time_value_ms > before, 1);
+
+        for (int external = 0; external < 2; external++) {
+            shunt_sample_entry(&b->cluster, external, segment, &delta);
+            patch(b, &delta);
+        }
+        commit(b);
+    }
+    shunt_buf_fini(&delta.bytes);
+    out->boundary_ns = median(times, DELTA_ROUNDS);
 }
 
 /* Queries */
@@ -332,6 +349,7 @@ shunt_status shunt_routing_bench(const shunt_sample_cluster *cluster, shunt_rout
     add_segment(&b, out);
     out->replica_changed.apply_ns = time_deltas(&b, false);
     out->segment_added.apply_ns = time_deltas(&b, true);
+    time_boundary(&b, out);
 
     shunt_route *route = NULL;
     b.status = b.status == SHUNT_OK ? shunt_route_new(&route, err) : b.status;

@@ -23,6 +23,7 @@ typedef struct shunt_routing_costs {
     double cold_start_ns;
     double bytes_per_segment; /* that the allocator holds for the router */
     shunt_change_cost replica_changed, segment_added, server_stopped;
+    double boundary_ns, boundary_bytes; /* of the whole commit in which a new segment moves the time boundary */
     shunt_query_cost ten_segments, key_alone, unpruned;
     shunt_query_cost no_filter; /* on the hybrid table, so only its time boundary prunes */
 } shunt_routing_costs;

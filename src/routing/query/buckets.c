@@ -6,7 +6,7 @@ bool shunt_buckets_reset(shunt_buckets *buckets, uint32_t server_limit)
 {
     while (buckets->used.count > 0) {
         shunt_bucket *bucket = &buckets->all[buckets->used.items[--buckets->used.count]];
-        bucket->count = bucket->room = 0;
+        bucket->next = bucket->end = bucket->items;
     }
     size_t had = buckets->capacity;
     if (!SHUNT_RESERVE(buckets->all, buckets->capacity, 2 * (size_t)server_limit)) {
@@ -19,11 +19,13 @@ bool shunt_buckets_reset(shunt_buckets *buckets, uint32_t server_limit)
 bool shunt_buckets_make_room(shunt_buckets *buckets, uint32_t which, size_t more)
 {
     shunt_bucket *bucket = &buckets->all[which];
-    if ((bucket->count == 0 && !shunt_ids_push(&buckets->used, which)) ||
-        !SHUNT_RESERVE(bucket->items, bucket->capacity, bucket->count + more)) {
+    size_t count = shunt_buckets_list(buckets, which).count;
+    if ((count == 0 && !shunt_ids_push(&buckets->used, which)) ||
+        !SHUNT_RESERVE(bucket->items, bucket->capacity, count + more)) {
         return false;
     }
-    bucket->room = (uint32_t)bucket->capacity - bucket->count;
+    bucket->next = bucket->items + count;
+    bucket->end = bucket->items + bucket->capacity;
     return true;
 }
 

@@ -9,9 +9,8 @@
 enum { SHUNT_BUCKET_UNAVAILABLE = 0, SHUNT_BUCKET_STILL_NEW = 1 };
 
 typedef struct shunt_bucket {
+    uint32_t *next, *end; /* the room; none while it is unused, so that its first segment takes the slow path */
     uint32_t *items;
-    uint32_t count;
-    uint32_t room; /* 0 while it is unused, so that its first segment takes the slow path */
     size_t capacity;
 } shunt_bucket;
 
@@ -31,12 +30,12 @@ bool shunt_buckets_make_room(shunt_buckets *buckets, uint32_t which, size_t more
 static inline bool shunt_buckets_append(shunt_buckets *buckets, uint32_t which, const uint32_t *segments, size_t count)
 {
     shunt_bucket *bucket = &buckets->all[which];
-    if (SHUNT_UNLIKELY(bucket->room < count) && !shunt_buckets_make_room(buckets, which, count)) {
+    if (SHUNT_UNLIKELY((size_t)(bucket->end - bucket->next) < count) &&
+        !shunt_buckets_make_room(buckets, which, count)) {
         return false;
     }
-    uint32_t *to = bucket->items + bucket->count;
-    bucket->count += (uint32_t)count;
-    bucket->room -= (uint32_t)count;
+    uint32_t *to = bucket->next;
+    bucket->next += count;
     if (count == 1) {
         *to = *segments;
     } else {
@@ -53,7 +52,7 @@ static inline bool shunt_buckets_add(shunt_buckets *buckets, uint32_t which, uin
 static inline shunt_id_list shunt_buckets_list(const shunt_buckets *buckets, uint32_t which)
 {
     const shunt_bucket *bucket = &buckets->all[which];
-    return (shunt_id_list){bucket->items, bucket->count};
+    return (shunt_id_list){bucket->items, (size_t)(bucket->next - bucket->items)};
 }
 
 static inline uint32_t shunt_bucket_without_candidates(const shunt_placement *placement)

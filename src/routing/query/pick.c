@@ -7,6 +7,7 @@
 #include "routing/query/pick.h"
 
 enum { REQUEST_ID_MODULUS = 1000000000, TURN_SLOTS = 256, BATCH = 64 };
+enum { MOST_UNDIVIDED = 8, DIVIDED = UINT16_MAX };
 
 /* The rule for one number of candidates. A turn is a fraction of 2^32, so that advancing needs no division. */
 typedef struct rule {
@@ -102,6 +103,10 @@ static bool deal_segments(const picker *p, const shunt_ids *segments, shunt_buck
             cells[i] = cell_of(p, batch[i]);
         }
         for (size_t i = 0; i < count; i++) {
+            __builtin_prefetch(
+                shunt_column_at(p->view->placements, cells[i] & ~SHUNT_CELL_PRUNED, sizeof(shunt_placement)));
+        }
+        for (size_t i = 0; i < count; i++) {
             uint32_t id = cells[i] & ~SHUNT_CELL_PRUNED;
             const shunt_placement *placement = shunt_column_at(p->view->placements, id, sizeof *placement);
             rule r = rule_for(p, placement);
@@ -115,6 +120,64 @@ static bool deal_segments(const picker *p, const shunt_ids *segments, shunt_buck
         }
     }
     return true;
+}
+
+/* For each placement, the one bucket that takes all its segments, or DIVIDED. */
+static void tabulate(const picker *p, shunt_candidate *buckets)
+{
+    for (uint32_t first = 0; first <= p->view->highest_placement; first += SHUNT_PAGE_ITEMS) {
+        const shunt_page *page = shunt_column_page(p->view->placements, first);
+        uint32_t count = page != NULL ? SHUNT_MIN((uint32_t)page->count, p->view->highest_placement + 1 - first) : 0;
+        const char *ahead = (const char *)shunt_column_page(p->view->placements, first + SHUNT_PAGE_ITEMS);
+        for (uint32_t i = 0; i < count; i++) {
+            __builtin_prefetch(ahead != NULL ? ahead + i * sizeof(shunt_placement) : NULL);
+            const shunt_placement *placement = (const shunt_placement *)shunt_page_items(page) + i;
+            uint32_t bucket = bucket_at(placement, rule_for(p, placement), first_turn(first + i));
+            buckets[first + i] = (shunt_candidate)(placement->segments <= MOST_UNDIVIDED ? bucket : DIVIDED);
+        }
+    }
+}
+
+/* Most of a scattered view. Reading every placement once, in order,
+ * then costs less than a cache miss for each segment, and so many small placements spread evenly without dividing. */
+static bool deal_scattered(const picker *p, shunt_ids *segments, shunt_arena *arena, shunt_buckets *out)
+{
+    shunt_candidate *buckets = shunt_arena_alloc(arena, p->view->highest_placement + 1, sizeof *buckets);
+    if (buckets == NULL) {
+        return false;
+    }
+    tabulate(p, buckets);
+    uint32_t *left = segments->items;
+    for (size_t done = 0; done < segments->count; done += BATCH) {
+        const uint32_t *batch = segments->items + done;
+        size_t count = SHUNT_MIN(segments->count - done, BATCH);
+        uint32_t picks[BATCH];
+        for (size_t i = 0; i < count; i++) {
+            picks[i] = cell_of(p, batch[i]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            picks[i] = SHUNT_UNLIKELY((picks[i] & SHUNT_CELL_PRUNED) != 0) ? DIVIDED : buckets[picks[i]];
+        }
+        for (size_t i = 0; i < count; i++) {
+            if (SHUNT_UNLIKELY(picks[i] == DIVIDED)) {
+                *left++ = batch[i];
+            } else if (!shunt_buckets_add(out, picks[i], batch[i])) {
+                return false;
+            }
+        }
+    }
+    segments->count = (size_t)(left - segments->items);
+    return deal_segments(p, segments, out);
+}
+
+static bool deal(const picker *p, shunt_selection *selection, shunt_arena *arena, shunt_buckets *out)
+{
+    if (selection->by_cell) {
+        return deal_placements(p, &selection->ids, out);
+    }
+    return shunt_view_is_scattered(p->view) && selection->ids.count >= p->view->highest_placement / 2
+               ? deal_scattered(p, &selection->ids, arena, out)
+               : deal_segments(p, &selection->ids, out);
 }
 
 shunt_status shunt_pick(const shunt_pick_request *request, shunt_selection *selection, shunt_arena *arena,
@@ -138,6 +201,5 @@ shunt_status shunt_pick(const shunt_pick_request *request, shunt_selection *sele
     for (uint32_t count = 0; count <= SHUNT_FEW_CANDIDATES; count++) {
         p.rules[count] = make_rule(&p, count);
     }
-    bool ok = (selection->by_cell ? deal_placements : deal_segments)(&p, &selection->ids, out);
-    return ok ? SHUNT_OK : shunt_fail_memory(err);
+    return deal(&p, selection, arena, out) ? SHUNT_OK : shunt_fail_memory(err);
 }

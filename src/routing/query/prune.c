@@ -168,9 +168,29 @@ shunt_status shunt_prune(const shunt_table *table, size_t view, const shunt_plan
     return select_by_time(table, plan, out) ? SHUNT_OK : shunt_fail_memory(err);
 }
 
+static bool list_by_id(const shunt_view *view, shunt_ids *ids)
+{
+    if (!SHUNT_RESERVE(ids->items, ids->capacity, view->segments + 1)) {
+        return false;
+    }
+    uint32_t *next = ids->items;
+    for (uint32_t first = 0, limit = shunt_column_limit(view->cells); first < limit; first += SHUNT_PAGE_ITEMS) {
+        const shunt_page *page = shunt_column_page(view->cells, first);
+        for (uint32_t i = 0, count = page != NULL ? (uint32_t)page->count : 0; i < count; i++) {
+            *next = first + i;
+            next += ((const uint32_t *)shunt_page_items(page))[i] != 0;
+        }
+    }
+    ids->count = (size_t)(next - ids->items);
+    return true;
+}
+
 bool shunt_selection_spell_out(shunt_selection *selection, const shunt_view *view)
 {
     bool whole_view = selection->whole_view;
     selection->whole_view = false;
+    if (whole_view && !selection->by_cell && shunt_view_is_scattered(view)) {
+        return list_by_id(view, &selection->ids);
+    }
     return !whole_view || shunt_tree_list(view->by_cell, 0, UINT32_MAX, &selection->ids);
 }

@@ -16,6 +16,12 @@ typedef struct shunt_selection {
 shunt_status shunt_prune(const shunt_table *table, size_t view, const shunt_plan *plan, shunt_selection *out,
                          shunt_error *err);
 
+/* Whether a view has so many placements that they do not stay in the cache, as when it was placed at random. */
+static inline bool shunt_view_is_scattered(const shunt_view *view)
+{
+    return view->highest_placement >= 4096;
+}
+
 /* Fills `ids` for a selection of the whole view. False if memory ran out. */
 bool shunt_selection_spell_out(shunt_selection *selection, const shunt_view *view);
 

@@ -155,13 +155,10 @@ static void set_times(shunt_segment *row, const shunt_znrecord *record)
         row->flags |= SHUNT_SEGMENT_SETS_END;
     }
 
-    row->created_ms = number(record, "segment.push.time");
-    if (row->created_ms <= 0) {
-        row->created_ms = number(record, "segment.offline.push.time");
-    }
-    if (row->created_ms <= 0) {
-        row->created_ms = number(record, "segment.creation.time");
-    }
+    int64_t created = number(record, "segment.push.time");
+    created = created > 0 ? created : number(record, "segment.offline.push.time");
+    created = created > 0 ? created : number(record, "segment.creation.time");
+    row->created_ms = SHUNT_MIN(SHUNT_MAX(created, -1), SHUNT_LATEST_CREATION_MS);
 }
 
 bool shunt_segment_set_metadata(shunt_partition_pool *pool, shunt_segment *row, const shunt_znrecord *record)

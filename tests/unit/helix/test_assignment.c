@@ -134,18 +134,32 @@ static void mutate(version *v, shunt_random *random)
     case 5:
         fill(v, shunt_random_below(random, 3) == 0 ? 2400 : v->count < 2400 ? v->count : 2399);
         break;
+    case 6: /* changes an entry here and there in many runs */
+        for (uint32_t i = at % 7; i < v->count; i += 1 + shunt_random_below(random, 60)) {
+            v->entries[i].server = fresh.server;
+        }
+        break;
     default:
         v->entries[at].server = fresh.server;
     }
 }
 
-static void deltas_add_up_to_each_version(void **state)
+static void assert_follows(const follower *f, const version *v)
+{
+    static uint32_t expected[IDS];
+    memset(expected, 0, sizeof expected);
+    for (uint32_t i = 0; i < v->count; i++) {
+        expected[v->entries[i].segment] = v->entries[i].server;
+    }
+    assert_memory_equal(f->server_of, expected, sizeof expected);
+}
+
+static void add_up_deltas(bool restless)
 {
     static version v;
     static follower f;
-    static uint32_t expected[IDS];
-    (void)state;
-    shunt_random random = {7};
+    f = (follower){.last.restless = restless};
+    shunt_random random = {7 + restless};
     shunt_buf bytes = {0};
     uint64_t skipped = 0;
     fill(&v, 2400);
@@ -158,14 +172,92 @@ static void deltas_add_up_to_each_version(void **state)
             continue;
         }
         assert_ok(follow(&f, shunt_buf_str(&bytes)), f.err);
-        memset(expected, 0, sizeof expected);
-        for (uint32_t i = 0; i < v.count; i++) {
-            expected[v.entries[i].segment] = v.entries[i].server;
-        }
-        assert_memory_equal(f.server_of, expected, sizeof expected);
+        assert_follows(&f, &v);
         skipped += f.delta.bytes_skipped;
     }
     assert_true(skipped > 10 << 20);
+    shunt_assignment_fini(&f.last);
+    shunt_buf_fini(&bytes);
+}
+
+static void deltas_add_up_to_each_version(void **state)
+{
+    (void)state;
+    add_up_deltas(false);
+    add_up_deltas(true);
+}
+
+static void a_lost_server_parses_little_but_its_own_entries(void **state)
+{
+    static version v;
+    static follower f = {.last.restless = true};
+    (void)state;
+    shunt_buf bytes = {0};
+    fill(&v, 2400);
+    for (uint32_t i = 0; i < v.count; i++) {
+        v.entries[i].server = 1 + i % 40 * 8;
+    }
+    for (int round = 0; round < 2; round++) {
+        write_version(&v, true, &bytes);
+        assert_ok(follow(&f, shunt_buf_str(&bytes)), f.err);
+        assert_follows(&f, &v);
+        for (uint32_t i = 5; i < v.count; i += 40) {
+            v.entries[i].server = 2;
+        }
+    }
+    assert_in_range(f.delta.count, 60, 120);
+    shunt_assignment_fini(&f.last);
+    shunt_buf_fini(&bytes);
+}
+
+/* Each 600 entries are a gzip member of 3 MB, so that an edit leaves the stored bytes before its member as they were.
+ */
+static void write_in_members(const version *v, shunt_buf *out)
+{
+    shunt_buf text = {0};
+    shunt_buf_clear(out);
+    for (uint32_t i = 0; i < v->count; i++) {
+        shunt_buf_printf(&text, "%s\"s%u\":{\"server%u\":\"ONLINE\"%5000s}%s", i > 0 ? "," : "{\"mapFields\":{",
+                         v->entries[i].segment, v->entries[i].server, "", i + 1 == v->count ? "}}" : "");
+        if (i % 600 == 599 || i + 1 == v->count) {
+            gzip_text(out, shunt_buf_str(&text));
+            shunt_buf_clear(&text);
+        }
+    }
+    shunt_buf_fini(&text);
+}
+
+static void stored_bytes_that_start_the_same_are_resumed(void **state)
+{
+    static const struct {
+        uint32_t at, segment; /* segment 0 keeps the name */
+        size_t stops_kept;
+    } edits[] = {{2399, 0, 2}, {1300, 0, 1}, {0, 0, 0}, {2300, 1, 2}, {2350, 2, 0}, {2350, 3, 0}, {2399, 0, 2}};
+    static version v;
+    static follower f = {.last.restless = true};
+    (void)state;
+    shunt_buf bytes = {0};
+    fill(&v, 2400);
+    write_in_members(&v, &bytes);
+    assert_ok(follow(&f, shunt_buf_str(&bytes)), f.err);
+    for (size_t i = 0; i < SHUNT_COUNT(edits); i++) {
+        struct entry *e = &v.entries[edits[i].at];
+        *e = (struct entry){edits[i].segment != 0 ? edits[i].segment : e->segment, e->server + 1, 0};
+        write_in_members(&v, &bytes);
+        bytes.data[bytes.len - 6] ^= 1; /* the last member's CRC */
+        assert_int_equal(follow(&f, shunt_buf_str(&bytes)), SHUNT_ERR_CORRUPT);
+        bytes.data[bytes.len - 6] ^= 1;
+
+        shunt_assignment before = f.last;
+        assert_ok(follow(&f, shunt_buf_str(&bytes)), f.err);
+        assert_follows(&f, &v);
+        size_t kept = 0;
+        while (kept < SHUNT_MIN(before.stop_count, f.last.stop_count) &&
+               before.stops[kept].bookmark == f.last.stops[kept].bookmark) {
+            kept++;
+        }
+        assert_int_equal(kept, edits[i].stops_kept);
+    }
     shunt_assignment_fini(&f.last);
     shunt_buf_fini(&bytes);
 }
@@ -238,6 +330,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(deltas_add_up_to_each_version),
+        cmocka_unit_test(a_lost_server_parses_little_but_its_own_entries),
+        cmocka_unit_test(stored_bytes_that_start_the_same_are_resumed),
         cmocka_unit_test(a_small_edit_parses_little_however_many_came_before),
         cmocka_unit_test(the_last_of_repeated_members_wins),
         cmocka_unit_test(inflate_bombs_are_refused_early),

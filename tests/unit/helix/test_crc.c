@@ -1,0 +1,26 @@
+#include "support/unit.h"
+
+#include <zlib.h>
+
+#include "base/random.h"
+#include "helix/crc.h"
+
+static void pieces_join_as_in_zlib(void **state)
+{
+    (void)state;
+    shunt_random random = {1};
+    for (int bits = 0; bits < 40; bits++) {
+        uint32_t first = shunt_random_below(&random, UINT32_MAX);
+        uint32_t second = shunt_random_below(&random, UINT32_MAX);
+        uint64_t len = (UINT64_C(1) << bits) + shunt_random_below(&random, 1U << bits % 32);
+        assert_int_equal(shunt_crc_join(first, shunt_crc_piece_of(second, len)),
+                         crc32_combine(first, second, (z_off_t)len));
+    }
+    assert_int_equal(shunt_crc_add(shunt_crc_add(0, "1234", 4), "56789", 5), 0xcbf43926);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(pieces_join_as_in_zlib)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
