@@ -59,6 +59,21 @@ shunt_verdict shunt_replica_verdict(const shunt_replica_walk *replica, bool is_n
  * anywhere in its ring. */
 void shunt_find_blocked(shunt_column maps, const shunt_view *view, uint32_t placement, bool *blocked);
 
+/* What the gauges make of the segments of an old placement. */
+typedef struct shunt_placement_health {
+    bool unavailable, without_redundancy;
+    bool replicated; /* only then does `percent` count */
+    uint32_t percent;
+} shunt_placement_health;
+
+static inline shunt_placement_health shunt_health_of_placement(const shunt_placement *placement)
+{
+    uint32_t serving = placement->candidates.count;
+    bool replicated = placement->expected >= 2;
+    return (shunt_placement_health){serving == 0, replicated && serving <= 1, replicated,
+                                    replicated ? 100 * serving / placement->expected : 0};
+}
+
 #define SHUNT_NO_PARTITION UINT32_MAX
 
 /* The one partition that a segment holds, if it is within its function's range; otherwise SHUNT_NO_PARTITION. */

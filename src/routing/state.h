@@ -222,7 +222,9 @@ typedef struct shunt_instance_partitions {
 typedef struct shunt_boundary {
     const char *value; /* NULL if there is none */
     int64_t value_ms, max_end_ms;
-    const char *fault; /* why a table that needs a boundary can have none, or NULL */
+    int64_t interval_ms; /* of pushes */
+    bool is_fixed;       /* by the ideal state, whatever the segments are */
+    const char *fault;   /* why a table that needs a boundary can have none, or NULL */
 } shunt_boundary;
 
 struct shunt_table {

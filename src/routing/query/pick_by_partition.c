@@ -22,9 +22,10 @@ typedef struct counter {
 typedef struct selector {
     const shunt_instance_partitions *layout;
     const shunt_view *view;
-    counter *needs;   /* by partition */
-    counter *covers;  /* by partition and group */
-    uint32_t *groups; /* by partition: the chosen one */
+    const bool *stopped; /* by server; may be NULL */
+    counter *needs;      /* by partition */
+    counter *covers;     /* by partition and group */
+    uint32_t *groups;    /* by partition: the chosen one */
     struct verdict {
         enum { UNSEEN, COUNTED, PICKED } stage;
         uint32_t bucket;
@@ -52,6 +53,18 @@ static slots slots_of(const shunt_instance_partitions *layout, shunt_candidate c
     return found;
 }
 
+const slot *shunt_find_instance_slot(const shunt_instance_partitions *layout, uint32_t server)
+{
+    slots listed = slots_of(layout, (shunt_candidate)(server * 2));
+    return listed.begin != listed.end ? listed.end - 1 : NULL;
+}
+
+static slots running_slots_of(const selector *s, shunt_candidate candidate)
+{
+    slots listed = slots_of(s->layout, candidate);
+    return s->stopped != NULL && s->stopped[candidate / 2] ? (slots){listed.end, listed.end} : listed;
+}
+
 static void count(counter *c, uint32_t placement)
 {
     c->placements += c->last != placement;
@@ -62,13 +75,13 @@ static void count_placement(selector *s, uint32_t id)
 {
     const shunt_candidates *candidates = &shunt_placement_get(s->view, id)->candidates;
     for (size_t i = 0; i < candidates->count; i++) {
-        slots listed = slots_of(s->layout, shunt_candidates_items(candidates)[i]);
+        slots listed = running_slots_of(s, shunt_candidates_items(candidates)[i]);
         if (listed.begin != listed.end) {
             count(&s->needs[listed.end[-1].partition], id);
         }
     }
     for (size_t i = 0; i < candidates->count; i++) {
-        slots listed = slots_of(s->layout, shunt_candidates_items(candidates)[i]);
+        slots listed = running_slots_of(s, shunt_candidates_items(candidates)[i]);
         for (const slot *at = listed.begin; at < listed.end; at++) {
             if (s->needs[at->partition].last == id) {
                 count(&s->covers[at->partition * s->layout->groups + at->group], id);
@@ -87,6 +100,42 @@ static bool choose_group(selector *s, uint32_t partition, uint32_t preferred)
         }
     }
     return false;
+}
+
+static shunt_status choose_groups(selector *s, const shunt_table *table, uint32_t preferred, shunt_error *err)
+{
+    for (uint32_t partition = 0; partition < s->layout->partitions; partition++) {
+        if (!choose_group(s, partition, preferred)) {
+            return shunt_fail(err, SHUNT_ERR_UNAVAILABLE,
+                              "%s: no replica group holds all the segments of instance partition %" PRIu32, table->name,
+                              partition);
+        }
+    }
+    return SHUNT_OK;
+}
+
+static bool equip(selector *s, shunt_arena *arena)
+{
+    const shunt_instance_partitions *layout = s->layout;
+    s->needs = shunt_arena_alloc(arena, layout->partitions, sizeof *s->needs);
+    s->covers = shunt_arena_alloc(arena, (size_t)layout->partitions * layout->groups, sizeof *s->covers);
+    s->groups = shunt_arena_alloc(arena, layout->partitions, sizeof *s->groups);
+    return s->needs != NULL && s->covers != NULL && s->groups != NULL;
+}
+
+shunt_status shunt_check_replica_groups(const shunt_table *table, const bool *stopped, shunt_arena *arena,
+                                        shunt_error *err)
+{
+    selector s = {.layout = table->instance_partitions, .view = &table->views[0], .stopped = stopped};
+    if (!equip(&s, arena)) {
+        return shunt_fail_memory(err);
+    }
+    for (uint32_t id = 1; id <= s.view->highest_placement; id++) {
+        if (!shunt_placement_get(s.view, id)->is_pruned) {
+            count_placement(&s, id);
+        }
+    }
+    return choose_groups(&s, table, 0, err);
 }
 
 /* The last partition that needs the placement decides, and in its group the last server listed. */
@@ -120,13 +169,9 @@ static uint32_t pick_bucket(const selector *s, uint32_t id)
 shunt_status shunt_pick_by_partition(const shunt_pick_request *request, uint32_t preferred, const shunt_ids *segments,
                                      shunt_arena *arena, shunt_buckets *out, shunt_error *err)
 {
-    const shunt_instance_partitions *layout = request->table->instance_partitions;
-    selector s = {.layout = layout, .view = request->view};
-    s.needs = shunt_arena_alloc(arena, layout->partitions, sizeof *s.needs);
-    s.covers = shunt_arena_alloc(arena, (size_t)layout->partitions * layout->groups, sizeof *s.covers);
-    s.groups = shunt_arena_alloc(arena, layout->partitions, sizeof *s.groups);
+    selector s = {.layout = request->table->instance_partitions, .view = request->view};
     s.verdicts = shunt_arena_alloc(arena, s.view->highest_placement + 1, sizeof *s.verdicts);
-    if (s.needs == NULL || s.covers == NULL || s.groups == NULL || s.verdicts == NULL) {
+    if (s.verdicts == NULL || !equip(&s, arena)) {
         return shunt_fail_memory(err);
     }
     for (size_t i = 0; i < segments->count; i++) {
@@ -136,12 +181,9 @@ shunt_status shunt_pick_by_partition(const shunt_pick_request *request, uint32_t
             count_placement(&s, cell);
         }
     }
-    for (uint32_t partition = 0; partition < layout->partitions; partition++) {
-        if (!choose_group(&s, partition, preferred)) {
-            return shunt_fail(err, SHUNT_ERR_UNAVAILABLE,
-                              "%s: no replica group holds all the segments of instance partition %" PRIu32,
-                              request->table->name, partition);
-        }
+    shunt_status status = choose_groups(&s, request->table, preferred, err);
+    if (status != SHUNT_OK) {
+        return status;
     }
     for (size_t i = 0; i < segments->count; i++) {
         uint32_t cell = shunt_column_u32(s.view->cells, segments->items[i]);

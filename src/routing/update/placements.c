@@ -25,11 +25,10 @@ static bool account(shunt_draft *draft, shunt_placements *all, const shunt_place
     if (placement->is_new) {
         view->new_segments += change;
     } else {
-        view->unavailable += serving == 0 ? change : 0;
-        if (placement->expected >= 2) {
-            all->at_percent[100 * serving / placement->expected] += change;
-            view->without_redundancy += serving <= 1 ? change : 0;
-        }
+        shunt_placement_health health = shunt_health_of_placement(placement);
+        view->unavailable += health.unavailable ? change : 0;
+        view->without_redundancy += health.without_redundancy ? change : 0;
+        all->at_percent[health.percent] += health.replicated ? change : 0;
     }
     const shunt_candidate *candidates = shunt_candidates_items(&placement->candidates);
     for (uint32_t i = 0; i < serving; i++) {

@@ -67,8 +67,9 @@ static void find_boundary(const shunt_draft *draft, const shunt_table_draft *tab
     }
     shunt_boundary *boundary = &sealed->boundary;
     boundary->max_end_ms = shunt_derived_max_end(&table->derived, table->segments.rows);
-    int64_t interval = sealed->config->hourly_push && format->unit != SHUNT_DAYS ? HOUR_MS : DAY_MS;
-    int64_t ms = table->switches.boundary_ms > 0 ? table->switches.boundary_ms : boundary->max_end_ms - interval;
+    boundary->interval_ms = sealed->config->hourly_push && format->unit != SHUNT_DAYS ? HOUR_MS : DAY_MS;
+    boundary->is_fixed = table->switches.boundary_ms > 0;
+    int64_t ms = boundary->is_fixed ? table->switches.boundary_ms : boundary->max_end_ms - boundary->interval_ms;
     if (ms <= 0) {
         return;
     }
