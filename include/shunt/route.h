@@ -59,6 +59,77 @@ SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_route_whole_table(shunt_route *rou
                                                                 const shunt_table *table,
                                                                 const shunt_route_options *options, shunt_error *err);
 
+/* For a caller that has parsed the query itself, and chosen its physical tables. */
+
+typedef enum shunt_filter_kind {
+    /* Conditions. */
+    SHUNT_FILTER_OTHER = 0, /**< One that none of these express. It prunes nothing, under a NOT either. */
+    SHUNT_FILTER_AND = 1,   /**< `count` conditions follow, at least one. */
+    SHUNT_FILTER_OR = 2,    /**< The same. */
+    SHUNT_FILTER_NOT = 3,   /**< One condition follows. */
+    SHUNT_FILTER_IN = 4,    /**< The column `text` equals one of the `count` values that follow, at least one. */
+    /* The column `text` is compared with the one value that follows. */
+    SHUNT_FILTER_GREATER = 5,
+    SHUNT_FILTER_AT_LEAST = 6,
+    SHUNT_FILTER_LESS = 7,
+    SHUNT_FILTER_AT_MOST = 8,
+    /* Values. */
+    SHUNT_FILTER_INTEGER = 9,
+    SHUNT_FILTER_REAL = 10,
+    SHUNT_FILTER_TEXT = 11 /**< A string, or any other value as Pinot spells it: bytes in hex, "true". */
+} shunt_filter_kind;
+
+/** A filter is a tree, written as an array in which each node comes before its `count` children. */
+typedef struct shunt_filter_node {
+    shunt_filter_kind kind;
+    uint32_t count;
+    union {
+        int64_t integer;
+        double real;
+        const char *text; /**< UTF-8. A column is spelled as the schema has it. */
+    };
+    size_t len; /**< Of `text`. */
+} shunt_filter_node;
+
+/** How many ANDs, ORs and NOTs may lie above a condition. */
+#define SHUNT_MAX_FILTER_DEPTH 100
+
+/** All zeros, but for `size`, asks for the whole table with the query options unset. */
+typedef struct shunt_route_request {
+    size_t size; /**< Set to sizeof (shunt_route_request). */
+    uint64_t request_id;
+    const shunt_filter_node *filter; /**< Used as it is: nothing is rewritten, and no time boundary is added. */
+    size_t filter_nodes;
+
+    /* Pinot's query options. */
+    const char *sampler;            /**< Trimmed; may be NULL. A name that the table lacks means the whole table. */
+    int fixed_replica;              /**< useFixedReplica: above 0 for true, below 0 for false. */
+    uint32_t replica_groups;        /**< numReplicaGroupsToQuery. */
+    const int32_t *preferred_pools; /**< orderedPreferredPools. They count only with `scores`. */
+    size_t preferred_pool_count;
+
+    /** Turns on adaptive selection: by server id, and the lowest wins. A server whose score is below 0, or lies past
+     *  the end, has no statistics yet. What Pinot leaves to chance follows from `request_id`. */
+    const double *scores;
+    size_t score_count;
+} shunt_route_request;
+
+/**
+ * Routes one physical table, even while it is disabled.
+ *
+ * Errors: SHUNT_ERR_INVALID for a malformed filter, or a value that the time format or partition function rejects;
+ * SHUNT_ERR_TOO_BIG for a filter that is too deep; SHUNT_ERR_UNAVAILABLE if the table has no routing, or no replica
+ * group can serve it.
+ */
+SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_route_filter(shunt_route *route, const shunt_snapshot *snapshot,
+                                                           const shunt_table *table, const shunt_route_request *request,
+                                                           shunt_error *err);
+
+/** The same, without choosing servers: *out lists the segments that survive pruning. It lies in the route. */
+SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_route_prune(shunt_route *route, const shunt_snapshot *snapshot,
+                                                          const shunt_table *table, const shunt_route_request *request,
+                                                          shunt_id_list *out, shunt_error *err);
+
 /** The physical tables that were routed, sorted by name. One is listed even if nothing in it was selected. */
 SHUNT_API size_t shunt_route_table_count(const shunt_route *route);
 SHUNT_API const shunt_route_table *shunt_route_table_at(const shunt_route *route, size_t index);

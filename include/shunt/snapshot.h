@@ -57,6 +57,13 @@ SHUNT_API const char *shunt_table_name(const shunt_table *table);
 /** NULL for an id that is not in use. */
 SHUNT_API const char *shunt_table_segment_name(const shunt_table *table, uint32_t segment);
 
+/**
+ * For keeping a copy of a table's segment names, whose ids are reused: the lowest id above `after` whose name is not
+ * the same in both tables, or 0. `earlier` is the table in an earlier snapshot, or NULL for one with no segments. Names
+ * that two snapshots share are skipped in bulk.
+ */
+SHUNT_API uint32_t shunt_table_next_renamed(const shunt_table *table, const shunt_table *earlier, uint32_t after);
+
 /** How many segments of the table's online set have this server as a candidate. Those with any are its serving set. */
 SHUNT_API uint32_t shunt_table_segments_on(const shunt_table *table, uint32_t server);
 
@@ -91,6 +98,9 @@ typedef struct shunt_table_state {
     uint64_t replicated_version; /**< Changes then too, and when a segment's online servers or newness change. */
 
     int64_t query_timeout_ms; /**< From the table config; 0 if it has none. */
+
+    /** Why the time boundary or the time pruner, which the table should have, cannot work. Otherwise NULL. */
+    const char *time_fault;
 } shunt_table_state;
 
 SHUNT_API void shunt_table_get_state(const shunt_table *table, shunt_table_state *out);

@@ -24,6 +24,20 @@ static shunt_expr *filter_for(shunt_rewriter *rewriter, const shunt_query *query
     return filter != NULL && split ? shunt_optimize(rewriter, filter) : filter;
 }
 
+static void plan_pruners(shunt_rewriter *rewriter, const shunt_table_config *config, const shunt_schema *schema,
+                         shunt_plan *plan)
+{
+    if (config->prune_time && config->time_column.ptr != NULL && schema != NULL) {
+        const shunt_schema_column *column = shunt_schema_find(schema, config->time_column, false);
+        if (column != NULL && column->time != NULL) {
+            shunt_plan_times(rewriter, column, plan);
+        }
+    }
+    if (config->prune_partition) {
+        shunt_plan_keys(rewriter, config, plan);
+    }
+}
+
 shunt_status shunt_plan_make(const shunt_query_context *context, const shunt_query *query,
                              const shunt_plan_target *target, shunt_plan *out, shunt_error *err)
 {
@@ -35,17 +49,19 @@ shunt_status shunt_plan_make(const shunt_query_context *context, const shunt_que
     }
     out->filter = filter;
     out->never = shunt_literal_is(filter, false);
-
-    const shunt_table_config *config = target->config;
     rewriter.schema = target->schema != NULL ? target->schema : query->schema;
-    if (config->prune_time && config->time_column.ptr != NULL && target->schema != NULL) {
-        const shunt_schema_column *column = shunt_schema_find(target->schema, config->time_column, false);
-        if (column != NULL && column->time != NULL) {
-            shunt_plan_times(&rewriter, column, out);
-        }
-    }
-    if (config->prune_partition) {
-        shunt_plan_keys(&rewriter, config, out);
+    plan_pruners(&rewriter, target->config, target->schema, out);
+    return rewriter.status;
+}
+
+shunt_status shunt_plan_as_given(const shunt_query_context *context, const shunt_expr *filter,
+                                 const shunt_table_config *config, const shunt_schema *schema, shunt_plan *out,
+                                 shunt_error *err)
+{
+    shunt_rewriter rewriter = {.context = context, .schema = schema, .err = err};
+    *out = (shunt_plan){.filter = filter};
+    if (filter != NULL) {
+        plan_pruners(&rewriter, config, schema, out);
     }
     return rewriter.status;
 }

@@ -32,6 +32,11 @@ typedef struct shunt_plan_target {
 shunt_status shunt_plan_make(const shunt_query_context *context, const shunt_query *query,
                              const shunt_plan_target *target, shunt_plan *out, shunt_error *err);
 
+/* For a filter that needs no rewriting. It and the schema may be NULL. */
+shunt_status shunt_plan_as_given(const shunt_query_context *context, const shunt_expr *filter,
+                                 const shunt_table_config *config, const shunt_schema *schema, shunt_plan *out,
+                                 shunt_error *err);
+
 typedef struct shunt_partition_ids {
     bool all;
     const int32_t *ids; /* ascending, without repeats; they may lie outside the function's range */

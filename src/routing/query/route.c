@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-#include "routing/query/pick.h"
+#include "routing/filter/nodes.h"
+#include "routing/query/adaptive.h"
 #include "routing/query/prepared.h"
 
 typedef struct table_route {
@@ -80,31 +81,43 @@ static bool show(table_route *out, const shunt_pick_request *request)
     return true;
 }
 
-static shunt_status route_table(shunt_route *route, const shunt_state *state, const shunt_table *table,
-                                const shunt_query *query, const shunt_plan *plan, uint64_t request_id, shunt_error *err)
+static shunt_status route_table(shunt_route *route, const shunt_state *state, const shunt_table *table, size_t view,
+                                const shunt_plan *plan, const shunt_route_request *asked, shunt_error *err)
 {
-    size_t view = shunt_table_find_view(table, query->sampler);
-    shunt_choice fixed = query->fixed_replica != SHUNT_UNSET ? query->fixed_replica : table->config->fixed_replica;
+    shunt_choice fixed = table->config->fixed_replica;
+    bool fixed_by_default = fixed != SHUNT_UNSET ? fixed == SHUNT_YES : state->settings.fixed_replica;
     shunt_pick_request request = {
         .table = table,
         .view = &table->views[view],
-        .request_id = request_id,
-        .fixed_replica = fixed != SHUNT_UNSET ? fixed == SHUNT_YES : state->settings.fixed_replica,
-        .replica_groups = query->replica_groups,
+        .request_id = asked->request_id,
+        .fixed_replica = asked->fixed_replica != 0 ? asked->fixed_replica > 0 : fixed_by_default,
+        .replica_groups = SHUNT_MAX(asked->replica_groups, 1),
     };
     table_route *out = next_table(route, state);
     if (out == NULL) {
         return shunt_fail_memory(err);
     }
     shunt_status status = shunt_prune(table, view, plan, &route->selection, err);
-    if (status == SHUNT_OK) {
+    if (status == SHUNT_OK && !shunt_adaptive_applies(&request, asked)) {
         status = shunt_pick(&request, &route->selection, &route->arena, &out->buckets, err);
+    } else if (status == SHUNT_OK &&
+               !shunt_adaptive_pick(state, &request, asked, &route->selection, &route->arena, &out->buckets)) {
+        status = shunt_fail_memory(err);
     }
     if (status == SHUNT_OK && !show(out, &request)) {
         status = shunt_fail_memory(err);
     }
     route->count += status == SHUNT_OK;
     return status;
+}
+
+static shunt_route_request request_of(const shunt_query *query, uint64_t request_id)
+{
+    return (shunt_route_request){
+        .request_id = request_id,
+        .fixed_replica = (query->fixed_replica == SHUNT_YES) - (query->fixed_replica == SHUNT_NO),
+        .replica_groups = query->replica_groups,
+    };
 }
 
 shunt_status shunt_route_sql(shunt_route *route, const shunt_snapshot *snapshot, const char *sql, size_t len,
@@ -119,7 +132,9 @@ shunt_status shunt_route_sql(shunt_route *route, const shunt_snapshot *snapshot,
         shunt_plan plan;
         status = shunt_prepared_plan(&prepared, table, &plan, err);
         if (status == SHUNT_OK && !plan.never) {
-            status = route_table(route, &snapshot->state, table, &prepared.query, &plan, given.request_id, err);
+            shunt_route_request request = request_of(&prepared.query, given.request_id);
+            size_t view = shunt_table_find_view(table, prepared.query.sampler);
+            status = route_table(route, &snapshot->state, table, view, &plan, &request, err);
         }
     }
     route->count = status == SHUNT_OK ? route->count : 0;
@@ -135,8 +150,72 @@ shunt_status shunt_route_whole_table(shunt_route *route, const shunt_snapshot *s
     if (status != SHUNT_OK) {
         return status;
     }
-    return route_table(route, &snapshot->state, table, &(shunt_query){.replica_groups = 1}, &(shunt_plan){0},
-                       given.request_id, err);
+    return route_table(route, &snapshot->state, table, 0, &(shunt_plan){0},
+                       &(shunt_route_request){.request_id = given.request_id}, err);
+}
+
+/* A caller's request, with zeros for the members that its version lacks, and what it means for one table. */
+typedef struct planned_request {
+    shunt_route_request request;
+    shunt_query_context context;
+    size_t view;
+    shunt_plan plan;
+} planned_request;
+
+static shunt_status plan_request(shunt_route *route, const shunt_state *state, const shunt_table *table,
+                                 const shunt_route_request *given, planned_request *out, shunt_error *err)
+{
+    empty(route);
+    *out = (planned_request){.context = {.arena = &route->arena, .zone = state->settings.zone}};
+    memcpy(&out->request, given, SHUNT_MIN(given->size, sizeof out->request));
+    shunt_status status = shunt_table_check_routable(table, true, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    out->view = shunt_table_find_view(table, shunt_str_of(out->request.sampler));
+    shunt_expr *filter;
+    status = shunt_filter_from_nodes(out->request.filter, out->request.filter_nodes, &route->arena, &filter, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_plan_as_given(&out->context, filter, table->config, table->schema, &out->plan, err);
+}
+
+shunt_status shunt_route_filter(shunt_route *route, const shunt_snapshot *snapshot, const shunt_table *table,
+                                const shunt_route_request *request, shunt_error *err)
+{
+    planned_request planned;
+    shunt_status status = plan_request(route, &snapshot->state, table, request, &planned, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return route_table(route, &snapshot->state, table, planned.view, &planned.plan, &planned.request, err);
+}
+
+shunt_status shunt_route_prune(shunt_route *route, const shunt_snapshot *snapshot, const shunt_table *table,
+                               const shunt_route_request *request, shunt_id_list *out, shunt_error *err)
+{
+    *out = (shunt_id_list){0};
+    planned_request planned;
+    shunt_status status = plan_request(route, &snapshot->state, table, request, &planned, err);
+    if (status == SHUNT_OK) {
+        status = shunt_prune(table, planned.view, &planned.plan, &route->selection, err);
+    }
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    const shunt_view *view = &table->views[planned.view];
+    if (!shunt_selection_spell_out(&route->selection, view)) {
+        return shunt_fail_memory(err);
+    }
+    shunt_ids *ids = &route->selection.ids;
+    out->ids = ids->items;
+    for (size_t i = 0; i < ids->count; i++) {
+        if ((shunt_column_u32(view->cells, ids->items[i]) & SHUNT_CELL_PRUNED) == 0) {
+            ids->items[out->count++] = ids->items[i];
+        }
+    }
+    return SHUNT_OK;
 }
 
 size_t shunt_route_table_count(const shunt_route *route)

@@ -54,6 +54,17 @@ uint32_t shunt_table_segments_on(const shunt_table *table, uint32_t server)
     return table->config != NULL ? shunt_column_u32(table->views[0].serving, server) : 0;
 }
 
+static const char *find_time_fault(const shunt_table *table)
+{
+    const shunt_table_config *config = table->config;
+    if (table->boundary.fault != NULL || !config->prune_time || config->time_column.ptr == NULL ||
+        table->schema == NULL) {
+        return table->boundary.fault;
+    }
+    const shunt_schema_column *column = shunt_schema_find(table->schema, config->time_column, false);
+    return column != NULL ? column->time_fault : NULL;
+}
+
 static void describe_routing(const shunt_table *table, shunt_table_state *state)
 {
     const shunt_view *view = &table->views[0];
@@ -62,6 +73,7 @@ static void describe_routing(const shunt_table *table, shunt_table_state *state)
     state->segments = view->segments;
     state->new_segments = view->new_segments;
     state->query_timeout_ms = table->config->timeout_ms;
+    state->time_fault = find_time_fault(table);
     if (!table->disabled) {
         state->percent_of_replicas = view->lowest_percent;
         state->segments_at_min_percent = view->at_lowest_percent;
