@@ -40,6 +40,7 @@ foreach(list IN LISTS folder_lists)
     add_subdirectory(${folder})
 endforeach()
 shunt_link_folders()
+add_subdirectory(bench)
 
 if(SHUNT_TESTS)
     enable_testing()

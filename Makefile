@@ -42,7 +42,7 @@ test-peers:
 	tools/fixed-layout $(VENV)/bin/pytest -q tests/peers
 
 lint:
-	@tools/install-packages build test lint
+	@tools/install-packages build test lint bench
 	@$(MAKE) --no-print-directory asan $(VENV)/ready
 	tools/lint
 

@@ -1,0 +1,13 @@
+.PHONY: bench-peers bench-instructions
+
+bench-peers:
+	@tools/install-packages build test peers
+	@$(MAKE) --no-print-directory all $(VENV)/ready
+	@cmake --build build --target routing_side
+	bench/routing_peers.py build/bench/routing_side --chart build/routing.svg
+
+bench-instructions:
+	@tools/install-packages build test bench
+	@$(MAKE) --no-print-directory all
+	@cmake --build build --target instructions
+	bench/instructions.py build/bench/instructions
