@@ -51,6 +51,7 @@ format: $(VENV)/ready
 
 bench: all
 	build/shunt bench routing
+	build/shunt bench advice
 
 clean:
 	rm -rf build

@@ -109,6 +109,9 @@ void shunt_advice_say_time(shunt_advice *advice, int64_t epoch_ms)
     shunt_civil at = shunt_civil_from_ms(epoch_ms);
     shunt_advice_say(advice, "%04" PRId32 "-%02d-%02d %02d:%02d:%02d", at.year, at.month, at.day, at.hour, at.minute,
                      at.second);
+    if (at.millisecond != 0) {
+        shunt_advice_say(advice, ".%03d", at.millisecond);
+    }
 }
 
 const char *shunt_replica_state_name(uint16_t state)

@@ -38,7 +38,7 @@ void shunt_advice_say_count(shunt_advice *advice, uint64_t count, const char *no
 /* "a", "a and b", "a, b, c and 9 more". */
 void shunt_advice_say_names(shunt_advice *advice, shunt_names names, shunt_id_list ids);
 
-/* An instant in UTC: "2024-01-31 12:00:00". */
+/* An instant in UTC: "2024-01-31 12:00:00", with its milliseconds if it has any. */
 void shunt_advice_say_time(shunt_advice *advice, int64_t epoch_ms);
 
 /* Appends to a list in an answer. Start with an empty list and a capacity of 0. */

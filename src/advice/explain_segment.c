@@ -202,7 +202,7 @@ static void describe(const subject *s, shunt_segment_explanation *out)
     if (placement->is_pruned) {
         shunt_advice_say(advice, " It has no rows, so every query prunes it.");
     } else if (shunt_segment_has_times(s->row)) {
-        shunt_advice_say(advice, " Its rows lie from ");
+        shunt_advice_say(advice, " Its time range is ");
         shunt_advice_say_time(advice, s->row->start_ms);
         shunt_advice_say(advice, " to ");
         shunt_advice_say_time(advice, s->row->end_ms);

@@ -316,7 +316,9 @@ static const char *describe_hold(const planner *p, const hold *h)
     const shunt_view *view = &h->table->views[0];
     const shunt_placement *placement = shunt_placement_get(view, h->placement);
     shunt_advice_say_count(advice, h->segments, "segment");
-    if (p->scope.minimum > 1) {
+    if (h->lasting) {
+        shunt_advice_say(advice, " can never do without it");
+    } else if (p->scope.minimum > 1) {
         shunt_advice_say(advice, " would be left with fewer than %u replicas", p->scope.minimum);
     } else {
         shunt_advice_say(advice, " would be unavailable");

@@ -1,4 +1,4 @@
-/* The commands that answer an operator's questions. */
-#include "cli/command.h"
+#include "cli/advice_commands.h"
 
-const shunt_command *const shunt_advice_commands[] = {NULL};
+const shunt_command *const shunt_advice_commands[] = {&shunt_explain_command, &shunt_drain_command,
+                                                      &shunt_restart_plan_command, NULL};

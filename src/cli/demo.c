@@ -1,6 +1,7 @@
 /* `shunt demo`: a short tour on a made-up cluster. Every figure that it prints is measured as it runs. */
 
 #include "base/clock.h"
+#include "cli/routing_commands.h"
 #include "cli/routing_print.h"
 #include "cli/sample_commands.h"
 #include "cli/terminal.h"
@@ -126,7 +127,12 @@ static shunt_status lose_replica(demo *d)
 
 static int run(const shunt_args *args)
 {
-    (void)args;
+    if (shunt_args_has(args, "--serve")) {
+        return shunt_demo_serve(args);
+    }
+    if (args->given_count > 0) {
+        return shunt_cli_exit(SHUNT_EXIT_BAD_INPUT, "%s: it goes with --serve", args->given[0].flag->name);
+    }
     demo d = {.cluster = shunt_sample_large(0)};
     d.cluster.segments = DAYS * d.cluster.partitions;
     d.cluster.selector = "replicaGroup";
@@ -143,13 +149,20 @@ static int run(const shunt_args *args)
     if (status != SHUNT_OK) {
         return shunt_cli_fail(&d.err);
     }
-    shunt_term_print(stdout, SHUNT_DIM, "\nOn your own cluster: shunt status zk://HOST:2181/CLUSTER\n");
+    shunt_term_print(stdout, SHUNT_DIM, "\nIn a browser: shunt demo --serve\n");
+    shunt_term_print(stdout, SHUNT_DIM, "On your own cluster: shunt status zk://HOST:2181/CLUSTER\n");
     return SHUNT_EXIT_DONE;
 }
+
+static const shunt_flag flags[] = {
+    {"--serve", NULL, "serve the console on a cluster in which things go wrong and recover", false},
+    {0},
+};
 
 const shunt_command shunt_demo_command = {
     .name = "demo",
     .operands = "",
     .summary = "Take a short tour on made-up data",
+    .flags = {flags, shunt_serve_flags},
     .run = run,
 };

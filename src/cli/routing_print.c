@@ -5,38 +5,15 @@
 #include "base/array.h"
 #include "cli/terminal.h"
 #include "observer/answer.h"
+#include "observer/health.h"
 
 enum { SHOWN_ROWS = 40, SHOWN_NAMES = 6, SHOWN_IN_ROW = 3 };
 
-/* Worst first. */
-typedef enum health { UNAVAILABLE, STALE, NO_REDUNDANCY, DEGRADED, NO_ROUTING, DISABLED, HEALTHY, HEALTH_COUNT } health;
-
-static const struct {
-    const char *name;
-    shunt_style style;
-} healths[HEALTH_COUNT] = {
-    [UNAVAILABLE] = {"unavailable", SHUNT_BAD}, [STALE] = {"stale", SHUNT_BAD},
-    [NO_REDUNDANCY] = {"at risk", SHUNT_WARN},  [DEGRADED] = {"degraded", SHUNT_WARN},
-    [NO_ROUTING] = {"not routed", SHUNT_WARN},  [DISABLED] = {"disabled", SHUNT_DIM},
-    [HEALTHY] = {"healthy", SHUNT_GOOD},
+static const shunt_style health_styles[SHUNT_HEALTH_COUNT] = {
+    [SHUNT_HEALTH_UNAVAILABLE] = SHUNT_BAD, [SHUNT_HEALTH_STALE] = SHUNT_BAD,       [SHUNT_HEALTH_AT_RISK] = SHUNT_WARN,
+    [SHUNT_HEALTH_DEGRADED] = SHUNT_WARN,   [SHUNT_HEALTH_NOT_ROUTED] = SHUNT_WARN, [SHUNT_HEALTH_DISABLED] = SHUNT_DIM,
+    [SHUNT_HEALTH_HEALTHY] = SHUNT_GOOD,
 };
-
-static health health_of(const shunt_table_state *state)
-{
-    if (state->stale_path != NULL) {
-        return STALE;
-    }
-    if (!state->routed || state->disabled) {
-        return state->routed ? DISABLED : NO_ROUTING;
-    }
-    if (state->unavailable_segments > 0) {
-        return UNAVAILABLE;
-    }
-    if (state->segments_without_redundancy > 0) {
-        return NO_REDUNDANCY;
-    }
-    return state->percent_of_replicas < 100 ? DEGRADED : HEALTHY;
-}
 
 static int compare_names(const void *a, const void *b)
 {
@@ -102,7 +79,7 @@ static void add_row(shunt_grid *grid, const shunt_snapshot *snapshot, const shun
     shunt_table_state state = shunt_state_of(table);
     bool has_gauges = state.routed && !state.disabled;
     shunt_grid_cell(grid, SHUNT_PLAIN, "%s", shunt_table_name(table));
-    shunt_grid_cell(grid, healths[health_of(&state)].style, "%s", healths[health_of(&state)].name);
+    shunt_grid_cell(grid, health_styles[shunt_health_of(&state)], "%s", shunt_health_name(shunt_health_of(&state)));
     add_count(grid, state.routed, state.segments, SHUNT_PLAIN);
     add_count(grid, state.routed, state.new_segments, SHUNT_PLAIN);
     if (has_gauges) {
@@ -136,14 +113,14 @@ static void print_stale(FILE *out, const shunt_table *table)
 void shunt_print_cluster(FILE *out, const shunt_snapshot *snapshot, bool all)
 {
     size_t count = shunt_snapshot_table_count(snapshot);
-    size_t counts[HEALTH_COUNT] = {0};
+    size_t counts[SHUNT_HEALTH_COUNT] = {0};
     size_t rows = 0;
     shunt_grid grid = {.align = ""};
-    for (health wanted = 0; wanted < HEALTH_COUNT; wanted++) {
+    for (shunt_health wanted = 0; wanted < SHUNT_HEALTH_COUNT; wanted++) {
         for (size_t i = 0; i < count; i++) {
             const shunt_table *table = shunt_snapshot_table_at(snapshot, i);
             shunt_table_state state = shunt_state_of(table);
-            if (health_of(&state) == wanted && (counts[wanted]++, all || rows < SHOWN_ROWS)) {
+            if (shunt_health_of(&state) == wanted && (counts[wanted]++, all || rows < SHOWN_ROWS)) {
                 add_row(&grid, snapshot, table);
                 rows++;
             }
@@ -156,11 +133,11 @@ void shunt_print_cluster(FILE *out, const shunt_snapshot *snapshot, bool all)
     }
     fprintf(out, "%s%s table%s", count > 0 ? "\n" : "", shunt_term_count(count).text, shunt_term_plural(count));
     const char *separator = ": ";
-    for (health each = 0; each < HEALTH_COUNT; each++) {
+    for (shunt_health each = 0; each < SHUNT_HEALTH_COUNT; each++) {
         if (counts[each] > 0) {
             fputs(separator, out);
-            shunt_term_print(out, healths[each].style, "%s %s", shunt_term_count(counts[each]).text,
-                             healths[each].name);
+            shunt_term_print(out, health_styles[each], "%s %s", shunt_term_count(counts[each]).text,
+                             shunt_health_name(each));
             separator = ", ";
         }
     }

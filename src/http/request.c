@@ -166,6 +166,11 @@ const char *shunt_http_query_at(const shunt_http_request *request, const char *n
     return NULL;
 }
 
+const char *shunt_http_query_name(const shunt_http_request *request, size_t index)
+{
+    return index < request->parameter_count ? request->parameters[index].name : NULL;
+}
+
 const char *shunt_http_query(const shunt_http_request *request, const char *name)
 {
     return shunt_http_query_at(request, name, 0);

@@ -70,6 +70,9 @@ shunt_str shunt_http_body(const shunt_http_request *request);
 /* For a query parameter that repeats: its value number `index`, from 0. */
 const char *shunt_http_query_at(const shunt_http_request *request, const char *name, size_t index);
 
+/* The name of query parameter number `index`, from 0. */
+const char *shunt_http_query_name(const shunt_http_request *request, size_t index);
+
 /* Adds a header to the coming answer. */
 void shunt_http_add_header(shunt_http_request *request, const char *name, const char *value);
 

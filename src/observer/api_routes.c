@@ -2,24 +2,9 @@
 #include "observer/names.h"
 #include "observer/routes.h"
 
-static void finish(shunt_call *call, shunt_status status, const shunt_error *err)
-{
-    if (status == SHUNT_OK) {
-        shunt_call_reply(call);
-    } else {
-        shunt_call_fail(call, err);
-    }
-}
-
-static const char *database_of(const shunt_http_request *request)
-{
-    const char *database = shunt_http_query(request, "database");
-    return database != NULL ? database : shunt_http_header(request, "database");
-}
-
 static shunt_status find_table(const shunt_call *call, const shunt_table **out, shunt_error *err)
 {
-    return shunt_find_table(call->snapshot, shunt_http_path_part(call->request, 0), database_of(call->request), out,
+    return shunt_find_table(call->snapshot, shunt_http_path_part(call->request, 0), shunt_call_database(call), out,
                             err);
 }
 
@@ -58,7 +43,7 @@ static void get_table(shunt_http_request *request, void *observer)
     if (status == SHUNT_OK && (status = shunt_check_routed(table, &err)) == SHUNT_OK) {
         shunt_answer_status(&call->answer, table);
     }
-    finish(call, status, &err);
+    shunt_call_finish(call, status, &err);
 }
 
 static void get_partitions(shunt_http_request *request, void *observer)
@@ -70,26 +55,18 @@ static void get_partitions(shunt_http_request *request, void *observer)
     shunt_error err = {0};
     const shunt_table *table = NULL;
     shunt_status status = find_table(call, &table, &err);
-    finish(call, status == SHUNT_OK ? shunt_answer_partitions(&call->answer, table, &err) : status, &err);
+    shunt_call_finish(call, status == SHUNT_OK ? shunt_answer_partitions(&call->answer, table, &err) : status, &err);
 }
 
 static shunt_status add_route(shunt_call *call, shunt_str sql, shunt_error *err)
 {
-    const char *id_text = shunt_http_query(call->request, "requestId");
-    int64_t id = 0;
     if (sql.len == 0) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "Give the query in the parameter 'sql', or as the body of a POST");
     }
-    if (id_text != NULL && (!shunt_str_to_i64(shunt_str_of(id_text), &id) || id < 0)) {
-        return shunt_fail(err, SHUNT_ERR_INVALID, "requestId: expected a whole number, 0 or more, found '%.50s'",
-                          id_text);
-    }
-    shunt_route_options options = {.size = sizeof options,
-                                   .request_id = (uint64_t)id,
-                                   .now_ms = shunt_cluster_now_ms(call->observer->cluster),
-                                   .database = database_of(call->request)};
+    shunt_route_options options;
     shunt_route *route = NULL;
-    shunt_status status = shunt_call_route(call, 0, &route, err);
+    shunt_status status = shunt_call_route_options(call, &options, err);
+    status = status == SHUNT_OK ? shunt_call_route(call, 0, &route, err) : status;
     if (status == SHUNT_OK &&
         (status = shunt_route_sql(route, call->snapshot, sql.ptr, sql.len, &options, err)) == SHUNT_OK) {
         shunt_answer_route(&call->answer, route);
@@ -105,7 +82,7 @@ static void answer_route(shunt_http_request *request, void *observer)
     }
     shunt_error err = {0};
     const char *sql = shunt_http_query(request, "sql");
-    finish(call, add_route(call, sql != NULL ? shunt_str_of(sql) : shunt_http_body(request), &err), &err);
+    shunt_call_finish(call, add_route(call, sql != NULL ? shunt_str_of(sql) : shunt_http_body(request), &err), &err);
 }
 
 const shunt_http_route shunt_api_routes[] = {

@@ -54,6 +54,7 @@ static void free_call(void *state)
 {
     shunt_call *call = state;
     shunt_answer_fini(&call->answer);
+    shunt_advice_free(call->advice);
     shunt_route_free(call->routes[0]);
     shunt_route_free(call->routes[1]);
     shunt_snapshot_release(call->snapshot);
@@ -104,4 +105,42 @@ static int http_status_of(shunt_status status)
 void shunt_call_fail(shunt_call *call, const shunt_error *err)
 {
     shunt_call_refuse(call, http_status_of(err->status), "%s", err->message);
+}
+
+void shunt_call_finish(shunt_call *call, shunt_status status, const shunt_error *err)
+{
+    if (status == SHUNT_OK) {
+        shunt_call_reply(call);
+    } else {
+        shunt_call_fail(call, err);
+    }
+}
+
+const char *shunt_call_database(const shunt_call *call)
+{
+    const char *database = shunt_http_query(call->request, "database");
+    return database != NULL ? database : shunt_http_header(call->request, "database");
+}
+
+shunt_status shunt_call_number(const shunt_call *call, const char *name, int64_t max, int64_t *out, shunt_error *err)
+{
+    const char *text = shunt_http_query(call->request, name);
+    if (text != NULL && (!shunt_str_to_i64(shunt_str_of(text), out) || *out < 0)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "%s: expected a whole number, 0 or more, found '%.50s'", name, text);
+    }
+    if (text != NULL && *out > max) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "%s: expected at most %" PRId64 ", found %.50s", name, max, text);
+    }
+    return SHUNT_OK;
+}
+
+shunt_status shunt_call_route_options(const shunt_call *call, shunt_route_options *out, shunt_error *err)
+{
+    int64_t id = 0;
+    shunt_status status = shunt_call_number(call, "requestId", INT64_MAX, &id, err);
+    *out = (shunt_route_options){.size = sizeof *out,
+                                 .request_id = (uint64_t)id,
+                                 .now_ms = shunt_cluster_now_ms(call->observer->cluster),
+                                 .database = shunt_call_database(call)};
+    return status;
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "observer/health_log.h"
 #include "observer/routes.h"
 
 typedef struct daemon_state {
@@ -108,15 +109,13 @@ static shunt_status serve(daemon_state *state, shunt_error *err)
     shunt_http_server_add_routes(observer->server, shunt_api_routes, observer);
     shunt_http_server_add_routes(observer->server, shunt_metrics_routes, observer);
     shunt_http_server_add_routes(observer->server, shunt_advice_routes, observer);
-    status = shunt_observer_advice_start(observer, err);
-    bool advising = status == SHUNT_OK;
-    if (advising) {
+    shunt_http_server_add_routes(observer->server, shunt_console_routes, observer);
+    status = shunt_health_log_new(observer->base, observer->cluster, &observer->health_log, err);
+    if (status == SHUNT_OK) {
         status = loop(state, err);
     }
     shunt_http_server_free(observer->server);
-    if (advising) {
-        shunt_observer_advice_stop(observer);
-    }
+    shunt_health_log_free(observer->health_log);
     return status;
 }
 

@@ -4,6 +4,7 @@
 
 #include "observer/answer.h"
 #include "observer/observer.h"
+#include "shunt/advice.h"
 
 typedef struct shunt_observer {
     shunt_cluster *cluster; /* only its functions for any thread may be used */
@@ -13,17 +14,14 @@ typedef struct shunt_observer {
     int64_t started_epoch_ms, started_steady_ms;
     bool loaded;
     uint64_t debug_request_id;
-    struct shunt_observer_advice *advice; /* advice_routes.c's own state */
+    struct shunt_health_log *health_log;
 } shunt_observer;
 
 extern const shunt_http_route shunt_broker_routes[];
 extern const shunt_http_route shunt_api_routes[];
 extern const shunt_http_route shunt_metrics_routes[];
 extern const shunt_http_route shunt_advice_routes[];
-
-/* Called once the server listens, before the cluster is loaded; and, if that succeeded, once the server is closed. */
-shunt_status shunt_observer_advice_start(shunt_observer *observer, shunt_error *err);
-void shunt_observer_advice_stop(shunt_observer *observer);
+extern const shunt_http_route shunt_console_routes[];
 
 /* Loaded, and not stale for longer than the limit. */
 bool shunt_observer_is_ready(const shunt_observer *observer, const shunt_freshness *view);
@@ -35,6 +33,7 @@ typedef struct shunt_call {
     shunt_freshness view;
     const shunt_snapshot *snapshot;
     shunt_route *routes[2]; /* see shunt_call_route() */
+    shunt_advice *advice;   /* may be NULL; freed with the call */
     shunt_answer answer;
 } shunt_call;
 
@@ -55,5 +54,17 @@ void shunt_call_refuse(shunt_call *call, int http_status, const char *format, ..
 
 /* Refuses with the error's message, and the HTTP status that fits it. */
 void shunt_call_fail(shunt_call *call, const shunt_error *err);
+
+/* Replies if the status is SHUNT_OK, and otherwise fails. */
+void shunt_call_finish(shunt_call *call, shunt_status status, const shunt_error *err);
+
+/* The parameter or header "database", or NULL. */
+const char *shunt_call_database(const shunt_call *call);
+
+/* Reads a parameter that is a whole number from 0 to `max`, and leaves *out alone if it is not there. */
+shunt_status shunt_call_number(const shunt_call *call, const char *name, int64_t max, int64_t *out, shunt_error *err);
+
+/* The request id, the database and the cluster's clock. */
+shunt_status shunt_call_route_options(const shunt_call *call, shunt_route_options *out, shunt_error *err);
 
 #endif

@@ -90,9 +90,11 @@ static void add_entry(const shunt_sample_cluster *cluster, bool realtime, bool e
             continue;
         }
         bool lagging = external && replica == 0 && segment + 1 == cluster->lagging_segment;
+        bool failed = external && segment + 1 == cluster->failed_segment;
         shunt_sample_server_name(cluster, servers[replica], name, sizeof name);
         shunt_buf_printf(text, "%s\n      \"%s\" : \"%s\"", comma, name,
                          realtime  ? "CONSUMING"
+                         : failed  ? "ERROR"
                          : lagging ? "OFFLINE"
                                    : "ONLINE");
         comma = ",";

@@ -20,6 +20,7 @@ typedef struct shunt_sample_cluster {
 
     /* What is wrong in the external view. Each is a number plus one, or 0 for none. */
     uint32_t lagging_segment; /* its first replica is OFFLINE */
+    uint32_t failed_segment;  /* every replica is in ERROR */
     uint32_t stopped_server;
 } shunt_sample_cluster;
 

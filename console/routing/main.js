@@ -1,0 +1,92 @@
+// Chooses the view from the address, and keeps it current.
+
+import { ask, Refusal, repeat, tokenForm } from "./api.js";
+import { badge, byId, duration, show } from "./dom.js";
+import { planView } from "./plan.js";
+import { queryView } from "./query.js";
+import { serversView } from "./servers.js";
+import { tableView } from "./table.js";
+import { tablesView } from "./tables.js";
+
+const POLL_MS = 1000;
+const REDRAW_MS = 5000; // even with no change, because charts and now() move with the clock
+
+/** @type {Record<string, [make: (params: URLSearchParams) => import("./view.js").View, tab: string]>} */
+const views = {
+  "#/tables": [tablesView, "#/tables"],
+  "#/table": [tableView, "#/tables"],
+  "#/servers": [serversView, "#/servers"],
+  "#/query": [queryView, "#/query"],
+  "#/plan": [planView, "#/plan"],
+};
+
+/** @type {import("./view.js").View} */
+let view;
+let drawn = { state: "", atMs: 0 };
+let heardMs = Date.now();
+let locked = false;
+
+function open() {
+  const [, path, search] = /^([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+  const [make, tab] = views[path] ?? views["#/tables"];
+  view = make(new URLSearchParams(search));
+  document.title = `${view.title} · shunt`;
+  byId("view").replaceChildren(...view.nodes);
+  for (const link of document.querySelectorAll("nav a")) {
+    if (link.getAttribute("href") === tab) {
+      link.setAttribute("aria-current", "page");
+    } else {
+      link.removeAttribute("aria-current");
+    }
+  }
+}
+
+/** @param {string} warning why what is shown cannot be trusted, or "" */
+function showFreshness(warning) {
+  show(byId("freshness"), warning ? badge("bad", "stale") : badge("good", "live"));
+  show(byId("banner"), warning);
+  byId("banner").hidden = !warning;
+}
+
+function refresh() {
+  return Promise.all(view.panels.map((panel) => panel.refresh()));
+}
+
+async function poll() {
+  try {
+    /** @type {{snapshot: number, stale: boolean, ageSeconds: number, cause: string | null}} */
+    const now = await ask("api/v1/view");
+    heardMs = Date.now();
+    showFreshness(
+      now.stale ? `Stale: this is the cluster as it was ${duration(now.ageSeconds)} ago. ${now.cause}` : "",
+    );
+    const state = `${now.snapshot} ${now.stale}`;
+    if (state !== drawn.state || heardMs - drawn.atMs > REDRAW_MS) {
+      drawn = { state, atMs: heardMs };
+      await refresh();
+    }
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 401) {
+      locked = true;
+      byId("view").replaceChildren(tokenForm());
+      byId("token").focus();
+      return false;
+    }
+    const silence = `Stale: the daemon has not answered for ${duration((Date.now() - heardMs) / 1000)}.`;
+    showFreshness(error instanceof Refusal ? error.message : silence);
+    view.panels.forEach((panel) => panel.lose());
+    drawn.state = "";
+  }
+  return true;
+}
+
+addEventListener("hashchange", () => {
+  if (!locked) {
+    open();
+    byId("view").focus({ preventScroll: true });
+    scrollTo(0, 0);
+    refresh();
+  }
+});
+open();
+repeat(POLL_MS, poll);

@@ -1,0 +1,71 @@
+// All tables by health, worst first.
+
+import { ask } from "./api.js";
+import { count, el, grid, tiles } from "./dom.js";
+import { address, alarm, field, healthBadge, Panel, remember, tableLink } from "./view.js";
+
+/**
+ * @typedef {object} Tables
+ * @property {Record<string, number>} byHealth
+ * @property {number} segments
+ * @property {number} unavailable
+ * @property {number} matchedTables
+ * @property {import("./view.js").Summary[]} tables
+ */
+
+/** @param {Tables} all */
+function totals({ byHealth, segments, unavailable }) {
+  const failing = byHealth.unavailable + byHealth.stale;
+  const weakened = byHealth["at risk"] + byHealth.degraded;
+  return tiles([
+    ["Tables", Object.values(byHealth).reduce((sum, each) => sum + each)],
+    ["Unavailable or stale", failing, failing > 0 && "bad"],
+    ["At risk or degraded", weakened, weakened > 0 && "warn"],
+    ["Healthy", byHealth.healthy],
+    ["Segments", segments],
+    ["Unavailable segments", unavailable, unavailable > 0 && "bad"],
+  ]);
+}
+
+/** @param {import("./view.js").Summary} table */
+function row(table) {
+  const gauges = [alarm(table.unavailable, "bad"), alarm(table.withoutRedundancy, "warn"), `${table.percent}%`];
+  return [
+    tableLink(table.name),
+    healthBadge(table.health),
+    ...(table.hasGauges ? gauges : ["–", "–", "–"]),
+    table.segments,
+    alarm(table.newSegments, "idle"),
+  ];
+}
+
+/** @param {Tables} all */
+function list({ tables, matchedTables }) {
+  const headings = ["Table", "Health", ">Unavailable", ">No spare", ">Fewest replicas", ">Segments", ">New"];
+  const cut = `The worst ${count(tables.length)} of ${count(matchedTables)}. Search to find the others.`;
+  return el(
+    "section",
+    { class: "card", id: "tables" },
+    tables.length > 0 ? grid(headings, tables.map(row)) : el("p", { class: "dim" }, "No table matches."),
+    matchedTables > tables.length && el("p", { class: "dim" }, cut),
+  );
+}
+
+/**
+ * @param {URLSearchParams} params
+ * @returns {import("./view.js").View}
+ */
+export function tablesView(params) {
+  const search = field("Search tables", { type: "search", id: "search", value: params.get("table") ?? "" });
+  const panel = new Panel(async () => {
+    /** @type {Tables} */
+    const all = await ask(address("console/data/tables", { table: search.input.value.trim() }));
+    return [totals(all), list(all)];
+  });
+  search.input.addEventListener("input", () => {
+    remember(address("#/tables", { table: search.input.value }));
+    panel.refresh();
+  });
+  const top = el("div", { class: "controls top" }, el("h1", {}, "Tables"), search.node);
+  return { title: "Tables", nodes: [top, panel.node], panels: [panel] };
+}
