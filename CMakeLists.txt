@@ -41,6 +41,8 @@ foreach(list IN LISTS folder_lists)
 endforeach()
 shunt_link_folders()
 add_subdirectory(bench)
+add_subdirectory(examples)
+add_subdirectory(packaging)
 
 if(SHUNT_TESTS)
     enable_testing()

@@ -6,14 +6,12 @@
 #include "base/nearest.h"
 #include "cli/terminal.h"
 
-static const struct {
-    const char *title;
-    const shunt_command *const *commands;
-} groups[] = {
+const shunt_command_group shunt_command_groups[] = {
     {"Follow a Pinot cluster", shunt_routing_commands},
     {"Operate a Pinot cluster", shunt_advice_commands},
     {"Store and forward IoTDB inserts", shunt_pipe_commands},
     {"Try it out", shunt_sample_commands},
+    {0},
 };
 
 SHUNT_PRINTF(2, 0) static void say(const char *kind, const char *format, va_list arguments)
@@ -61,11 +59,11 @@ static void print_overview(FILE *out)
     fputs("shunt routes a real-time data cluster: queries to Pinot servers, and IoTDB inserts to sinks.\n\n"
           "usage: shunt COMMAND [ARGUMENT]... [FLAG]...\n",
           out);
-    for (size_t i = 0; i < SHUNT_COUNT(groups); i++) {
-        if (groups[i].commands[0] != NULL) {
-            shunt_term_print(out, SHUNT_BOLD, "\n%s\n", groups[i].title);
+    for (const shunt_command_group *group = shunt_command_groups; group->title != NULL; group++) {
+        if (group->commands[0] != NULL) {
+            shunt_term_print(out, SHUNT_BOLD, "\n%s\n", group->title);
         }
-        for (const shunt_command *const *command = groups[i].commands; *command != NULL; command++) {
+        for (const shunt_command *const *command = group->commands; *command != NULL; command++) {
             fprintf(out, "  %-15s %s\n", (*command)->name, (*command)->summary);
         }
     }
@@ -111,8 +109,8 @@ static int refuse_command(size_t count, const char *const *words)
     snprintf(both, sizeof both, "%s %s", words[0], count > 1 ? words[1] : "");
     shunt_nearest one = {.wanted = shunt_str_of(words[0])};
     shunt_nearest two = {.wanted = shunt_str_of(both)};
-    for (size_t i = 0; i < SHUNT_COUNT(groups); i++) {
-        for (const shunt_command *const *command = groups[i].commands; *command != NULL; command++) {
+    for (const shunt_command_group *group = shunt_command_groups; group->title != NULL; group++) {
+        for (const shunt_command *const *command = group->commands; *command != NULL; command++) {
             shunt_nearest_offer(&one, shunt_str_of((*command)->name));
             if (count > 1 && strchr((*command)->name, ' ') != NULL) {
                 shunt_nearest_offer(&two, shunt_str_of((*command)->name));
@@ -161,8 +159,8 @@ static int dispatch(size_t count, const char *const *words)
     }
     count -= help;
     words += help;
-    for (size_t i = 0; i < SHUNT_COUNT(groups); i++) {
-        for (const shunt_command *const *command = groups[i].commands; *command != NULL; command++) {
+    for (const shunt_command_group *group = shunt_command_groups; group->title != NULL; group++) {
+        for (const shunt_command *const *command = group->commands; *command != NULL; command++) {
             size_t used = match(*command, count, words);
             if (used > 0 && help) {
                 print_help(*command);

@@ -1,4 +1,5 @@
-/* Commands and their flags. A table describes each command once; parsing, --help and suggestions all come from it.
+/* Commands and their flags. A table describes each command once; parsing, --help, suggestions, the man page and
+ * shell completion all come from it.
  *
  * A command's `run` gets arguments that fit its table, and returns the exit status. */
 #ifndef SHUNT_CLI_COMMAND_H
@@ -42,6 +43,13 @@ extern const shunt_command *const shunt_routing_commands[];
 extern const shunt_command *const shunt_advice_commands[];
 extern const shunt_command *const shunt_pipe_commands[];
 extern const shunt_command *const shunt_sample_commands[];
+
+/* Every command, under the headings of --help. The last group has no title. */
+typedef struct shunt_command_group {
+    const char *title;
+    const shunt_command *const *commands;
+} shunt_command_group;
+extern const shunt_command_group shunt_command_groups[];
 
 /* A list with only --json. */
 extern const shunt_flag shunt_json_flags[];
