@@ -5,6 +5,7 @@
 
 #include "base/nearest.h"
 #include "cli/command.h"
+#include "settings/quantity.h"
 
 const shunt_flag shunt_json_flags[] = {{.name = "--json", .help = "print JSON, for a program"}, {0}};
 
@@ -174,28 +175,10 @@ shunt_status shunt_args_int(const shunt_args *args, const char *name, int64_t mi
 shunt_status shunt_args_duration_ms(const shunt_args *args, const char *name, int64_t min_ms, int64_t *out,
                                     shunt_error *err)
 {
-    static const int64_t max_ms = INT64_C(3650) * 86400000;
-    static const struct {
-        const char *suffix;
-        int64_t ms;
-    } units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}, {"d", 86400000}, {"", 1000}};
     const char *text = shunt_args_text(args, name, NULL);
-    if (text == NULL) {
-        return SHUNT_OK;
+    shunt_status status = text != NULL ? shunt_duration_parse(shunt_str_of(text), min_ms, out, err) : SHUNT_OK;
+    if (status != SHUNT_OK) {
+        shunt_error_wrap(err, "%s", name);
     }
-    for (size_t i = 0; i < SHUNT_COUNT(units); i++) {
-        shunt_str digits = shunt_str_of(text);
-        int64_t value = 0;
-        if (!shunt_str_strip_suffix(&digits, units[i].suffix) || !shunt_str_to_i64(digits, &value)) {
-            continue;
-        }
-        if (value < 0 || value > max_ms / units[i].ms || value * units[i].ms < min_ms) {
-            return shunt_fail(err, SHUNT_ERR_INVALID, "%s: expected from %" PRId64 "ms to 3650d, found '%.200s'", name,
-                              min_ms, text);
-        }
-        *out = value * units[i].ms;
-        return SHUNT_OK;
-    }
-    return shunt_fail(err, SHUNT_ERR_INVALID, "%s: expected a duration such as 500ms, 30s, 15m or 2h, found '%.200s'",
-                      name, text);
+    return status;
 }

@@ -1,4 +1,3 @@
-/* The commands of the gateway. */
-#include "cli/command.h"
+#include "cli/pipe_commands.h"
 
-const shunt_command *const shunt_pipe_commands[] = {NULL};
+const shunt_command *const shunt_pipe_commands[] = {&shunt_pipe_command, &shunt_sql_command, &shunt_user_command, NULL};

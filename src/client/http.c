@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "client/link.h"
+#include "client/tls.h"
 
 enum { MAX_HEADER_BYTES = 64 * 1024 };
 
@@ -51,25 +52,6 @@ static shunt_status parse_url(shunt_http_client *client, bool *is_https, shunt_e
     return SHUNT_OK;
 }
 
-static shunt_status set_up_tls(shunt_http_client *client, shunt_error *err)
-{
-    const char *ca_file = client->options.ca_file;
-    client->tls = SSL_CTX_new(TLS_client_method());
-    if (client->tls == NULL) {
-        return shunt_fail_memory(err);
-    }
-    SSL_CTX_set_min_proto_version(client->tls, TLS1_2_VERSION);
-    SSL_CTX_set_verify(client->tls, SSL_VERIFY_PEER, NULL);
-    if (ca_file == NULL) {
-        SSL_CTX_set_default_verify_paths(client->tls);
-    } else if (access(ca_file, R_OK) != 0) {
-        return shunt_fail_errno(err, "%s", ca_file);
-    } else if (SSL_CTX_load_verify_locations(client->tls, ca_file, NULL) != 1) {
-        return shunt_fail(err, SHUNT_ERR_INVALID, "%s: expected PEM certificates", ca_file);
-    }
-    return SHUNT_OK;
-}
-
 /* evhttp tries only a host's first address, and does not say why a connection failed. */
 static shunt_status find_address(shunt_http_client *client, shunt_error *err)
 {
@@ -100,7 +82,7 @@ shunt_status shunt_http_client_new(const shunt_http_client_options *options, shu
     bool is_https = false;
     shunt_status status = client->base != NULL ? parse_url(client, &is_https, err) : shunt_fail_memory(err);
     if (status == SHUNT_OK && is_https) {
-        status = set_up_tls(client, err);
+        status = shunt_tls_client_new(client->options.ca_file, &client->tls, err);
     }
     if (status == SHUNT_OK) {
         status = find_address(client, err);
@@ -134,11 +116,8 @@ static struct bufferevent *new_socket(const shunt_http_client *client)
     if (client->tls == NULL) {
         return bufferevent_socket_new(client->base, -1, BEV_OPT_CLOSE_ON_FREE);
     }
-    const char *host = client->endpoint.host;
-    SSL *tls = SSL_new(client->tls);
-    if (tls == NULL || (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host) != 1 &&
-                        (SSL_set1_host(tls, host) != 1 || SSL_set_tlsext_host_name(tls, host) != 1))) {
-        SSL_free(tls);
+    SSL *tls = shunt_tls_client_for(client->tls, client->endpoint.host);
+    if (tls == NULL) {
         return NULL;
     }
     return bufferevent_openssl_socket_new(client->base, -1, tls, BUFFEREVENT_SSL_CONNECTING, BEV_OPT_CLOSE_ON_FREE);

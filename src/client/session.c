@@ -129,9 +129,20 @@ static shunt_status log_in(shunt_session *session, const shunt_login *login, shu
 shunt_status shunt_session_open(shunt_session *session, const shunt_endpoint *peer, const shunt_login *login,
                                 shunt_error *err)
 {
-    *session = (shunt_session){.is_open = true, .link = {-1, login->cancel_fd, login->timeout_ms}, .peer = *peer};
+    *session = (shunt_session){
+        .is_open = true,
+        .link = {.fd = -1, .cancel_fd = login->cancel_fd, .timeout_ms = login->timeout_ms, .pacer = login->pacer},
+        .peer = *peer};
     shunt_status status = shunt_link_open(&session->link, peer, err);
-    status = status == SHUNT_OK ? log_in(session, login, err) : status;
+    if (status == SHUNT_OK && login->tls) {
+        status = shunt_link_secure(&session->link, peer->host, login->ca_file, err);
+    }
+    if (status == SHUNT_OK) {
+        status = log_in(session, login, err);
+        if (status == SHUNT_ERR_UNAVAILABLE && !login->tls) {
+            shunt_error_wrap(err, "logging in without TLS");
+        }
+    }
     if (status != SHUNT_OK) {
         shunt_session_close(session);
     }

@@ -9,7 +9,10 @@
 typedef struct shunt_login {
     shunt_str user, password;
     int timeout_ms;
-    int cancel_fd; /* see shunt_link */
+    int cancel_fd;      /* see shunt_link */
+    shunt_pacer *pacer; /* may be NULL */
+    bool tls;
+    const char *ca_file; /* NULL to trust what the system does */
 } shunt_login;
 
 typedef struct shunt_session {

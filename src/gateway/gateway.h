@@ -26,6 +26,8 @@ typedef struct shunt_gateway {
     bool http_is_local; /* it listens on loopback */
     shunt_decoder decoder;
     uint64_t sessions, refused_logins;
+    int64_t quiet_until_ms; /* of the log, about refused logins */
+    uint64_t requests_at_tick, quiet_ticks;
 } shunt_gateway;
 
 /* What a statement gives back. Zero it first. */
@@ -41,11 +43,16 @@ shunt_code shunt_gateway_execute(shunt_gateway *gateway, shunt_str text, const s
                                  shunt_outcome *outcome, shunt_error *err);
 void shunt_outcome_fini(shunt_outcome *outcome);
 
-/* The two halves of that: statements that change a pipe, and those that start with SHOW. */
-shunt_code shunt_gateway_change(shunt_gateway *gateway, const shunt_statement *statement, bool trusted,
-                                shunt_buf *message, shunt_error *err);
+/* The part of that for statements that start with SHOW. */
 shunt_code shunt_gateway_show(shunt_gateway *gateway, const shunt_statement *statement, shunt_outcome *outcome,
                               shunt_error *err);
+
+typedef struct shunt_time_text {
+    char text[32];
+} shunt_time_text;
+
+/* As in 2024-02-29T12:00:00.000, in the machine's zone. */
+shunt_time_text shunt_gateway_local_time(const shunt_gateway *gateway, int64_t epoch_ms);
 
 /* For routes that only report: anyone may ask on loopback, and elsewhere a user. If not, it answers the request. */
 bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request);

@@ -53,10 +53,17 @@ void shunt_intake_flush(shunt_intake *intake, shunt_ticket *ticket);
 /* Call it before the ledger's list of pipes changes. */
 void shunt_intake_forget_pipes(shunt_intake *intake);
 
+/* Frees the memory that it keeps for the next insert. */
+void shunt_intake_rest(shunt_intake *intake);
+
+/* An eventfd by which another thread may say that there is room. */
+int shunt_intake_news_fd(const shunt_intake *intake);
+
 typedef struct shunt_intake_stats {
     uint64_t waiting_bytes, waiting_requests; /* in memory, for want of room */
     uint64_t refused_requests;                /* because there was none in time, or a sync failed */
     const char *obstacle;                     /* why they wait; "" if none does */
+    const char *unwanted_device;              /* the last that had points which no pipe wants; or "" */
 } shunt_intake_stats;
 
 shunt_intake_stats shunt_intake_get_stats(const shunt_intake *intake);

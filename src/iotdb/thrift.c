@@ -15,6 +15,11 @@ static uint8_t to_compact(shunt_thrift_type type)
     return (uint8_t)((const uint8_t *)memchr(from_compact, (int)type, sizeof from_compact) - from_compact);
 }
 
+bool shunt_thrift_may_start(char byte)
+{
+    return (uint8_t)byte == COMPACT_MARK || (uint8_t)byte == BINARY_MARK >> 8;
+}
+
 bool shunt_thrift_open(shunt_thrift *thrift, shunt_str frame, shunt_thrift_header *header)
 {
     bool compact = frame.len > 0 && (uint8_t)frame.ptr[0] == COMPACT_MARK;
@@ -264,6 +269,17 @@ void shunt_thrift_put_bool(shunt_thrift_writer *writer, int id, bool value)
         put_compact_head(writer, id, value ? COMPACT_TRUE : COMPACT_FALSE);
     } else {
         put_head(writer, id, SHUNT_THRIFT_BOOL);
+        shunt_buf_u8(writer->out, value);
+    }
+}
+
+void shunt_thrift_put_small(shunt_thrift_writer *writer, int id, shunt_thrift_type type, uint8_t value)
+{
+    put_head(writer, id, type);
+    if (type == SHUNT_THRIFT_I16 && writer->compact) {
+        put_zigzag(writer->out, value);
+    } else {
+        shunt_buf_put(writer->out, "", type == SHUNT_THRIFT_I16);
         shunt_buf_u8(writer->out, value);
     }
 }

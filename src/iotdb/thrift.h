@@ -47,6 +47,9 @@ typedef struct shunt_thrift_field {
     bool truth; /* the value of a bool, which needs no further read */
 } shunt_thrift_field;
 
+/* Whether a frame's body can start with this byte. */
+bool shunt_thrift_may_start(char byte);
+
 /* Reads the header of a frame's body, whose first byte tells the protocol. False if it is not Thrift. */
 bool shunt_thrift_open(shunt_thrift *thrift, shunt_str frame, shunt_thrift_header *header);
 
@@ -105,6 +108,7 @@ void shunt_thrift_finish(shunt_thrift_writer *writer);
 #define SHUNT_THRIFT_ELEMENT (-32768)
 
 void shunt_thrift_put_bool(shunt_thrift_writer *writer, int id, bool value); /* fields only */
+void shunt_thrift_put_small(shunt_thrift_writer *writer, int id, shunt_thrift_type type, uint8_t value); /* I8, I16 */
 void shunt_thrift_put_i32(shunt_thrift_writer *writer, int id, int32_t value);
 void shunt_thrift_put_i64(shunt_thrift_writer *writer, int id, int64_t value);
 void shunt_thrift_put_string(shunt_thrift_writer *writer, int id, shunt_str value);

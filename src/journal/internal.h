@@ -2,11 +2,11 @@
 #ifndef SHUNT_JOURNAL_INTERNAL_H
 #define SHUNT_JOURNAL_INTERNAL_H
 
-#include <isa-l/crc.h>
 #include <limits.h>
 #include <pthread.h>
 
 #include "base/bytes.h"
+#include "journal/checksum.h"
 #include "journal/journal.h"
 
 #define SHUNT_SEGMENT_MAGIC "shuntjnl"
@@ -47,11 +47,6 @@ shunt_segment_path shunt_journal_path(const shunt_journal *journal, uint64_t sta
 
 /* Lists the segments, and settles where the journal ends. */
 shunt_status shunt_journal_recover(shunt_journal *journal, shunt_error *dropped, shunt_error *err);
-
-static inline uint32_t shunt_crc32c(const void *bytes, size_t len)
-{
-    return ~crc32_iscsi((unsigned char *)bytes, (int)len, ~0U);
-}
 
 /* Covers the position too, so that a record's bytes anywhere else, as inside a blob, are not taken for one. */
 static inline uint32_t shunt_record_head_crc(const char *head, uint64_t position)

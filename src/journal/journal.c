@@ -90,6 +90,13 @@ shunt_status shunt_journal_stage(shunt_journal *journal, int64_t now_ms, shunt_s
     return SHUNT_OK;
 }
 
+static shunt_status fail_write(const char *path, shunt_error *err)
+{
+    shunt_status status = errno == ENOSPC || errno == EDQUOT ? SHUNT_ERR_TOO_BIG : SHUNT_ERR_IO;
+    char cause[128];
+    return shunt_fail(err, status, "%s: %s", path, strerror_r(errno, cause, sizeof cause));
+}
+
 static bool write_all(const shunt_journal *journal, int fd, shunt_str bytes, off_t offset)
 {
     for (size_t done = 0; done < bytes.len;) {
@@ -119,7 +126,7 @@ static shunt_status add_segment(shunt_journal *journal, shunt_error *err)
                                   open(path.text, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
     shunt_status status = SHUNT_OK;
     if (made.fd < 0 || !write_segment_head(journal, &made)) {
-        status = shunt_fail_errno(err, "%s", path.text);
+        status = fail_write(path.text, err);
     } else {
         pthread_mutex_lock(&journal->lock);
         if (SHUNT_RESERVE(journal->segments, journal->capacity, journal->count + 1)) {
@@ -157,9 +164,9 @@ static shunt_status write_staged(shunt_journal *journal, shunt_error *err)
     }
     if (!write_all(journal, tail->fd, shunt_buf_str(&journal->staged),
                    shunt_segment_offset(tail->held.start, journal->end))) {
-        shunt_error_set_errno(err, "%s", shunt_journal_path(journal, tail->held.start).text);
+        shunt_status status = fail_write(shunt_journal_path(journal, tail->held.start).text, err);
         clear_debris(journal);
-        return SHUNT_ERR_IO;
+        return status;
     }
     journal->end += journal->staged.len;
     pthread_mutex_lock(&journal->lock);
@@ -176,8 +183,21 @@ shunt_status shunt_journal_write(shunt_journal *journal, shunt_error *err)
     if (status == SHUNT_OK && journal->staged.len > 0) {
         status = write_staged(journal, err);
     }
-    shunt_buf_clear(&journal->staged);
+    if (status == SHUNT_OK) {
+        shunt_buf_clear(&journal->staged);
+    }
     return status;
+}
+
+shunt_str shunt_journal_staged(const shunt_journal *journal, shunt_stretch where)
+{
+    return (shunt_str){journal->staged.data + (where.start - journal->end) + SHUNT_RECORD_HEAD,
+                       (size_t)(where.end - where.start) - SHUNT_RECORD_HEAD};
+}
+
+void shunt_journal_discard(shunt_journal *journal, uint64_t position)
+{
+    journal->staged.len = (size_t)(position - journal->end);
 }
 
 void shunt_journal_rest(shunt_journal *journal)
@@ -254,18 +274,35 @@ shunt_status shunt_journal_sync(shunt_journal *journal, shunt_error *err)
     return status;
 }
 
+shunt_status shunt_journal_seal(shunt_journal *journal, shunt_error *err)
+{
+    if (journal->tail.fd < 0 || journal->end == journal->tail.held.start || journal->has_debris) {
+        return SHUNT_OK;
+    }
+    shunt_status status = shunt_journal_sync(journal, err);
+    if (status == SHUNT_OK) {
+        pthread_mutex_lock(&journal->lock);
+        journal->segments[journal->count - 1].fd = -1;
+        pthread_mutex_unlock(&journal->lock);
+        close(journal->tail.fd);
+        journal->tail.fd = -1;
+    }
+    return status;
+}
+
 /* Takes the oldest segment off the list, if it may go. A sync counts on the list keeping its places. */
-static bool retire_segment(shunt_journal *journal, uint64_t passed, uint64_t retain_bytes, uint64_t *start)
+static bool retire_segment(shunt_journal *journal, uint64_t passed, uint64_t retain_bytes, shunt_journal_segment *gone)
 {
     pthread_mutex_lock(&journal->sync_lock);
     pthread_mutex_lock(&journal->lock);
     shunt_journal_segment *oldest = journal->segments;
-    bool retired = journal->count > 1 && oldest->fd < 0 && oldest->held.end <= passed &&
+    bool retired = journal->count > 0 && (journal->count > 1 || oldest->fd < 0) &&
+                   oldest->held.end <= SHUNT_MIN(passed, journal->extent.synced) &&
                    journal->extent.written - oldest->held.start > retain_bytes;
     if (retired) {
-        *start = oldest->held.start;
+        *gone = *oldest;
         memmove(oldest, oldest + 1, --journal->count * sizeof *oldest);
-        journal->extent.start = oldest->held.start;
+        journal->extent.start = journal->count > 0 ? oldest->held.start : journal->extent.written;
     }
     pthread_mutex_unlock(&journal->lock);
     pthread_mutex_unlock(&journal->sync_lock);
@@ -274,8 +311,11 @@ static bool retire_segment(shunt_journal *journal, uint64_t passed, uint64_t ret
 
 shunt_status shunt_journal_trim(shunt_journal *journal, uint64_t passed, uint64_t retain_bytes, shunt_error *err)
 {
-    for (uint64_t start; retire_segment(journal, passed, retain_bytes, &start);) {
-        shunt_segment_path path = shunt_journal_path(journal, start);
+    for (shunt_journal_segment gone; retire_segment(journal, passed, retain_bytes, &gone);) {
+        shunt_segment_path path = shunt_journal_path(journal, gone.held.start);
+        if (gone.fd >= 0) {
+            close(gone.fd);
+        }
         if (unlink(path.text) != 0 && errno != ENOENT) {
             return shunt_fail_errno(err, "deleting %s", path.text);
         }

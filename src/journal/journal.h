@@ -4,7 +4,7 @@
  * then written together, then synced together: the busier the log, the fewer calls it makes for each.
  *
  * Threads: one stages and writes. Any may sync, trim, or read through a reader of its own, up to the written end.
- * Failure: a failed write takes back all that was staged. After a failed sync the kernel may have marked the pages
+ * Failure: a failed write leaves nothing of its records. After a failed sync the kernel may have marked the pages
  * clean without storing them, so writes are refused until a later sync has written them again and succeeded. */
 #ifndef SHUNT_JOURNAL_JOURNAL_H
 #define SHUNT_JOURNAL_JOURNAL_H
@@ -43,8 +43,18 @@ shunt_buf *shunt_journal_begin(shunt_journal *journal);
 /* Errors: SHUNT_ERR_NO_MEMORY, SHUNT_ERR_TOO_BIG; the record is then dropped, and those before it stay staged. */
 shunt_status shunt_journal_stage(shunt_journal *journal, int64_t now_ms, shunt_stretch *where, shunt_error *err);
 
-/* Hands all staged records to the kernel, or none. */
+/* Hands all staged records to the kernel, or none: then they stay staged.
+ * Errors: SHUNT_ERR_TOO_BIG if the disk is full, and otherwise SHUNT_ERR_IO. */
 shunt_status shunt_journal_write(shunt_journal *journal, shunt_error *err);
+
+/* The payload of a staged record. */
+shunt_str shunt_journal_staged(const shunt_journal *journal, shunt_stretch where);
+
+/* Drops the staged records from this position on. */
+void shunt_journal_discard(shunt_journal *journal, uint64_t position);
+
+/* Syncs and ends the last segment, which cannot be trimmed while it may grow. For the writer, when the disk is full. */
+shunt_status shunt_journal_seal(shunt_journal *journal, shunt_error *err);
 
 /* Frees the staging memory. Nothing may be staged. */
 void shunt_journal_rest(shunt_journal *journal);
@@ -54,6 +64,9 @@ shunt_status shunt_journal_sync(shunt_journal *journal, shunt_error *err);
 
 /* Deletes the oldest segments that lie wholly before `passed`, while the journal is larger than `retain_bytes`. */
 shunt_status shunt_journal_trim(shunt_journal *journal, uint64_t passed, uint64_t retain_bytes, shunt_error *err);
+
+/* The first end of a segment at or after the position; the written end if there is none. */
+uint64_t shunt_journal_boundary(shunt_journal *journal, uint64_t position);
 
 typedef struct shunt_journal_extent {
     uint64_t start, synced, written;

@@ -41,6 +41,12 @@ static shunt_stretch find_segment(shunt_journal *journal, uint64_t position)
     return held;
 }
 
+uint64_t shunt_journal_boundary(shunt_journal *journal, uint64_t position)
+{
+    uint64_t end = find_segment(journal, position - (position > 0)).end;
+    return end != UINT64_MAX ? end : shunt_journal_get_extent(journal).written;
+}
+
 /* The bytes of the window from a position on. */
 static shunt_str in_window(const shunt_journal_reader *reader, uint64_t position)
 {

@@ -1,7 +1,5 @@
 #include "pipe/parser.h"
 
-enum { MAX_NAME_BYTES = 200 };
-
 static const char *const clause_words[] = {"SOURCE|EXTRACTOR", "PROCESSOR", "SINK|CONNECTOR"};
 
 static bool is_legal_name(shunt_str name, bool quoted)
@@ -13,7 +11,7 @@ static bool is_legal_name(shunt_str name, bool quoted)
             return false;
         }
     }
-    return name.len > 0 && name.len <= MAX_NAME_BYTES && !shunt_is_one_of(name, ".|..") &&
+    return name.len > 0 && name.len <= SHUNT_MAX_PIPE_NAME_BYTES && !shunt_is_one_of(name, ".|..") &&
            !shunt_str_strip_prefix(&name, "__");
 }
 
@@ -25,7 +23,7 @@ static void parse_name(shunt_parser *parser)
         shunt_parser_check(parser, shunt_refuse(parser->err, SHUNT_CODE_PIPE,
                                                 "%.*s cannot name a pipe: use up to %d letters, digits and _, not "
                                                 "starting with __, or backquotes and no slashes",
-                                                SHUNT_STR_ARG(name), MAX_NAME_BYTES));
+                                                SHUNT_STR_ARG(name), SHUNT_MAX_PIPE_NAME_BYTES));
     }
     parser->statement->name = shunt_arena_copy(&parser->statement->arena, name);
     if (parser->statement->name.ptr == NULL) {
@@ -102,6 +100,16 @@ static void parse_create_pipe(shunt_parser *parser)
     }
 }
 
+static bool parse_rejects(shunt_parser *parser, shunt_verb verb)
+{
+    bool found = shunt_parser_accept(parser, "REJECTS");
+    if (found) {
+        parser->statement->verb = verb;
+        parse_name(parser);
+    }
+    return found;
+}
+
 static bool parse_show(shunt_parser *parser)
 {
     shunt_statement *statement = parser->statement;
@@ -116,7 +124,7 @@ static bool parse_show(shunt_parser *parser)
         statement->verb = SHUNT_SHOW_URLS;
         shunt_parser_expect(parser, "URLS");
     } else if (!shunt_parser_accept(parser, "PIPES")) {
-        return false;
+        return parse_rejects(parser, SHUNT_SHOW_REJECTS);
     } else if (shunt_parser_accept(parser, "WHERE")) {
         statement->verb = SHUNT_SHOW_PIPES_SHARING_SINK;
         shunt_parser_expect(parser, clause_words[SHUNT_SINK]);
@@ -130,7 +138,7 @@ static bool parse_show(shunt_parser *parser)
 static bool parse_pipe_change(shunt_parser *parser, shunt_verb verb)
 {
     if (!shunt_parser_accept(parser, "PIPE")) {
-        return false;
+        return verb == SHUNT_DROP_PIPE && parse_rejects(parser, SHUNT_DROP_REJECTS);
     }
     parser->statement->verb = verb;
     if (verb == SHUNT_ALTER_PIPE || verb == SHUNT_DROP_PIPE) {
@@ -155,6 +163,9 @@ static bool parse_statement(shunt_parser *parser)
     parser->statement->verb = SHUNT_WRITE_RECORD;
     if (shunt_parser_accept(parser, "SHOW")) {
         return parse_show(parser);
+    }
+    if (shunt_parser_accept(parser, "RESEND")) {
+        return parse_rejects(parser, SHUNT_RESEND_REJECTS);
     }
     if (shunt_parser_accept(parser, "INSERT")) {
         shunt_parse_insert(parser);
@@ -202,6 +213,14 @@ shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, con
         shunt_parser_expected(&parser, "the end of the statement");
     }
     return parser.code;
+}
+
+bool shunt_statement_is_insert(shunt_str text)
+{
+    text = text.ptr != NULL ? text : SHUNT_STR("");
+    shunt_parser parser = {text, .token = {text.ptr, 0}, .code = SHUNT_CODE_OK};
+    shunt_parser_take(&parser);
+    return shunt_parser_accept(&parser, "INSERT");
 }
 
 void shunt_statement_fini(shunt_statement *statement)

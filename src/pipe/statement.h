@@ -5,12 +5,18 @@
 #include "pipe/attributes.h"
 #include "pipe/record.h"
 
+enum { SHUNT_MAX_PIPE_NAME_BYTES = 200 };
+
+/* Those that change a pipe come first, then those that show. */
 typedef enum shunt_verb {
     SHUNT_CREATE_PIPE,
     SHUNT_ALTER_PIPE,
     SHUNT_START_PIPE,
     SHUNT_STOP_PIPE,
     SHUNT_DROP_PIPE,
+    SHUNT_RESEND_REJECTS,
+    SHUNT_DROP_REJECTS,
+    SHUNT_SHOW_REJECTS,
     SHUNT_SHOW_PIPES, /* all, or the one that is named */
     SHUNT_SHOW_PIPES_SHARING_SINK,
     SHUNT_SHOW_DATANODES,
@@ -36,5 +42,7 @@ typedef struct shunt_statement {
 shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, const shunt_time_context *clock,
                                  shunt_error *err);
 void shunt_statement_fini(shunt_statement *statement);
+
+bool shunt_statement_is_insert(shunt_str text);
 
 #endif

@@ -107,7 +107,7 @@ static bool count_taken(shunt_tally *tally, const shunt_entry *entry, size_t tak
     return true;
 }
 
-static bool count_entry(shunt_tally *tally, const shunt_entry *entry, uint64_t *unwanted)
+static bool count_entry(shunt_tally *tally, const shunt_entry *entry, shunt_shares *shares)
 {
     const shunt_candidate *candidates;
     size_t count, takers = 0;
@@ -127,16 +127,18 @@ static bool count_entry(shunt_tally *tally, const shunt_entry *entry, uint64_t *
             taken = SHUNT_MAX(taken, points);
         }
     }
-    if (*unwanted > 0 && takers > 1 && taken < entry->points && !count_taken(tally, entry, takers, &taken)) {
+    if (shares->unwanted > 0 && takers > 1 && taken < entry->points && !count_taken(tally, entry, takers, &taken)) {
         return false;
     }
-    *unwanted -= SHUNT_MIN(*unwanted, taken);
+    shares->unwanted -= SHUNT_MIN(shares->unwanted, taken);
+    shares->unwanted_device = taken < entry->points ? entry->device : shares->unwanted_device;
     return true;
 }
 
 shunt_status shunt_tally_insert(shunt_tally *tally, const shunt_insert *insert, shunt_shares *shares, shunt_error *err)
 {
     *shares = (shunt_shares){.points = tally->points, .unwanted = insert->points};
+    shares->unwanted_device = insert->count > 0 ? insert->entries[0].device : SHUNT_STR("");
     if (shunt_event_build(tally->event, insert, err) != SHUNT_OK ||
         shunt_matcher_match(tally->matcher, tally->event, &shares->pipes, &shares->count, err) != SHUNT_OK) {
         return SHUNT_ERR_NO_MEMORY;
@@ -158,7 +160,7 @@ shunt_status shunt_tally_insert(shunt_tally *tally, const shunt_insert *insert, 
         }
     }
     for (size_t i = 0; partial && i < insert->count; i++) {
-        if (!count_entry(tally, &insert->entries[i], &shares->unwanted)) {
+        if (!count_entry(tally, &insert->entries[i], shares)) {
             return shunt_fail_memory(err);
         }
     }

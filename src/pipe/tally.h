@@ -19,6 +19,7 @@ typedef struct shunt_shares {
     size_t count;
     const uint64_t *points; /* by place */
     uint64_t unwanted;
+    shunt_str unwanted_device; /* one that has such points, if there are any */
 } shunt_shares;
 
 shunt_status shunt_tally_new(const shunt_interest *interests, size_t count, shunt_tally **out, shunt_error *err);

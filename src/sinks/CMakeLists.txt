@@ -1,1 +1,1 @@
-shunt_folder(COMMAND PACKAGES rdkafka LIBRARIES m)
+shunt_folder(COMMAND PACKAGES jansson openssl rdkafka LIBRARIES m)

@@ -87,6 +87,9 @@ static shunt_status write_row(file_sink *sink, shunt_error *err)
     shunt_line_file *file = &sink->file;
     size_t before = file->lines.len;
     print_line(sink);
+    if (shunt_sink_pace(&sink->base, file->lines.len - before, err) != SHUNT_OK) {
+        return SHUNT_ERR_UNAVAILABLE;
+    }
     if (sink->rotate_bytes > 0 && file->size + file->lines.len > (uint64_t)sink->rotate_bytes &&
         file->size + before > 0) {
         file->lines.len = before;

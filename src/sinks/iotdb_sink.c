@@ -10,6 +10,8 @@
 #include "sinks/courier.h"
 #include "sinks/sink.h"
 
+#define TLS_NAMES "iotdb-thrift-ssl-sink|iotdb-thrift-ssl-connector"
+
 enum { MAX_NODES = 64, DEFAULT_PORT = 6667, TIMEOUT_MS = 60000, MAX_TABLET_BYTES = 4 << 20 };
 enum { RESEND_BYTES = 32 << 20, RESEND_SECONDS = 300, MAX_RESEND_SECONDS = 86400 };
 
@@ -68,9 +70,16 @@ static shunt_status iotdb_init(shunt_sink *base, shunt_error *err)
     if (skip.len > 0 && !shunt_str_is_nocase(skip, "no-privileges")) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "'skipif' must be no-privileges or empty");
     }
-    sink->login =
-        (shunt_login){user.ptr != NULL ? user : SHUNT_STR("root"), password.ptr != NULL ? password : SHUNT_STR("root"),
-                      TIMEOUT_MS, base->context.cancel_fd};
+    const char *ca_file = shunt_attributes_get(attributes, "ssl.trust-store-path").ptr;
+    sink->login = (shunt_login){
+        .user = user.ptr != NULL ? user : SHUNT_STR("root"),
+        .password = password.ptr != NULL ? password : SHUNT_STR("root"),
+        .timeout_ms = TIMEOUT_MS,
+        .cancel_fd = base->context.cancel_fd,
+        .pacer = &base->pacer,
+        .tls = ca_file != NULL || shunt_is_one_of(shunt_attributes_get(attributes, "sink"), TLS_NAMES),
+        .ca_file = ca_file,
+    };
     sink->courier = (shunt_courier){.rejects = base->context.rejects, .rejects_forbidden = skip.len > 0};
     sink->prefers_first = shunt_str_is_nocase(strategy, "priority");
     if (shunt_str_is_nocase(strategy, "random")) {
@@ -280,10 +289,10 @@ static void iotdb_close(shunt_sink *base)
 
 const shunt_sink_type shunt_iotdb_sink = {
     .names = "iotdb-thrift-sink|iotdb-thrift-connector|iotdb-thrift-sync-sink|iotdb-thrift-sync-connector|"
-             "iotdb-thrift-async-sink|iotdb-thrift-async-connector",
+             "iotdb-thrift-async-sink|iotdb-thrift-async-connector|" TLS_NAMES,
     .keys = {.honoured = "node-urls|ip|host|port|user|username|password|load-balance-strategy|skipif|resend.bytes|"
-                         "resend.seconds|" SHUNT_BATCH_KEYS,
-             .inert = "leader-cache.enable|format|compressor|compressor.zstd.level|rate-limit-bytes-per-second|"
+                         "resend.seconds|ssl.trust-store-path|" SHUNT_BATCH_KEYS,
+             .inert = "leader-cache.enable|format|compressor|compressor.zstd.level|ssl.trust-store-pwd|"
                       "parallel.tasks|realtime-first|mark-as-pipe-request|exception.conflict.resolve-strategy|"
                       "exception.conflict.retry-max-time-seconds|exception.conflict.record-ignored-data|"
                       "exception.others.retry-max-time-seconds|exception.others.record-ignored-data|"

@@ -262,6 +262,9 @@ static shunt_status reject_row(kafka_sink *sink, shunt_error *err)
 
 static shunt_status produce(kafka_sink *sink, shunt_str key, shunt_error *err)
 {
+    if (shunt_sink_pace(&sink->base, key.len + sink->message.len, err) != SHUNT_OK) {
+        return SHUNT_ERR_UNAVAILABLE;
+    }
     while (rd_kafka_produce(sink->topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, sink->message.data,
                             sink->message.len, key.ptr, key.len, NULL) != 0) {
         rd_kafka_resp_err_t code = rd_kafka_last_error();

@@ -48,6 +48,18 @@ static shunt_status read_batching(shunt_sink *sink, shunt_error *err)
     return SHUNT_OK;
 }
 
+static shunt_status read_rate_limit(shunt_sink *sink, shunt_error *err)
+{
+    int64_t rate = 0;
+    shunt_status status =
+        shunt_attributes_int(sink->context.attributes, "rate-limit-bytes-per-second", -1, INT64_MAX, &rate, err);
+    sink->pacer = (shunt_pacer){.bytes_per_second = SHUNT_MAX(rate, 0), .cancel_fd = sink->context.cancel_fd};
+    if (rate > 0) {
+        sink->batch_bytes = SHUNT_MIN(sink->batch_bytes, rate); /* so that the cursor moves about each second */
+    }
+    return status;
+}
+
 shunt_status shunt_sink_new(const shunt_sink_context *context, shunt_buf *notes, shunt_sink **out, shunt_error *err)
 {
     const shunt_sink_type *type = find_type(shunt_attributes_get(context->attributes, "sink"), err);
@@ -61,6 +73,7 @@ shunt_status shunt_sink_new(const shunt_sink_context *context, shunt_buf *notes,
     *sink = (shunt_sink){.type = type, .context = *context};
     shunt_status status = shunt_attributes_check(context->attributes, SHUNT_SINK, &type->keys, notes, err);
     status = status == SHUNT_OK ? read_batching(sink, err) : status;
+    status = status == SHUNT_OK ? read_rate_limit(sink, err) : status;
     status = status == SHUNT_OK && type->init != NULL ? type->init(sink, err) : status;
     if (status != SHUNT_OK) {
         free(sink);

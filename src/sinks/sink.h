@@ -7,6 +7,7 @@
 #ifndef SHUNT_SINKS_SINK_H
 #define SHUNT_SINKS_SINK_H
 
+#include "client/pacer.h"
 #include "iotdb/insert.h"
 #include "iotdb/schema.h"
 #include "pipe/attributes.h"
@@ -27,6 +28,7 @@ typedef struct shunt_sink {
     const struct shunt_sink_type *type;
     shunt_sink_context context;
     int64_t batch_delay_ms, batch_bytes;
+    shunt_pacer pacer;
     /* For a target that may lose what it has confirmed: how much is written again after a failure. Both bound it. */
     struct {
         int64_t bytes, ms;
@@ -49,7 +51,8 @@ typedef struct shunt_sink_type {
 } shunt_sink_type;
 
 /* The keys that every sink honours. */
-#define SHUNT_BATCH_KEYS "batch.enable|batch.size-bytes|batch.max-delay-ms|batch.max-delay-seconds"
+#define SHUNT_BATCH_KEYS                                                                                               \
+    "batch.enable|batch.size-bytes|batch.max-delay-ms|batch.max-delay-seconds|rate-limit-bytes-per-second"
 
 extern const shunt_sink_type shunt_iotdb_sink, shunt_kafka_sink, shunt_file_sink;
 
@@ -62,6 +65,12 @@ shunt_status shunt_sink_write(shunt_sink *sink, const shunt_insert *insert, shun
 shunt_status shunt_sink_create(shunt_sink *sink, const shunt_creation *creation, shunt_error *err);
 shunt_status shunt_sink_check(shunt_sink *sink, shunt_error *err);
 void shunt_sink_close(shunt_sink *sink);
+
+/* For a sink, before it sends so many bytes: waits for the rate limit. */
+static inline shunt_status shunt_sink_pace(shunt_sink *sink, size_t bytes, shunt_error *err)
+{
+    return shunt_pacer_wait(&sink->pacer, bytes, err);
+}
 
 /* Returns once all that was written is with the target, or in the rejects file. */
 shunt_status shunt_sink_flush(shunt_sink *sink, shunt_error *err);

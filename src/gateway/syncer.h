@@ -1,0 +1,25 @@
+/* The thread that syncs the journal: when it is asked to, and each second anyway. The loop goes on meanwhile. */
+#ifndef SHUNT_GATEWAY_SYNCER_H
+#define SHUNT_GATEWAY_SYNCER_H
+
+#include <pthread.h>
+
+#include "journal/journal.h"
+
+/* Zero-initialised, it is stopped. */
+typedef struct shunt_syncer {
+    shunt_journal *journal;
+    int news_fd;
+    bool running;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    bool asked, stopping;
+} shunt_syncer;
+
+/* It adds to the eventfd after each sync that was asked for, whether or not that succeeded. */
+shunt_status shunt_syncer_start(shunt_syncer *syncer, shunt_journal *journal, int news_fd, shunt_error *err);
+void shunt_syncer_ask(shunt_syncer *syncer);
+void shunt_syncer_stop(shunt_syncer *syncer);
+
+#endif
