@@ -18,8 +18,7 @@ static void drop_front(shunt_buf *buf, size_t count)
     }
 }
 
-/* Tells the encoding from the first bytes, and removes a mark. */
-static shunt_encoding take_mark(shunt_buf *raw)
+shunt_encoding shunt_text_take_mark(shunt_buf *raw)
 {
     shunt_str rest = {raw->data, raw->len};
     shunt_encoding encoding = SHUNT_ENCODING_UTF8;
@@ -70,7 +69,7 @@ shunt_status shunt_text_read(const char *path, size_t max_bytes, shunt_buf *out,
     if (status != SHUNT_OK) {
         return status;
     }
-    shunt_encoding encoding = take_mark(out);
+    shunt_encoding encoding = shunt_text_take_mark(out);
     if (encoding != SHUNT_ENCODING_UTF8) {
         shunt_buf raw = *out;
         *out = (shunt_buf){0};
@@ -126,7 +125,7 @@ static shunt_status read_more(shunt_lines *lines, shunt_error *err)
     lines->raw.len += (size_t)got;
     lines->bytes_read += (size_t)got;
     if (lines->encoding == SHUNT_ENCODING_UNKNOWN && (lines->ended || lines->raw.len >= MARK_BYTES)) {
-        lines->encoding = take_mark(&lines->raw);
+        lines->encoding = shunt_text_take_mark(&lines->raw);
     }
     if (lines->encoding != SHUNT_ENCODING_UNKNOWN) {
         decode(lines->encoding, &lines->raw, lines->ended, &lines->text);

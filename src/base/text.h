@@ -21,6 +21,9 @@ typedef enum shunt_encoding {
     SHUNT_ENCODING_UTF16BE
 } shunt_encoding;
 
+/* Tells the encoding from the first bytes of a file, and removes a mark. */
+shunt_encoding shunt_text_take_mark(shunt_buf *raw);
+
 /* Reads a file or pipe line by line, in memory that follows its longest line. */
 typedef struct shunt_lines {
     uint64_t number;     /* of the line last given, from 1 */

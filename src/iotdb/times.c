@@ -28,6 +28,11 @@ bool shunt_precision_parse(shunt_str name, shunt_precision *precision)
     return false;
 }
 
+int64_t shunt_precision_ns(shunt_precision precision)
+{
+    return precisions[precision].ns;
+}
+
 shunt_span shunt_precision_range(shunt_precision precision)
 {
     return precisions[precision].range;

@@ -13,6 +13,9 @@ typedef enum shunt_precision { SHUNT_PRECISION_MS, SHUNT_PRECISION_US, SHUNT_PRE
 const char *shunt_precision_name(shunt_precision precision);
 bool shunt_precision_parse(shunt_str name, shunt_precision *precision);
 
+/* The length of its unit. */
+int64_t shunt_precision_ns(shunt_precision precision);
+
 /* The times that IoTDB accepts. */
 shunt_span shunt_precision_range(shunt_precision precision);
 

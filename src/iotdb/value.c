@@ -62,9 +62,9 @@ static int hex_digit(char c)
     return c >= '0' && c <= '9' ? c - '0' : -1;
 }
 
-static bool infer_blob(shunt_str text, shunt_buf *scratch)
+bool shunt_hex_read(shunt_str text, shunt_buf *scratch)
 {
-    if (!shunt_str_strip_prefix(&text, "X'") || !shunt_str_strip_suffix(&text, "'") || text.len % 2 != 0) {
+    if (text.len % 2 != 0) {
         return false;
     }
     scratch->len = 0;
@@ -91,7 +91,8 @@ shunt_value shunt_value_infer(shunt_str text, shunt_buf *scratch)
     if (infer_double(text, scratch)) {
         return (shunt_value){SHUNT_TYPE_DOUBLE, shunt_buf_str(scratch)};
     }
-    if (infer_blob(text, scratch)) {
+    shunt_str hex = text;
+    if (shunt_str_strip_prefix(&hex, "X'") && shunt_str_strip_suffix(&hex, "'") && shunt_hex_read(hex, scratch)) {
         return (shunt_value){SHUNT_TYPE_BLOB, shunt_buf_str(scratch)};
     }
     if (text.len >= 2 && (text.ptr[0] == '\'' || text.ptr[0] == '"') && text.ptr[text.len - 1] == text.ptr[0]) {

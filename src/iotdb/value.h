@@ -52,6 +52,9 @@ void shunt_value_write(shunt_buf *out, shunt_value value);
  * and then fail to read stays text. The result may lie in `scratch`, which is overwritten. */
 shunt_value shunt_value_infer(shunt_str text, shunt_buf *scratch);
 
+/* Replaces what `scratch` holds with the bytes that pairs of hex digits stand for. */
+bool shunt_hex_read(shunt_str text, shunt_buf *scratch);
+
 static inline double shunt_value_double(shunt_value value)
 {
     double number;

@@ -51,11 +51,9 @@ shunt_status shunt_processor_read_path(shunt_processor *processor, const shunt_a
 shunt_status shunt_processor_read_seconds(const shunt_attributes *attributes, const char *key,
                                           const shunt_time_context *clock, int64_t *out, shunt_error *err)
 {
-    static const int64_t in_a_second[] = {
-        [SHUNT_PRECISION_MS] = 1000, [SHUNT_PRECISION_US] = 1000000, [SHUNT_PRECISION_NS] = 1000000000};
     shunt_status status = shunt_attributes_int(attributes, key, 1, INT32_MAX, out, err);
     if (status == SHUNT_OK) {
-        *out *= in_a_second[clock->precision];
+        *out *= 1000000000 / shunt_precision_ns(clock->precision);
     }
     return status;
 }
