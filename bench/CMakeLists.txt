@@ -6,3 +6,5 @@ foreach(source IN LISTS programs)
     add_executable(${name} EXCLUDE_FROM_ALL ${source})
     target_link_libraries(${name} PRIVATE shunt_internals)
 endforeach()
+
+add_subdirectory(serve)

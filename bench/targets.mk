@@ -1,4 +1,4 @@
-.PHONY: bench-peers bench-instructions
+.PHONY: bench-peers bench-instructions bench-serve
 
 bench-peers:
 	@tools/install-packages build test peers
@@ -11,3 +11,9 @@ bench-instructions:
 	@$(MAKE) --no-print-directory all
 	@cmake --build build --target instructions
 	bench/instructions.py build/bench/instructions
+
+bench-serve:
+	@tools/install-packages build test
+	@$(MAKE) --no-print-directory all
+	@cmake --build build --target bench_serve
+	build/bench/serve/bench_serve build/shunt

@@ -27,6 +27,7 @@ struct shunt_zk_session {
     pthread_mutex_t lock; /* for the rest */
     answer answers[SHUNT_ZK_WINDOW];
     uint64_t answered, received;
+    uint64_t wake_at; /* the count of answers that the cluster's thread sleeps for */
     shunt_buf events;
     bool connected;
     const char *end; /* why the session is over, or NULL */
@@ -55,9 +56,9 @@ static void deliver(const void *context, int code, const struct Stat *stat, shun
 {
     shunt_zk_session *session = (shunt_zk_session *)context;
     pthread_mutex_lock(&session->lock);
-    bool awaited = session->answered == session->received;
     session->answers[session->answered++ % SHUNT_ZK_WINDOW] =
         (answer){code, code == ZOK && stat != NULL ? *stat : (struct Stat){0}, data};
+    bool awaited = session->answered == session->wake_at;
     pthread_mutex_unlock(&session->lock);
     if (awaited) {
         shunt_cluster_wake(session->cluster);
@@ -244,6 +245,8 @@ shunt_status shunt_zk_send(shunt_zk_session *session, shunt_zk_op op, const char
     return SHUNT_OK;
 }
 
+/* In a long read it sleeps for half of the window at a time. Waking for each reply would send the next requests one
+ * by one, and cost a switch of threads for each, here and in the server. */
 static shunt_status await_answer(shunt_zk_session *session, answer *out, shunt_error *err)
 {
     for (;;) {
@@ -252,6 +255,9 @@ static shunt_status await_answer(shunt_zk_session *session, answer *out, shunt_e
         bool ready = end == NULL && session->received < session->answered;
         if (ready) {
             *out = session->answers[session->received++ % SHUNT_ZK_WINDOW];
+        } else {
+            bool is_full = session->sent - session->received == SHUNT_ZK_WINDOW;
+            session->wake_at = session->received + (is_full ? SHUNT_ZK_WINDOW / 2 : 1);
         }
         pthread_mutex_unlock(&session->lock);
         if (ready) {

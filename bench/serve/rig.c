@@ -1,0 +1,239 @@
+#include "rig.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <zookeeper/zookeeper.h>
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/map.h"
+
+enum { MAX_ZNODE_BYTES = 16 << 20, START_MS = 60000, BATCH = 1000 };
+
+static struct {
+    const char *shunt;
+    char directory[PATH_MAX / 2];
+    shunt_endpoint endpoint;
+    pid_t pid;
+    zhandle_t *client;
+    shunt_map made; /* the paths that exist, or are in the batch */
+    zoo_op_t batch[BATCH];
+    int batch_count;
+    shunt_arena paths, batch_bytes;
+} rig = {.endpoint = {.host = "127.0.0.1"}};
+
+void rig_die(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("bench_serve: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(1);
+}
+
+static void check(int code, const char *what)
+{
+    if (code != ZOK) {
+        rig_die("%s: %s", what, zerror(code));
+    }
+}
+
+static pid_t spawn(const char *const *words, int output_fd)
+{
+    pid_t pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        dup2(output_fd, STDOUT_FILENO);
+        execvp(words[0], (char *const *)words);
+        perror(words[0]);
+        _exit(1);
+    }
+    if (pid < 0) {
+        rig_die("cannot start %s", words[0]);
+    }
+    return pid;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *where)
+{
+    (void)about;
+    (void)type;
+    (void)where;
+    return remove(path);
+}
+
+static void clean_up(void)
+{
+    if (rig.pid > 0) {
+        kill(rig.pid, SIGKILL);
+        waitpid(rig.pid, NULL, 0);
+    }
+    nftw(rig.directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static void write_settings(char path[PATH_MAX])
+{
+    const char *temporary = getenv("TMPDIR");
+    snprintf(rig.directory, sizeof rig.directory, "%s/shunt-bench-XXXXXX", temporary != NULL ? temporary : "/tmp");
+    int fd = -1;
+    if (mkdtemp(rig.directory) == NULL || atexit(clean_up) != 0 ||
+        shunt_endpoint_listen(&rig.endpoint, true, &fd, NULL) != SHUNT_OK) {
+        rig_die("cannot make %s, or find a free port", rig.directory);
+    }
+    close(fd);
+    snprintf(path, PATH_MAX, "%s/zoo.cfg", rig.directory);
+    FILE *file = fopen(path, "we");
+    /* ZooKeeper's own snapshots would take a core for seconds, at random moments. */
+    if (file == NULL ||
+        fprintf(file,
+                "dataDir=%s\nclientPortAddress=%s\nclientPort=%u\nadmin.enableServer=false\nforceSync=no\n"
+                "snapCount=100000000\nmaxSessionTimeout=60000\n",
+                rig.directory, rig.endpoint.host, rig.endpoint.port) < 0 ||
+        fclose(file) != 0) {
+        rig_die("cannot write %s", path);
+    }
+}
+
+void rig_start(const char *shunt)
+{
+    char settings[PATH_MAX];
+    write_settings(settings);
+    rig.shunt = shunt;
+    rig.pid = spawn((const char *[]){"java", "-Xms3g", "-Xmx3g", "-Djute.maxbuffer=16777216",
+                                     "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp",
+                                     "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar",
+                                     "org.apache.zookeeper.server.ZooKeeperServerMain", settings, NULL},
+                    STDERR_FILENO);
+    zoo_set_debug_level((ZooLogLevel)0);
+    rig.client = zookeeper_init(shunt_endpoint_format(&rig.endpoint).text, NULL, START_MS, NULL, NULL, 0);
+    int64_t deadline = shunt_clock_steady_ms() + START_MS;
+    while (rig.client == NULL || zoo_state(rig.client) != ZOO_CONNECTED_STATE) {
+        if (rig.client == NULL || shunt_clock_steady_ms() > deadline) {
+            rig_die("ZooKeeper did not start; it needs Debian's package zookeeper");
+        }
+        poll(NULL, 0, 50);
+    }
+}
+
+static void commit_creates(void)
+{
+    static zoo_op_result_t results[BATCH];
+    if (rig.batch_count > 0) {
+        check(zoo_multi(rig.client, rig.batch_count, rig.batch, results), "create");
+    }
+    rig.batch_count = 0;
+    shunt_arena_reset(&rig.batch_bytes);
+}
+
+static void create_once(shunt_str path, shunt_str bytes)
+{
+    if (shunt_map_get(&rig.made, path) != NULL) {
+        return;
+    }
+    path = shunt_arena_copy(&rig.paths, path);
+    bytes = shunt_arena_copy(&rig.batch_bytes, bytes);
+    if (path.ptr == NULL || bytes.ptr == NULL || !shunt_map_put(&rig.made, path, &rig)) {
+        rig_die("out of memory");
+    }
+    zoo_create_op_init(&rig.batch[rig.batch_count++], path.ptr, bytes.ptr, (int)bytes.len, &ZOO_OPEN_ACL_UNSAFE, 0,
+                       NULL, 0);
+    if (rig.batch_count == BATCH) {
+        commit_creates();
+    }
+}
+
+static const char *spell(const char *cluster, const char *path)
+{
+    static char whole[PATH_MAX];
+    snprintf(whole, sizeof whole, "/%s/%s", cluster, path);
+    return whole;
+}
+
+void rig_create(const char *cluster, const char *path, const shunt_buf *bytes)
+{
+    const char *whole = spell(cluster, path);
+    for (const char *slash = whole; (slash = strchr(slash + 1, '/')) != NULL;) {
+        create_once((shunt_str){whole, (size_t)(slash - whole)}, SHUNT_STR(""));
+    }
+    create_once(shunt_str_of(whole), (shunt_str){bytes->data, bytes->len});
+}
+
+void rig_set(const char *cluster, const char *path, const shunt_buf *bytes)
+{
+    check(zoo_set(rig.client, spell(cluster, path), bytes->data, (int)bytes->len, -1), path);
+}
+
+shunt_str rig_get(const char *cluster, const char *path)
+{
+    static char bytes[MAX_ZNODE_BYTES];
+    int len = sizeof bytes;
+    check(zoo_get(rig.client, spell(cluster, path), 0, bytes, &len, NULL), path);
+    return (shunt_str){bytes, (size_t)len};
+}
+
+void rig_serve(rig_daemon *daemon, const char *cluster, const char *sweep_period)
+{
+    commit_creates();
+    char source[PATH_MAX];
+    snprintf(source, sizeof source, "zk://%s/%s", shunt_endpoint_format(&rig.endpoint).text, cluster);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        rig_die("out of file descriptors");
+    }
+    *daemon = (rig_daemon){0};
+    daemon->pid = spawn(
+        (const char *[]){rig.shunt, "serve", source, "--listen", "127.0.0.1:0", "--sweep-period", sweep_period, NULL},
+        ends[1]);
+    close(ends[1]);
+    FILE *output = fdopen(ends[0], "r");
+    if (output == NULL || fscanf(output, "ready http=%63s", daemon->url) != 1) {
+        rig_die("%s serve did not start", rig.shunt);
+    }
+    fclose(output);
+    shunt_error err;
+    shunt_http_client_options options = {.url = daemon->url, .timeout_s = START_MS / 1000};
+    if (shunt_http_client_new(&options, &daemon->client, &err) != SHUNT_OK) {
+        rig_die("%s", err.message);
+    }
+}
+
+void rig_stop(rig_daemon *daemon)
+{
+    shunt_http_client_free(daemon->client);
+    shunt_buf_fini(&daemon->answer);
+    kill(daemon->pid, SIGTERM);
+    waitpid(daemon->pid, NULL, 0);
+}
+
+double rig_ask(rig_daemon *daemon, const char *path, const char *label)
+{
+    shunt_error err;
+    int status = 0;
+    if (shunt_http_client_get(daemon->client, path, "", &status, &daemon->answer, &err) != SHUNT_OK) {
+        rig_die("%s", err.message);
+    }
+    const char *found = memmem(daemon->answer.data, daemon->answer.len, label, strlen(label));
+    if (status != 200 || found == NULL) {
+        rig_die("%s: status %d, and no %s", path, status, label);
+    }
+    return strtod(found + strlen(label), NULL);
+}
+
+int64_t rig_cpu_ns(const rig_daemon *daemon)
+{
+    clockid_t clock = 0;
+    if (clock_getcpuclockid(daemon->pid, &clock) != 0) {
+        rig_die("cannot read the daemon's CPU time");
+    }
+    return shunt_clock_ns(clock);
+}
