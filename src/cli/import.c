@@ -5,6 +5,7 @@
 
 #include "cli/import_sheet.h"
 #include "cli/login_flags.h"
+#include "cli/pipe_commands.h"
 #include "cli/terminal.h"
 
 enum { BATCH_BYTES = 512 * 1024, BATCH_ENTRIES = 8192, SHOWN_REJECTS = 5, RETRIES = 20 };

@@ -4,6 +4,6 @@
 
 #include "cli/command.h"
 
-extern const shunt_command shunt_pipe_command, shunt_sql_command, shunt_user_command;
+extern const shunt_command shunt_pipe_command, shunt_sql_command, shunt_import_command, shunt_user_command;
 
 #endif

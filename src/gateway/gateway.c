@@ -17,6 +17,8 @@ enum { MAX_HTTP_BODY_BYTES = 16 << 20, MAX_ZONE_BYTES = 1 << 20, DRAIN_MS = 1000
 
 static const shunt_http_route *const route_lists[] = {
     shunt_gateway_metrics_routes,
+    shunt_gateway_rest_routes,
+    shunt_gateway_page_routes,
 };
 
 bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request)

@@ -58,6 +58,6 @@ shunt_time_text shunt_gateway_local_time(const shunt_gateway *gateway, int64_t e
 bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request);
 
 /* Each list's context is the gateway. */
-extern const shunt_http_route shunt_gateway_metrics_routes[];
+extern const shunt_http_route shunt_gateway_metrics_routes[], shunt_gateway_rest_routes[], shunt_gateway_page_routes[];
 
 #endif
