@@ -64,7 +64,9 @@ function drawMap({ tables, matchedTables, servers, matchedServers }, ticked) {
   const head = el(
     "tr",
     {},
-    ["Server", "State", pooled && "Pool"].map((heading) => heading && el("th", { scope: "col" }, heading)),
+    el("th", { scope: "col" }, "Server"),
+    el("th", { scope: "col" }, "State"),
+    pooled && el("th", { scope: "col", class: "pool" }, "Pool"),
     tables.map((table) => el("th", { scope: "col", class: "upright", title: table.name }, tableLink(table.name))),
   );
   const rows = servers.map((server) => {
@@ -74,7 +76,7 @@ function drawMap({ tables, matchedTables, servers, matchedServers }, ticked) {
       {},
       el("th", { scope: "row" }, el("label", { title: server.name }, box, el("span", {}, server.name))),
       el("td", {}, drawState(server)),
-      pooled && el("td", {}, server.pool >= 0 && server.pool),
+      pooled && el("td", { class: "pool" }, server.pool >= 0 && server.pool),
       server.cells.map((cell) => drawCell(cell, busiest)),
     );
   });
@@ -154,7 +156,6 @@ export function serversView(params) {
   const searches = () => ({ server: servers.input.value.trim(), table: tables.input.value.trim() });
   const options = drainControls(params);
   const clear = el("button", { type: "button" }, "Clear");
-  options.node.append(clear);
 
   const map = new Panel(async () => drawMap(await ask(address("console/data/map", searches())), ticked));
   const drain = new Panel(
@@ -182,7 +183,13 @@ export function serversView(params) {
     "div",
     { class: "beside" },
     el("section", { class: "card", id: "map", "aria-label": "Segments by server and table" }, map.node),
-    el("section", { class: "card", id: "drain" }, el("h2", {}, "Drain check"), options.node, drain.node),
+    el(
+      "section",
+      { class: "card", id: "drain" },
+      el("div", { class: "row" }, el("h2", {}, "Drain check"), clear),
+      options.node,
+      drain.node,
+    ),
   );
   return { title: "Servers", nodes: [top, both], panels: [map, drain] };
 }

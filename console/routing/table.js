@@ -61,7 +61,7 @@ function drawCauses(table, causes) {
     .slice(0, LISTED_CAUSES)
     .map((cause) => [
       [
-        el("p", {}, cause.text),
+        el("p", { class: "prose" }, cause.text),
         cause.segments.count > 0 &&
           cause.kind !== "server-down" &&
           el(

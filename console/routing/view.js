@@ -158,7 +158,7 @@ export function drainControls(params) {
       "div",
       { class: "controls" },
       minimum.node,
-      el("label", { class: "switch" }, single, "Ignore single-replica segments"),
+      el("label", { class: "switch" }, single, "Ignore single replicas"),
     ),
     values: () => ({ minReplicas: minimum.input.value, ignoreSingleReplica: single.checked ? "true" : "" }),
   };

@@ -147,8 +147,11 @@ export function badge(tone, text) {
  */
 export function grid(headings, rows) {
   const classes = headings.map((heading) => (heading.startsWith(">") ? "number" : undefined));
-  const head = headings.map((heading, i) => el("th", { scope: "col", class: classes[i] }, heading.replace(/^>/, "")));
-  const body = rows.map((row) => el("tr", {}, row.map((cell, i) => el("td", { class: classes[i] }, cell))));
+  const labels = headings.map((heading) => heading.replace(/^>/, ""));
+  const head = labels.map((label, i) => el("th", { scope: "col", class: classes[i] }, label));
+  const cells = (/** @type {Child[]} */ row) =>
+    row.map((cell, i) => el("td", { class: classes[i], "data-label": labels[i] }, cell));
+  const body = rows.map((row) => el("tr", {}, cells(row)));
   return el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, head)), el("tbody", {}, body)));
 }
 

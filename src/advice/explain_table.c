@@ -24,6 +24,7 @@ typedef struct server_tally {
     uint32_t assigned, unloaded, errors;
     cause *cause;
     uint32_t last_ring; /* in which its cause was noted */
+    uint32_t wanted_in; /* the last ring in which a segment wants it up */
 } server_tally;
 
 /* A cause keeps the server at this position from serving the ring. */
@@ -135,7 +136,7 @@ static void find_faults(inquiry *q, uint32_t ring, uint32_t id)
         if (wanted && shunt_why_not_routable(q->state, walk.server) != NULL) {
             blame_server(q, walk.server, ring, position);
         }
-        if (shunt_replica_serves(&walk) || (!wanted && !q->table->config->strict)) {
+        if (shunt_replica_serves(&walk) || q->servers[walk.server].wanted_in != ring) {
             continue;
         }
         if (wanted && is_servers_fault(&q->servers[walk.server])) {
@@ -178,21 +179,33 @@ static uint32_t next_in_ring(const inquiry *q, uint32_t id)
     return q->table->config->strict ? shunt_placement_get(q->view, id)->next : id;
 }
 
+/* A replica that the ideal state has off blocks its server too, but that matters only if another segment wants it. */
+static void mark_wanted(const inquiry *q, uint32_t ring, uint32_t id)
+{
+    for (shunt_replica_walk walk = walk_over(q, shunt_placement_get(q->view, id)); shunt_replica_walk_next(&walk);) {
+        if (shunt_state_is_up(walk.wanted)) {
+            q->servers[walk.server].wanted_in = ring;
+        }
+    }
+}
+
 static void study_ring(inquiry *q, uint32_t first, bool *seen)
 {
-    q->fault_count = 0;
-    uint32_t id = first;
-    do {
+    shunt_ids *old = &q->advice->ids;
+    old->count = q->fault_count = 0;
+    for (uint32_t id = first; !seen[id]; id = next_in_ring(q, id)) {
         seen[id] = true;
         if (is_old(shunt_placement_get(q->view, id))) {
-            find_faults(q, first, id);
+            q->advice->failed |= !shunt_ids_push(old, id);
+            mark_wanted(q, first, id);
         }
-    } while ((id = next_in_ring(q, id)) != first);
-    do {
-        if (is_old(shunt_placement_get(q->view, id))) {
-            lay_blame(q, id);
-        }
-    } while ((id = next_in_ring(q, id)) != first);
+    }
+    for (size_t i = 0; i < old->count; i++) {
+        find_faults(q, first, old->items[i]);
+    }
+    for (size_t i = 0; i < old->count; i++) {
+        lay_blame(q, old->items[i]);
+    }
 }
 
 /* Words */

@@ -8,17 +8,16 @@ import socket
 import ssl
 import urllib.parse
 
-import jsonschema
 import pytest
 import znodes as z
 from certificates import self_signed
+from openapi import OPENAPI, described
 from programs import ROOT, run
 
 from observer import DEADLINE_S, eventually, serve
 
 CLUSTER = ROOT / "tests/cases/clusters/pinot-draining"
 AT = ("--at", 1798178496001)
-OPENAPI = json.loads((ROOT / "docs/openapi.json").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -30,29 +29,6 @@ def daemon():
 @pytest.fixture
 def small(tmp_path):
     return z.write_directory(tmp_path / "cluster", z.small())
-
-
-def closed(schema):
-    """The same schema, but refusing members that it does not describe."""
-    if isinstance(schema, list):
-        return [closed(each) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    extra = {"additionalProperties": False} if "properties" in schema else {}
-    return extra | {key: closed(value) for key, value in schema.items()}
-
-
-def described(daemon, path, method="GET", body=None, **headers):
-    """Asks, and checks the answer against the OpenAPI file."""
-    reply = daemon.ask(path, method, body, **headers)
-    (template,) = (t for t in OPENAPI["paths"] if re.fullmatch(re.sub(r"{\w+}", "[^/]+", t), path.partition("?")[0]))
-    response = OPENAPI["paths"][template][method.lower()]["responses"]["200"]
-    if reply.status != 200:
-        response = OPENAPI["components"]["responses"]["Error"]
-        assert str(reply.status) in response["description"] and reply.json["code"] == reply.status
-    schema = response["content"][reply.headers["Content-Type"]]["schema"]
-    jsonschema.Draft202012Validator(closed({**schema, "components": OPENAPI["components"]})).validate(reply.json)
-    return reply
 
 
 def test_the_openapi_file_lists_every_route():

@@ -62,10 +62,14 @@ class Daemon:
             return log.read()
 
 
+def serve(source, *flags, **options):
+    return start("serve", source, *flags, **options)
+
+
 @contextlib.contextmanager
-def serve(source, *flags, program=SHUNT, tls=None, **options):
-    """Runs the daemon, then checks that SIGTERM ends it cleanly. `tls` is the client's ssl.SSLContext."""
-    command = [program, "serve", source, "--listen", "127.0.0.1:0", *flags]
+def start(*arguments, program=SHUNT, tls=None, **options):
+    """Runs a daemon, then checks that SIGTERM ends it cleanly. `tls` is the client's ssl.SSLContext."""
+    command = [program, *arguments, "--listen", "127.0.0.1:0"]
     with (
         tempfile.NamedTemporaryFile() as log,
         subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=log, text=True, **options) as process,
