@@ -27,6 +27,11 @@ import { address, alarm, drainControls, field, note, Panel, remember, segmentLin
 const LISTED_LOSSES = 20;
 const SHADES = 4;
 
+/** @param {string[]} names */
+function few(names) {
+  return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${count(names.length - 3)} more` : "");
+}
+
 /**
  * @param {Cell} cell
  * @param {number} busiest
@@ -86,7 +91,9 @@ function drawMap({ tables, matchedTables, servers, matchedServers }, ticked) {
     matchedServers > rows.length &&
       `These are ${rows.length} of ${count(matchedServers)} servers, troubled ones first.`,
   ];
+  const troubled = servers.filter((server) => server.missing > 0 || server.notRoutable !== null);
   return [
+    el("p", {}, troubled.length > 0 ? `Not serving all their segments: ${few(troubled.map(({ name }) => name))}.` : ""),
     rows.length > 0
       ? el("div", { class: "scroll" }, el("table", { class: "map" }, el("thead", {}, head), el("tbody", {}, rows)))
       : el("p", {}, "No server matches."),
@@ -131,9 +138,8 @@ function drawDrain(drain) {
       alarm(loss.unavailable.count, "bad"),
       minimum ? alarm(loss.belowMinimum.count, "bad") : alarm(loss.withoutRedundancy.count, "warn"),
     ]);
-  const shown = drain.servers.slice(0, 3).join(", ");
   const remarks = [
-    `Stopping ${shown}${drain.servers.length > 3 ? ` and ${count(drain.servers.length - 3)} more` : ""}.`,
+    `Stopping ${few(drain.servers)}.`,
     drain.tables.length > rows.length && `${plural(drain.tables.length, "table")} would be affected.`,
     drain.alreadyUnavailable > 0 && `Not counted: ${plural(drain.alreadyUnavailable, "segment")} already unavailable.`,
     "This speaks for the cluster's state, not for each broker.",

@@ -225,6 +225,7 @@ def test_the_page_gets_little_however_large_the_cluster(browser, tmp_path):
         assert browser.texts("#tables a")[0] == "t0149_OFFLINE"
         browser.driver.get(link(daemon, "servers"))
         browser.sees("200 of 300 servers")
+        browser.sees(f"Not serving all their segments: {servers[-1]}.")
         assert browser.texts("#map tbody th")[-1] == servers[-1] and browser.errors() == []
         browser.check_layout("large")
 

@@ -5,7 +5,7 @@
 #include "shunt/advice.h"
 #include "unit/model/world.h"
 
-enum { HISTORIES = 32, ROUNDS = 12, MOST_SEGMENTS = 60 };
+enum { HISTORIES = 24, ROUNDS = 12, MOST_SEGMENTS = 60 };
 
 typedef struct trial {
     world *w;
@@ -80,6 +80,21 @@ static const shunt_drain_result *check_drain(trial *t, world_servers servers)
     return result;
 }
 
+/* A history seldom leaves a new segment served by only some of its servers. */
+static void load_new_segments_in_part(world *w)
+{
+    for (world_table *table = w->tables; table < w->tables + WORLD_TABLES; table++) {
+        for (world_segment *segment = table->segments; segment < table->segments + table->segment_count; segment++) {
+            for (unsigned s = 0; segment->in[0].age == SEGMENT_NEW && s < WORLD_SERVERS; s++) {
+                segment->view[s] = world_chance(w, 30) ? segment->ideal[s] : segment->view[s];
+                table->unwritten[ZNODE_VIEW] = true;
+            }
+        }
+    }
+    world_commit(w);
+    world_check(w);
+}
+
 static void play(void (*round)(trial *t))
 {
     memset(&seen, 0, sizeof seen);
@@ -88,10 +103,11 @@ static void play(void (*round)(trial *t))
         world_commit(w);
         world_check(w);
         for (unsigned i = 0; i < ROUNDS; i++) {
-            for (unsigned steps = 1 + world_below(w, 4); steps > 0; steps--) {
+            for (unsigned steps = 1 + world_below(w, 3); steps > 0; steps--) {
                 world_step(w);
                 world_check(w);
             }
+            load_new_segments_in_part(w);
             trial t = {.w = w, .options = {.size = sizeof t.options}};
             t.options.min_replicas = world_chance(w, 40) ? 1 + world_below(w, 3) : 0;
             t.options.ignore_single_replica = world_chance(w, 40);
