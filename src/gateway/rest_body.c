@@ -200,6 +200,7 @@ static bool put_value(reading *r, shunt_buf *out, shunt_type type, cell value, b
     int64_t integer = 0;
     double real = 0;
     bool fits = value.text.ptr == NULL;
+    value.text = fits ? SHUNT_STR("") : value.text;
     if (shunt_type_width(type) == 0) {
         shunt_buf_sized(out, value.text);
         return true;
