@@ -1,3 +1,2 @@
 add_executable(bench_serve EXCLUDE_FROM_ALL main.c rig.c)
-target_compile_definitions(bench_serve PRIVATE THREADED)
 target_link_libraries(bench_serve PRIVATE shunt_internals)

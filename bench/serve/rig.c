@@ -16,7 +16,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 
-enum { MAX_ZNODE_BYTES = 16 << 20, START_MS = 60000, BATCH = 1000 };
+enum { START_MS = 60000, SESSION_MS = 3600000, BATCH = 1000 };
 
 static struct {
     const char *shunt;
@@ -28,6 +28,9 @@ static struct {
     zoo_op_t batch[BATCH];
     int batch_count;
     shunt_arena paths, batch_bytes;
+    bool answered;
+    int code; /* of the answer */
+    shunt_buf data;
 } rig = {.endpoint = {.host = "127.0.0.1"}};
 
 void rig_die(const char *format, ...)
@@ -46,6 +49,50 @@ static void check(int code, const char *what)
     if (code != ZOK) {
         rig_die("%s: %s", what, zerror(code));
     }
+}
+
+static void drive_client(void)
+{
+    struct pollfd socket = {0};
+    struct timeval due = {0};
+    int interest = 0;
+    if (zookeeper_interest(rig.client, &socket.fd, &interest, &due) == ZOK) {
+        socket.events = (short)(POLLIN | (interest & ZOOKEEPER_WRITE ? POLLOUT : 0));
+        if (poll(&socket, 1, 100) > 0) {
+            zookeeper_process(rig.client, (socket.revents & ~POLLOUT ? ZOOKEEPER_READ : 0) |
+                                              (socket.revents & ~POLLIN ? ZOOKEEPER_WRITE : 0));
+        }
+    }
+}
+
+static void on_done(int code, const void *context)
+{
+    (void)context;
+    rig.answered = true;
+    rig.code = code;
+}
+
+static void on_set(int code, const struct Stat *stat, const void *context)
+{
+    (void)stat;
+    on_done(code, context);
+}
+
+static void on_data(int code, const char *bytes, int len, const struct Stat *stat, const void *context)
+{
+    shunt_buf_clear(&rig.data);
+    shunt_buf_append(&rig.data, bytes, code == ZOK ? (size_t)len : 0);
+    on_set(code, stat, context);
+}
+
+/* Takes the result of sending a request, and waits for its answer. */
+static void finish(int code, const char *what)
+{
+    check(code, what);
+    for (rig.answered = false; !rig.answered;) {
+        drive_client();
+    }
+    check(rig.code, what);
 }
 
 static pid_t spawn(const char *const *words, int output_fd)
@@ -97,8 +144,8 @@ static void write_settings(char path[PATH_MAX])
     if (file == NULL ||
         fprintf(file,
                 "dataDir=%s\nclientPortAddress=%s\nclientPort=%u\nadmin.enableServer=false\nforceSync=no\n"
-                "snapCount=100000000\nmaxSessionTimeout=60000\n",
-                rig.directory, rig.endpoint.host, rig.endpoint.port) < 0 ||
+                "snapCount=100000000\nmaxSessionTimeout=%d\n",
+                rig.directory, rig.endpoint.host, rig.endpoint.port, SESSION_MS) < 0 ||
         fclose(file) != 0) {
         rig_die("cannot write %s", path);
     }
@@ -115,13 +162,13 @@ void rig_start(const char *shunt)
                                      "org.apache.zookeeper.server.ZooKeeperServerMain", settings, NULL},
                     STDERR_FILENO);
     zoo_set_debug_level((ZooLogLevel)0);
-    rig.client = zookeeper_init(shunt_endpoint_format(&rig.endpoint).text, NULL, START_MS, NULL, NULL, 0);
+    rig.client = zookeeper_init(shunt_endpoint_format(&rig.endpoint).text, NULL, SESSION_MS, NULL, NULL, 0);
     int64_t deadline = shunt_clock_steady_ms() + START_MS;
     while (rig.client == NULL || zoo_state(rig.client) != ZOO_CONNECTED_STATE) {
         if (rig.client == NULL || shunt_clock_steady_ms() > deadline) {
             rig_die("ZooKeeper did not start; it needs Debian's package zookeeper");
         }
-        poll(NULL, 0, 50);
+        drive_client();
     }
 }
 
@@ -129,7 +176,7 @@ static void commit_creates(void)
 {
     static zoo_op_result_t results[BATCH];
     if (rig.batch_count > 0) {
-        check(zoo_multi(rig.client, rig.batch_count, rig.batch, results), "create");
+        finish(zoo_amulti(rig.client, rig.batch_count, rig.batch, results, on_done, NULL), "create");
     }
     rig.batch_count = 0;
     shunt_arena_reset(&rig.batch_bytes);
@@ -170,15 +217,13 @@ void rig_create(const char *cluster, const char *path, const shunt_buf *bytes)
 
 void rig_set(const char *cluster, const char *path, const shunt_buf *bytes)
 {
-    check(zoo_set(rig.client, spell(cluster, path), bytes->data, (int)bytes->len, -1), path);
+    finish(zoo_aset(rig.client, spell(cluster, path), bytes->data, (int)bytes->len, -1, on_set, NULL), path);
 }
 
 shunt_str rig_get(const char *cluster, const char *path)
 {
-    static char bytes[MAX_ZNODE_BYTES];
-    int len = sizeof bytes;
-    check(zoo_get(rig.client, spell(cluster, path), 0, bytes, &len, NULL), path);
-    return (shunt_str){bytes, (size_t)len};
+    finish(zoo_aget(rig.client, spell(cluster, path), 0, on_data, NULL), path);
+    return shunt_buf_str(&rig.data);
 }
 
 void rig_serve(rig_daemon *daemon, const char *cluster, const char *sweep_period)

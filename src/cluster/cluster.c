@@ -1,6 +1,5 @@
 #include "cluster/source.h"
 
-#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -30,7 +29,7 @@ struct shunt_cluster {
     shunt_router *router;
     shunt_tap tap;
     wanted_table *wanted;
-    int wake_fd;
+    int stop_fd;
     atomic_bool stopped;
     _Atomic int64_t clock_ms;
 
@@ -63,8 +62,8 @@ static shunt_status read_metadata(void *context, shunt_router *router, const cha
 static shunt_status equip(shunt_cluster *cluster, shunt_error *err)
 {
     const shunt_cluster_options *options = &cluster->options;
-    cluster->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (cluster->wake_fd < 0) {
+    cluster->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (cluster->stop_fd < 0) {
         return shunt_fail_errno(err, "eventfd");
     }
     cluster->wanted = calloc(options->table_count + 1, sizeof *cluster->wanted);
@@ -142,8 +141,8 @@ void shunt_cluster_free(shunt_cluster *cluster)
         cluster->source.free(cluster->source.state);
     }
     shunt_router_free(cluster->router);
-    if (cluster->wake_fd >= 0) {
-        close(cluster->wake_fd);
+    if (cluster->stop_fd >= 0) {
+        close(cluster->stop_fd);
     }
     pthread_mutex_destroy(&cluster->lock);
     free(cluster->wanted);
@@ -381,19 +380,19 @@ shunt_status shunt_cluster_follow(shunt_cluster *cluster, int64_t wait_ms, shunt
     return status == SHUNT_ERR_UNAVAILABLE && shunt_cluster_is_stopped(cluster) ? SHUNT_OK : status;
 }
 
-shunt_status shunt_cluster_wait(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err)
+shunt_status shunt_cluster_wait_for(shunt_cluster *cluster, struct pollfd *descriptor, int64_t wait_ms,
+                                    shunt_error *err)
 {
-    struct pollfd wake = {.fd = cluster->wake_fd, .events = POLLIN};
-    eventfd_t count = 0;
-    if (!shunt_cluster_is_stopped(cluster) && poll(&wake, 1, (int)SHUNT_MIN(SHUNT_MAX(wait_ms, 0), MAX_WAIT_MS)) > 0) {
-        eventfd_read(cluster->wake_fd, &count);
-    }
+    struct pollfd both[] = {{.fd = descriptor->fd, .events = descriptor->events},
+                            {.fd = cluster->stop_fd, .events = POLLIN}};
+    poll(both, SHUNT_COUNT(both), (int)SHUNT_MIN(SHUNT_MAX(wait_ms, 0), MAX_WAIT_MS));
+    descriptor->revents = both[0].revents;
     return check_running(cluster, err);
 }
 
-void shunt_cluster_wake(shunt_cluster *cluster)
+shunt_status shunt_cluster_wait(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err)
 {
-    eventfd_write(cluster->wake_fd, 1);
+    return shunt_cluster_wait_for(cluster, &(struct pollfd){.fd = -1}, wait_ms, err);
 }
 
 bool shunt_cluster_is_live(const shunt_cluster *cluster)
@@ -404,7 +403,7 @@ bool shunt_cluster_is_live(const shunt_cluster *cluster)
 void shunt_cluster_stop(shunt_cluster *cluster)
 {
     atomic_store(&cluster->stopped, true);
-    shunt_cluster_wake(cluster);
+    eventfd_write(cluster->stop_fd, 1);
 }
 
 bool shunt_cluster_is_stopped(const shunt_cluster *cluster)

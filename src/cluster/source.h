@@ -5,6 +5,8 @@
 #ifndef SHUNT_CLUSTER_SOURCE_H
 #define SHUNT_CLUSTER_SOURCE_H
 
+#include <poll.h>
+
 #include "cluster/cluster.h"
 
 typedef struct shunt_source {
@@ -42,10 +44,12 @@ shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err);
 /* From now on the clock stands at this time, and no longer follows the system's. */
 void shunt_cluster_set_clock(shunt_cluster *cluster, int64_t epoch_ms);
 
-/* Sleeps for at most `wait_ms`, until shunt_cluster_wake() (any thread) or shunt_cluster_stop(). A wake that comes
- * first is remembered. Errors: SHUNT_ERR_UNAVAILABLE once stopped. */
+/* Sleeps for at most `wait_ms`, or until shunt_cluster_stop(). Errors: SHUNT_ERR_UNAVAILABLE once stopped. */
 shunt_status shunt_cluster_wait(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
-void shunt_cluster_wake(shunt_cluster *cluster);
+
+/* The same, or until a descriptor is ready. */
+shunt_status shunt_cluster_wait_for(shunt_cluster *cluster, struct pollfd *descriptor, int64_t wait_ms,
+                                    shunt_error *err);
 
 /* Says that the newest snapshot holds every change made before this time on the steady clock. A source that has said
  * so once must go on saying so, or its view becomes stale. */

@@ -10,9 +10,10 @@
 
 enum {
     SWEEP_TICK_MS = 250,
-    SWEEP_BATCH = 1000, /* a change waits behind at most this many checks */
+    SWEEP_BATCH = SHUNT_ZK_WINDOW, /* a change waits behind at most this many checks */
     DENIED_RETRY_MS = 5000,
-    MAX_ROUNDS = 8
+    MAX_ROUNDS = 8,
+    SEGMENTS_AT_ONCE = 8192
 };
 
 struct shunt_mirror {
@@ -27,6 +28,9 @@ struct shunt_mirror {
 
     int64_t attached_ms, swept_ms, retry_ms; /* the last is 0 unless a znode was denied */
     double sweep_credit;
+    struct {
+        size_t before, after;
+    } progress; /* the parts of a long read that are not among the jobs */
     bool changed, read_lineage, in_commit;
     shunt_buf left_tables; /* whose ideal states went or were made anew; each followed by a NUL */
     shunt_buf path, events;
@@ -61,10 +65,13 @@ void shunt_mirror_free(shunt_mirror *mirror)
 static const char *spell(shunt_mirror *mirror, const char *folder, const char *name)
 {
     shunt_buf_clear(&mirror->path);
-    shunt_buf_printf(&mirror->path, "%s/%s%s%s", mirror->root, folder, name != NULL ? "/" : "",
-                     name != NULL ? name : "");
+    const char *parts[] = {mirror->root, "/", folder, name != NULL ? "/" : "", name != NULL ? name : ""};
+    for (size_t i = 0; i < SHUNT_COUNT(parts); i++) {
+        shunt_buf_puts(&mirror->path, parts[i]);
+    }
+    const char *whole = shunt_buf_str(&mirror->path).ptr;
     mirror->tree.out_of_memory |= mirror->path.failed;
-    return mirror->path.failed ? "" : mirror->path.data + strlen(mirror->root) + 1;
+    return mirror->path.failed ? "" : whole + strlen(mirror->root) + 1;
 }
 
 static void note_zxid(shunt_mirror *mirror, int64_t zxid)
@@ -296,7 +303,8 @@ static shunt_status run_jobs(shunt_mirror *mirror, shunt_error *err)
         if (status == SHUNT_OK && (status = shunt_zk_receive(mirror->session, &reply, err)) == SHUNT_OK) {
             shunt_zk_job job = tree->jobs[done];
             status = job.znode != NULL ? take_znode(mirror, job, &reply, err) : take_folder(mirror, job, &reply, err);
-            shunt_cluster_progress(mirror->cluster, "reading from ZooKeeper", done, tree->job_count);
+            shunt_cluster_progress(mirror->cluster, "reading from ZooKeeper", mirror->progress.before + done,
+                                   mirror->progress.before + tree->job_count + mirror->progress.after);
         }
     }
     tree->job_count = 0;
@@ -464,6 +472,25 @@ static bool can_be_znode(const char *name)
     return name[0] != '\0' && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
 }
 
+static shunt_status read_some_segments(shunt_mirror *mirror, const char *table, const char *const *segments,
+                                       size_t count, shunt_error *err)
+{
+    shunt_zk_tree *tree = &mirror->tree;
+    shunt_zk_folder *folder = shunt_zk_tree_folder(tree, shunt_str_of(spell(mirror, SHUNT_SEGMENTS, table)));
+    for (size_t i = 0; i < count && folder != NULL; i++) {
+        shunt_znode *znode =
+            can_be_znode(segments[i]) ? shunt_zk_tree_znode(tree, folder, shunt_str_of(segments[i])) : NULL;
+        if (znode != NULL && (znode->modified > 0 || (znode->watch == SHUNT_ZK_UNWATCHED && znode->checked_ms == 0))) {
+            shunt_zk_tree_queue(tree, znode, SHUNT_ZK_GET);
+        }
+    }
+    shunt_status status = run_jobs(mirror, err);
+    if (folder != NULL && !mirror->options->follow && !mirror->options->all_metadata) { /* nothing will ask again */
+        shunt_zk_tree_drop_folder(tree, folder);
+    }
+    return status;
+}
+
 shunt_status shunt_mirror_read_segments(shunt_mirror *mirror, const char *table, const char *const *segments,
                                         size_t count, shunt_error *err)
 {
@@ -475,16 +502,14 @@ shunt_status shunt_mirror_read_segments(shunt_mirror *mirror, const char *table,
     tree->jobs = NULL;
     tree->job_count = tree->job_capacity = 0;
 
-    shunt_zk_folder *folder = shunt_zk_tree_folder(tree, shunt_str_of(spell(mirror, SHUNT_SEGMENTS, table)));
-    for (size_t i = 0; i < count && folder != NULL; i++) {
-        shunt_znode *znode =
-            can_be_znode(segments[i]) ? shunt_zk_tree_znode(tree, folder, shunt_str_of(segments[i])) : NULL;
-        if (znode != NULL && (znode->modified > 0 || (znode->watch == SHUNT_ZK_UNWATCHED && znode->checked_ms == 0))) {
-            shunt_zk_tree_queue(tree, znode, SHUNT_ZK_GET);
-        }
-    }
+    shunt_status status = SHUNT_OK;
     mirror->in_commit = true;
-    shunt_status status = run_jobs(mirror, err);
+    for (size_t at = 0; at < count && status == SHUNT_OK; at += SEGMENTS_AT_ONCE) {
+        mirror->progress.before = at;
+        mirror->progress.after = count - SHUNT_MIN(at + SEGMENTS_AT_ONCE, count);
+        status = read_some_segments(mirror, table, segments + at, count - at - mirror->progress.after, err);
+    }
+    mirror->progress.before = mirror->progress.after = 0;
     mirror->in_commit = mirror->changed = false;
 
     free(tree->jobs);

@@ -2,14 +2,26 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <zookeeper/zookeeper.h>
 
 #include "base/clock.h"
 
-enum { PROBE_AFTER_MS = 300, CONNECT_MS = 10000, REPLY_POLL_MS = 1000, DRAIN_MS = 2000 };
+#define CONNECTION_LOST "the connection was lost"
+
+enum {
+    PROBE_AFTER_MS = 300,
+    CONNECT_MS = 10000,
+    NEXT_HOST_MS = 3000,
+    /* A packet and a wake-up for each znode would cost several times what the router spends on it. So with this many
+     * requests in flight, they go out together, and we nap while their replies gather. */
+    BURST = 64,
+    NAP_MS = 2
+};
 
 typedef struct answer {
     int code;
@@ -21,23 +33,21 @@ struct shunt_zk_session {
     shunt_cluster *cluster;
     shunt_zookeeper_stats *stats;
     zhandle_t *handle;
-    uint64_t sent;
-    shunt_buf data; /* of the last reply */
-
-    pthread_mutex_t lock; /* for the rest */
-    answer answers[SHUNT_ZK_WINDOW];
-    uint64_t answered, received;
-    uint64_t wake_at; /* the count of answers that the cluster's thread sleeps for */
-    shunt_buf events;
+    int fd; /* the client's socket, or -1 */
     bool connected;
     const char *end; /* why the session is over, or NULL */
+
+    uint64_t sent, answered, received;
+    unsigned held_back; /* requests that wait in the corked socket */
+    answer answers[SHUNT_ZK_WINDOW];
+    shunt_buf data; /* of the last reply */
+    shunt_buf events;
 };
 
 static void on_event(zhandle_t *handle, int type, int state, const char *path, void *context)
 {
     shunt_zk_session *session = context;
     (void)handle;
-    pthread_mutex_lock(&session->lock);
     if (type != ZOO_SESSION_EVENT) {
         shunt_buf_append(&session->events, path, strlen(path) + 1);
     } else if (state == ZOO_CONNECTED_STATE) {
@@ -45,24 +55,16 @@ static void on_event(zhandle_t *handle, int type, int state, const char *path, v
     } else if (state == ZOO_AUTH_FAILED_STATE) {
         session->end = "ZooKeeper refused the digest login";
     } else if (session->connected && session->end == NULL) {
-        session->end = state == ZOO_EXPIRED_SESSION_STATE ? "the session expired" : "the connection was lost";
+        session->end = state == ZOO_EXPIRED_SESSION_STATE ? "the session expired" : CONNECTION_LOST;
     }
-    pthread_mutex_unlock(&session->lock);
-    shunt_cluster_wake(session->cluster);
 }
 
-/* Completions run one at a time, in the order of the requests. */
+/* Completions come in the order of the requests. */
 static void deliver(const void *context, int code, const struct Stat *stat, shunt_buf data)
 {
     shunt_zk_session *session = (shunt_zk_session *)context;
-    pthread_mutex_lock(&session->lock);
     session->answers[session->answered++ % SHUNT_ZK_WINDOW] =
         (answer){code, code == ZOK && stat != NULL ? *stat : (struct Stat){0}, data};
-    bool awaited = session->answered == session->wake_at;
-    pthread_mutex_unlock(&session->lock);
-    if (awaited) {
-        shunt_cluster_wake(session->cluster);
-    }
 }
 
 static void on_data(int code, const char *value, int len, const struct Stat *stat, const void *context)
@@ -103,10 +105,15 @@ static shunt_status fail_code(int code, shunt_error *err)
         return shunt_fail(err, SHUNT_ERR_DENIED, "ZooKeeper refused the digest login");
     case ZCONNECTIONLOSS:
     case ZINVALIDSTATE:
-        return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "the connection was lost");
+        return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, CONNECTION_LOST);
     default:
         return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "the ZooKeeper client says: %s", zerror(code));
     }
+}
+
+static shunt_status fail_ended(const shunt_zk_session *session, shunt_error *err)
+{
+    return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%s", session->end);
 }
 
 static shunt_status fail_no_session(int verdict, shunt_error *err)
@@ -123,28 +130,81 @@ static shunt_status fail_no_session(int verdict, shunt_error *err)
         CONNECT_MS / 1000);
 }
 
+/* Takes the result of a call that drives the client, and returns whether it got anywhere. */
+static bool note_progress(shunt_zk_session *session, int code)
+{
+    if (code != ZOK && code != ZNOTHING) { /* the client has closed the socket */
+        session->fd = -1;
+        session->end = session->connected && session->end == NULL ? CONNECTION_LOST : session->end;
+    }
+    return code == ZOK;
+}
+
+/* Reads one reply or event, if it is there. */
+static bool read_packet(shunt_zk_session *session)
+{
+    return session->end == NULL && note_progress(session, zookeeper_process(session->handle, ZOOKEEPER_READ));
+}
+
+static void set_cork(const shunt_zk_session *session, int on)
+{
+    setsockopt(session->fd, IPPROTO_TCP, TCP_CORK, &on, sizeof on);
+}
+
+static void release_requests(shunt_zk_session *session)
+{
+    if (session->held_back > 0) {
+        set_cork(session, 0);
+        session->held_back = 0;
+    }
+}
+
+/* Once the session is over the client is left alone, or it would connect again. */
+shunt_status shunt_zk_wait(shunt_zk_session *session, int64_t wait_ms, shunt_error *err)
+{
+    struct pollfd socket = {0};
+    struct timeval due = {0};
+    int interest = 0;
+    if (session->end != NULL ||
+        !note_progress(session, zookeeper_interest(session->handle, &socket.fd, &interest, &due))) {
+        return shunt_cluster_wait(session->cluster, 0, err);
+    }
+    session->fd = socket.fd;
+    socket.events = (short)((interest & ZOOKEEPER_READ ? POLLIN : 0) | (interest & ZOOKEEPER_WRITE ? POLLOUT : 0));
+    wait_ms = SHUNT_MIN(wait_ms, due.tv_sec * 1000 + due.tv_usec / 1000 + 1);
+    shunt_status status = shunt_cluster_wait_for(session->cluster, &socket, wait_ms, err);
+    if (socket.revents != 0) {
+        int ready = (socket.revents & ~POLLOUT ? ZOOKEEPER_READ : 0) | (socket.revents & ~POLLIN ? ZOOKEEPER_WRITE : 0);
+        note_progress(session, zookeeper_process(session->handle, ready));
+    }
+    return status;
+}
+
 static shunt_status await_session(shunt_zk_session *session, shunt_str hosts, shunt_error *err)
 {
     int64_t start = shunt_clock_steady_ms();
+    /* The client would give one silent host two thirds of the session's time-out. */
+    int64_t next_host_ms = memchr(hosts.ptr, ',', hosts.len) != NULL ? NEXT_HOST_MS : INT64_MAX;
     int verdict = -1;
-    for (shunt_status status = SHUNT_OK; status == SHUNT_OK;) {
-        pthread_mutex_lock(&session->lock);
-        bool connected = session->connected;
-        pthread_mutex_unlock(&session->lock);
+    shunt_status status = SHUNT_OK;
+    while (status == SHUNT_OK && !session->connected) {
         int64_t waited = shunt_clock_steady_ms() - start;
-        if (connected) {
-            return SHUNT_OK;
+        if (session->end != NULL) {
+            return fail_ended(session, err);
         }
         if (verdict >= 0 && (waited >= CONNECT_MS || (verdict != 0 && verdict != ETIMEDOUT))) {
             return fail_no_session(verdict, err);
         }
         if (verdict < 0 && waited >= PROBE_AFTER_MS) {
             verdict = shunt_zk_address_probe(hosts);
+        } else if (waited >= next_host_ms) {
+            shutdown(session->fd, SHUT_RDWR);
+            next_host_ms = waited + NEXT_HOST_MS;
         } else {
-            status = shunt_cluster_wait(session->cluster, (verdict < 0 ? PROBE_AFTER_MS : CONNECT_MS) - waited, err);
+            status = shunt_zk_wait(session, PROBE_AFTER_MS, err);
         }
     }
-    return SHUNT_ERR_UNAVAILABLE;
+    return status;
 }
 
 static shunt_status start(shunt_zk_session *session, shunt_str hosts, const char *login, shunt_error *err)
@@ -173,7 +233,7 @@ shunt_status shunt_zk_open(shunt_cluster *cluster, const shunt_zk_address *addre
     }
     session->cluster = cluster;
     session->stats = stats;
-    pthread_mutex_init(&session->lock, NULL);
+    session->fd = -1;
     shunt_buf hosts = {0};
     shunt_status status = shunt_zk_address_resolve(address, &hosts, err);
     if (status == SHUNT_OK) {
@@ -187,34 +247,25 @@ shunt_status shunt_zk_open(shunt_cluster *cluster, const shunt_zk_address *addre
     return status;
 }
 
-/* The client leaks each request that is unanswered when it is closed. A lost connection answers them all at once. */
-static void drain(shunt_zk_session *session)
-{
-    for (int64_t deadline = shunt_clock_steady_ms() + DRAIN_MS; shunt_clock_steady_ms() < deadline; poll(NULL, 0, 1)) {
-        pthread_mutex_lock(&session->lock);
-        bool drained = session->answered == session->sent;
-        pthread_mutex_unlock(&session->lock);
-        if (drained) {
-            break;
-        }
-    }
-}
-
 void shunt_zk_close(shunt_zk_session *session)
 {
     if (session == NULL) {
         return;
     }
+    /* The client leaks each request that is unanswered when it is closed. A lost connection answers them all. */
+    if (session->answered < session->sent && shutdown(session->fd, SHUT_RDWR) == 0) {
+        for (int code = ZOK; code == ZOK || code == ZNOTHING;) {
+            code = zookeeper_process(session->handle, ZOOKEEPER_READ);
+        }
+    }
     if (session->handle != NULL) {
-        drain(session);
-        zookeeper_close(session->handle); /* joins the client's threads */
+        zookeeper_close(session->handle);
     }
     for (uint64_t i = session->received; i < session->answered; i++) {
         shunt_buf_fini(&session->answers[i % SHUNT_ZK_WINDOW].data);
     }
     shunt_buf_fini(&session->data);
     shunt_buf_fini(&session->events);
-    pthread_mutex_destroy(&session->lock);
     free(session);
 }
 
@@ -236,42 +287,44 @@ static int send_op(shunt_zk_session *session, shunt_zk_op op, const char *path, 
 shunt_status shunt_zk_send(shunt_zk_session *session, shunt_zk_op op, const char *path, bool watch, shunt_error *err)
 {
     assert(session->sent - session->received < SHUNT_ZK_WINDOW);
+    if (session->end != NULL) {
+        return fail_ended(session, err);
+    }
+    if (session->sent - session->received >= BURST && session->held_back++ == 0) {
+        set_cork(session, 1);
+    }
     int code = send_op(session, op, path, watch);
     if (code != ZOK) {
         return fail_code(code, err);
     }
     session->sent++;
     session->stats->requests++;
+    if (session->held_back == BURST) {
+        release_requests(session);
+    }
     return SHUNT_OK;
 }
 
-/* In a long read it sleeps for half of the window at a time. Waking for each reply would send the next requests one
- * by one, and cost a switch of threads for each, here and in the server. */
+/* No deadline of our own: the client gives up on a silent server within the session's time-out. */
 static shunt_status await_answer(shunt_zk_session *session, answer *out, shunt_error *err)
 {
-    for (;;) {
-        pthread_mutex_lock(&session->lock);
-        const char *end = session->end;
-        bool ready = end == NULL && session->received < session->answered;
-        if (ready) {
-            *out = session->answers[session->received++ % SHUNT_ZK_WINDOW];
-        } else {
-            bool is_full = session->sent - session->received == SHUNT_ZK_WINDOW;
-            session->wake_at = session->received + (is_full ? SHUNT_ZK_WINDOW / 2 : 1);
-        }
-        pthread_mutex_unlock(&session->lock);
-        if (ready) {
-            return SHUNT_OK;
-        }
-        if (end != NULL) {
-            return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%s", end);
-        }
-        /* No deadline of our own: the client gives up on a silent server within the session's time-out. */
-        shunt_status status = shunt_cluster_wait(session->cluster, REPLY_POLL_MS, err);
-        if (status != SHUNT_OK) {
-            return status;
+    shunt_status status = SHUNT_OK;
+    bool may_nap = session->sent - session->received >= BURST;
+    while (status == SHUNT_OK && session->end == NULL && session->received == session->answered) {
+        if (!read_packet(session)) {
+            release_requests(session);
+            status =
+                may_nap ? shunt_cluster_wait(session->cluster, NAP_MS, err) : shunt_zk_wait(session, INT64_MAX, err);
+            may_nap = false;
         }
     }
+    if (status == SHUNT_OK && session->end != NULL) {
+        return fail_ended(session, err);
+    }
+    if (status == SHUNT_OK) {
+        *out = session->answers[session->received++ % SHUNT_ZK_WINDOW];
+    }
+    return status;
 }
 
 shunt_status shunt_zk_receive(shunt_zk_session *session, shunt_zk_reply *reply, shunt_error *err)
@@ -307,15 +360,14 @@ shunt_status shunt_zk_ask(shunt_zk_session *session, shunt_zk_op op, const char 
 
 shunt_status shunt_zk_take_events(shunt_zk_session *session, shunt_buf *paths, shunt_error *err)
 {
-    shunt_buf_clear(paths);
-    pthread_mutex_lock(&session->lock);
-    const char *end = session->end;
+    while (read_packet(session)) {
+    }
     shunt_buf fired = session->events;
+    shunt_buf_clear(paths);
     session->events = *paths;
-    pthread_mutex_unlock(&session->lock);
     *paths = fired;
-    if (end != NULL) {
-        return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%s", end);
+    if (session->end != NULL) {
+        return fail_ended(session, err);
     }
     return fired.failed ? shunt_fail_memory(err) : SHUNT_OK;
 }

@@ -3,8 +3,9 @@
  * The session ends with its connection. The C client would reconnect by itself, but it sends all its watches in one
  * packet, and a server drops a client whose packet passes jute.maxbuffer: with many watches, for ever.
  *
- * Threads: the cluster's. The client's own threads only fill in replies and events, and wake the cluster.
- * Failure: SHUNT_ERR_UNAVAILABLE once the connection is lost; after any error, only closing is left. */
+ * Threads: the cluster's, which drives the single-threaded client. Between calls nothing pings the server, so a pause
+ * of two thirds of the session's time-out ends the session. Failure: SHUNT_ERR_UNAVAILABLE once the connection is lost;
+ * after any error, only closing is left. */
 #ifndef SHUNT_CLUSTER_ZK_SESSION_H
 #define SHUNT_CLUSTER_ZK_SESSION_H
 
@@ -45,6 +46,9 @@ shunt_status shunt_zk_receive(shunt_zk_session *session, shunt_zk_reply *reply, 
 /* Both in one, without a watch, when nothing else is in flight. */
 shunt_status shunt_zk_ask(shunt_zk_session *session, shunt_zk_op op, const char *path, shunt_zk_reply *reply,
                           shunt_error *err);
+
+/* Waits at most `wait_ms` for an event, and keeps the session alive. Errors: only that the cluster was stopped. */
+shunt_status shunt_zk_wait(shunt_zk_session *session, int64_t wait_ms, shunt_error *err);
 
 /* Replaces `paths` with those whose watches have fired, each followed by a NUL. An event is here before any reply that
  * shows a later change. */

@@ -152,7 +152,9 @@ static shunt_status take_turn(zookeeper *zk, int64_t wait_ms, shunt_error *err)
     if (status == SHUNT_OK && (zk->session == NULL || !shunt_mirror_has_reads(zk->mirror))) {
         int64_t due_ms = zk->session != NULL ? SHUNT_MIN(zk->heartbeat_ms, zk->sweep_ms) : zk->retry_ms;
         due_ms -= shunt_clock_steady_ms();
-        status = shunt_cluster_wait(zk->cluster, SHUNT_MIN(wait_ms, due_ms), err);
+        wait_ms = SHUNT_MIN(wait_ms, due_ms);
+        status = zk->session != NULL ? shunt_zk_wait(zk->session, wait_ms, err)
+                                     : shunt_cluster_wait(zk->cluster, wait_ms, err);
     }
     if (status != SHUNT_OK || zk->session != NULL) {
         return status == SHUNT_OK ? catch_up(zk, err) : status;

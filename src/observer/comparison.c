@@ -6,7 +6,7 @@
 #include "helix/znrecord.h"
 #include "observer/answer.h"
 
-enum { FIRST_PAUSE_MS = 250 };
+enum { FIRST_PAUSE_MS = 250, RECONNECT_MS = 15000 };
 
 static shunt_status keep_broker_resource(void *context, const char *path, shunt_str bytes, shunt_error *err)
 {
@@ -62,6 +62,7 @@ static shunt_status list_items(shunt_comparison *c, shunt_error *err)
     return status;
 }
 
+/* Nothing keeps the ZooKeeper session alive while we wait for a slow broker, so it may have to be opened again. */
 static shunt_status catch_up(shunt_comparison *c, int64_t wait_ms, shunt_error *err)
 {
     int64_t until = shunt_clock_steady_ms() + wait_ms;
@@ -70,6 +71,10 @@ static shunt_status catch_up(shunt_comparison *c, int64_t wait_ms, shunt_error *
         status = shunt_cluster_follow(c->cluster, until - shunt_clock_steady_ms(), err);
     } while (status == SHUNT_OK && shunt_clock_steady_ms() < until);
     shunt_freshness view = shunt_cluster_freshness(c->cluster);
+    while (status == SHUNT_OK && view.stale && shunt_clock_steady_ms() < until + RECONNECT_MS) {
+        status = shunt_cluster_follow(c->cluster, FIRST_PAUSE_MS, err);
+        view = shunt_cluster_freshness(c->cluster);
+    }
     return status == SHUNT_OK && view.stale ? shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%s", view.cause) : status;
 }
 

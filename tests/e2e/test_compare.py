@@ -3,6 +3,7 @@ debug routes it has; tests/peers/test_pinot_cluster.py asks a real one."""
 
 import contextlib
 import json
+import signal
 import ssl
 import subprocess
 
@@ -103,6 +104,23 @@ def test_a_change_in_flight_is_no_difference(pair, tmp_path):
                 # The time boundary, which is not there, is the last thing asked about a table.
                 eventually(lambda: broker.metrics()['shunt_http_answers_total{code="4xx"}'] > 0, True)
                 cluster.put(placed(ALL))
+                assert process.wait(DEADLINE_S) == 0
+            finally:
+                process.kill()
+
+
+def test_a_broker_may_be_slower_than_the_zookeeper_session(pair, tmp_path):
+    _, broker = pair({}, {})
+    with ZooKeeper(tmp_path) as server:
+        cluster = server.cluster("/Pinot", z.small())
+        broker.process.send_signal(signal.SIGSTOP)
+        query = ("--query", f"SELECT * FROM {T}")
+        with subprocess.Popen(
+            [SHUNT, "compare", cluster.url, broker.url, *query, "--zk-session-timeout=2s"]
+        ) as process:
+            try:
+                eventually(lambda: "Expiring session" in server.log.read_text(), True)
+                broker.process.send_signal(signal.SIGCONT)
                 assert process.wait(DEADLINE_S) == 0
             finally:
                 process.kill()

@@ -123,7 +123,7 @@ def test_bash_completes_commands_and_flags(prefix):
 def test_the_debian_package_holds_the_installation_and_names_its_libraries(prefix, tmp_path):
     tool("cpack", "--config", ROOT / "build/CPackConfig.cmake", "-B", tmp_path)
     [package] = tmp_path.glob("shunt_*.deb")
-    assert {"libisal2", "libzookeeper-mt2", "tzdata"} <= set(
+    assert {"libisal2", "libzookeeper-st2", "tzdata"} <= set(
         re.findall(r"[\w.+-]+", tool("dpkg-deb", "--field", package, "Depends"))
     )
     tool("dpkg-deb", "--extract", package, tmp_path / "root")

@@ -233,6 +233,14 @@ def test_a_daemon_that_is_loading_is_not_ready(server, make):
                 process.kill()
 
 
+def test_a_silent_host_is_passed_over(server, make):
+    cluster = make(z.small())
+    with Relay(server) as silent:
+        silent.open = False
+        while not silent.accepted:  # the client shuffles its hosts
+            run("status", f"zk://{silent.address},{server.address}{cluster.root}", "--check")
+
+
 def test_a_new_segment_expires_on_a_quiet_table(make):
     cluster = make(z.small())
     with serve(cluster.url, "--set", "pinot.broker.new.segment.expiration.seconds=1") as daemon:

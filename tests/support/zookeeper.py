@@ -116,7 +116,7 @@ class Relay:
     """Stands between one client and the server. While `open` is false it passes nothing, as a broken network does."""
 
     def __init__(self, server):
-        self.server, self.open, self.ended = server, True, False
+        self.server, self.open, self.ended, self.accepted = server, True, False, 0
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
         self.thread = threading.Thread(target=self.run)
@@ -127,6 +127,7 @@ class Relay:
             for source in select.select([self.listener, *partners], [], [], 0.05)[0]:
                 if source is self.listener:
                     near, far = source.accept()[0], socket.create_connection(("127.0.0.1", self.server.port))
+                    self.accepted += 1
                     partners |= {near: far, far: near}
                 elif source in partners and not self.forward(source, partners[source]):
                     partners.pop(partners[source]).close()
