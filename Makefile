@@ -9,7 +9,7 @@ define build
 	@cmake --build $(1) -j $(JOBS)
 endef
 
-.PHONY: all demo asan tsan test test-unit test-e2e test-peers lint format bench clean
+.PHONY: all demo asan tsan test test-unit test-e2e test-limits test-peers lint format bench clean
 
 all:
 	$(call build,build,)
@@ -34,7 +34,10 @@ test-unit: asan tsan
 	tools/fixed-layout ctest --test-dir build/tsan -j $(JOBS) --output-on-failure
 
 test-e2e: all asan tsan $(VENV)/ready
-	tools/fixed-layout $(VENV)/bin/pytest -q tests/e2e
+	tools/fixed-layout $(VENV)/bin/pytest -q tests/e2e tests/limits
+
+test-limits: all $(VENV)/ready
+	$(VENV)/bin/pytest -q -m "" tests/limits
 
 test-peers:
 	@tools/install-packages build test peers

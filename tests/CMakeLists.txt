@@ -13,6 +13,10 @@ target_link_libraries(test_helpers PUBLIC shunt_internals PkgConfig::cmocka)
 # For support/failing_malloc.h.
 target_link_options(test_helpers PUBLIC -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--undefined=__wrap_malloc)
 
+set(timeout 300)
+if(CMAKE_CROSSCOMPILING)
+    set(timeout 3000) # for an emulator
+endif()
 foreach(source IN LISTS tests)
     string(REGEX REPLACE ".*/unit/(.*)/test_(.*)\\.c$" "\\1_\\2" name ${source})
     if(SHUNT_SANITIZE STREQUAL "thread" AND NOT name MATCHES "_threads$")
@@ -21,5 +25,5 @@ foreach(source IN LISTS tests)
     add_executable(test_${name} ${source})
     target_link_libraries(test_${name} PRIVATE test_helpers)
     add_test(NAME ${name} COMMAND test_${name})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+    set_tests_properties(${name} PROPERTIES TIMEOUT ${timeout})
 endforeach()
