@@ -35,9 +35,9 @@ endif()
 
 # The pages keep their places, so that the links between them hold.
 foreach(folder docs deploy examples)
-    install(DIRECTORY ${PROJECT_SOURCE_DIR}/${folder} TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/${folder} TYPE DOC USE_SOURCE_PERMISSIONS PATTERN CMakeLists.txt EXCLUDE)
 endforeach()
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/SECURITY.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/deploy/systemd/ DESTINATION lib/systemd/system)
 
 set(CPACK_GENERATOR DEB)
