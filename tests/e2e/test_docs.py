@@ -8,10 +8,11 @@ import subprocess
 
 import pytest
 import znodes as z
-from observer import DEADLINE_S
 from ports import free_port
 from programs import ROOT, SHUNT_RELEASE, run
 from zookeeper import ZooKeeper
+
+from observer import DEADLINE_S
 
 PAGES = sorted(path for pattern in ("*.md", "docs/*.md", "deploy/*.md") for path in ROOT.glob(pattern))
 WORDS = r"""(?:'[^']*'|"[^"]*"|\\\n|[^\n'"&|<>#])*"""  # the rest of a simple command

@@ -11,13 +11,14 @@ import struct
 
 import pytest
 from edges import MIB, edge, shunt
-from gateway import Gateway, create_pipe, file_pipe
 from iotdb.thrift.rpc import IClientRPCService as rpc
-from observer import DEADLINE_S
 from ports import dead_address
 from programs import SHUNT_RELEASE
 from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.transport.TTransport import TMemoryBuffer
+
+from gateway import Gateway, create_pipe, file_pipe
+from observer import DEADLINE_S
 
 BOOLEAN, TEXT = b"\0", b"\5"
 NOWHERE = {"sink": "do-nothing-sink"}

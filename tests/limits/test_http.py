@@ -6,9 +6,10 @@ import socket
 import pytest
 import znodes as z
 from edges import MIB, edge, shunt
-from observer import DEADLINE_S, serve
 from ports import dead_address
 from programs import SHUNT_RELEASE
+
+from observer import DEADLINE_S, serve
 
 
 @pytest.fixture(scope="module")
