@@ -93,10 +93,10 @@ function drawMap({ tables, matchedTables, servers, matchedServers }, ticked) {
   ];
   const troubled = servers.filter((server) => server.missing > 0 || server.notRoutable !== null);
   return [
-    el("p", {}, troubled.length > 0 ? `Not serving all their segments: ${few(troubled.map(({ name }) => name))}.` : ""),
     rows.length > 0
       ? el("div", { class: "scroll" }, el("table", { class: "map" }, el("thead", {}, head), el("tbody", {}, rows)))
       : el("p", {}, "No server matches."),
+    troubled.length > 0 && el("p", {}, `Not serving all their segments: ${few(troubled.map(({ name }) => name))}.`),
     el("p", { class: "dim small" }, remarks.filter(Boolean).join(" ")),
   ];
 }

@@ -236,7 +236,7 @@ static void describe_server(const inquiry *q, shunt_cause *shown)
 }
 
 /* Names the cause's servers on which the segment is in one state. Returns whether there are any. */
-static bool say_servers(const inquiry *q, const cause *c, bool wanted, uint16_t state, bool is_first)
+static bool say_servers(const inquiry *q, const cause *c, bool wanted, shunt_replica_state state, bool is_first)
 {
     shunt_advice *advice = q->advice;
     shunt_ids *found = &advice->ids;
@@ -266,7 +266,7 @@ static void describe_segments(const inquiry *q, cause *c)
     shunt_advice_say_names(q->advice, q->table->names, c->shown.segments);
     shunt_advice_say(q->advice, c->shown.segments.count == 1 ? " is " : " are ");
     bool said = false;
-    for (uint16_t state = SHUNT_STATE_MISSING; state <= SHUNT_STATE_OTHER; state++) {
+    for (shunt_replica_state state = SHUNT_STATE_MISSING; state <= SHUNT_STATE_OTHER; state++) {
         said |= say_servers(q, c, true, state, !said);
     }
     say_servers(q, c, false, SHUNT_STATE_MISSING, !said);

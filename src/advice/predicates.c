@@ -130,7 +130,7 @@ static const char *blame_predicate(const critic *c, const shunt_expr *term, bool
         shunt_advice_say(c->advice, "%s", absent);
         return by_time && c->table->config->prune_time ? "no-time-format" : "no-pruner";
     }
-    const shunt_expr *operand = term->args[0];
+    const shunt_expr *operand = term->count > 0 ? term->args[0] : term;
     if (operand != column && operand->kind == SHUNT_EXPR_CALL && find_column(c, operand) != NULL) {
         shunt_advice_say(c->advice, "%.*s is inside the function %.*s; compare the bare column with a constant",
                          SHUNT_STR_ARG(column->text), SHUNT_STR_ARG(operand->text));
@@ -150,8 +150,10 @@ static const char *blame_predicate(const critic *c, const shunt_expr *term, bool
     return "value";
 }
 
-static const char *blame(const critic *c, const shunt_expr *term, bool negated)
+/* Only the outermost OR is taken apart, which keeps the work linear in the filter. */
+static const char *blame(const critic *c, const shunt_expr *term, bool within_or)
 {
+    bool negated = false;
     while (term->kind == SHUNT_EXPR_NOT) {
         term = term->args[0];
         negated = true;
@@ -169,17 +171,17 @@ static const char *blame(const critic *c, const shunt_expr *term, bool negated)
     for (size_t i = 0; i < term->count; i++) {
         const shunt_expr *part = term->args[i];
         if (term->kind == SHUNT_EXPR_AND && find_column(c, part) != NULL) {
-            return blame(c, part, false);
+            return blame(c, part, within_or);
         }
-        if (term->kind == SHUNT_EXPR_OR && pruners_of(c, part) == 0) {
+        if (term->kind == SHUNT_EXPR_OR && !within_or && pruners_of(c, part) == 0) {
             shunt_advice_say(c->advice, "an OR prunes only if each branch does, and ");
             shunt_advice_say_sql(c->advice, part);
             shunt_advice_say(c->advice, " does not: ");
-            blame(c, part, false);
+            blame(c, part, true);
             return "or";
         }
     }
-    shunt_advice_say(c->advice, "each pruner needs every branch of an OR, and together these rule out nothing for one");
+    shunt_advice_say(c->advice, "no one pruner can use every branch of the OR to rule something out");
     return "or";
 }
 

@@ -115,6 +115,13 @@ static shunt_status choose_servers(shunt_scope *scope, shunt_error *err)
             ids[scope->servers.count++] = ids[i];
         }
     }
+    /* Such a server seems to serve nothing, and so to be safe to stop, while brokers may go on using it. */
+    for (size_t i = 0; i < scope->servers.count && scope->stale_cause == NULL; i++) {
+        if (shunt_server_get(state->servers, ids[i])->standing == SHUNT_BAD_CONFIG) {
+            scope->stale_cause = shunt_advice_text(scope->advice, "%s %s", shunt_server_name(state, ids[i]),
+                                                   shunt_why_not_routable(state, ids[i]));
+        }
+    }
     return status;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/nearest.h"
+#include "cluster/source.h"
 #include "observer/advice_answer.h"
 #include "observer/routes.h"
 
@@ -87,7 +88,11 @@ static shunt_status read_options(question *q)
     options->tables = q->tables.items;
     options->table_count = q->tables.count;
     options->min_replicas = (uint32_t)min_replicas;
-    options->stale_cause = call->view.stale ? call->view.cause : NULL;
+    if (call->view.stale) {
+        options->stale_cause = call->view.cause;
+    } else if (options->table_count == 0 && shunt_cluster_get_options(call->observer->cluster)->table_count > 0) {
+        options->stale_cause = "the daemon was started with --table, and knows nothing of the other tables";
+    }
     return ok ? SHUNT_OK : q->err.status;
 }
 

@@ -3,14 +3,13 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
-#include "base/array.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "observer/answer.h"
 
 typedef struct history {
-    shunt_health_point *points;
-    size_t count, capacity;
+    shunt_health_point points[SHUNT_MAX_HEALTH_POINTS];
+    size_t count;
     uint64_t last_seen; /* a snapshot's version */
     char table[];
 } history;
@@ -21,12 +20,6 @@ struct shunt_health_log {
     shunt_map histories;
     uint64_t version;
 };
-
-static void free_history(history *h)
-{
-    free(h->points);
-    free(h);
-}
 
 static history *history_of(shunt_health_log *log, const char *table)
 {
@@ -55,9 +48,7 @@ static void note(history *h, const shunt_table *table, int64_t now_ms)
     if (h->count == SHUNT_MAX_HEALTH_POINTS) {
         memmove(h->points, h->points + 1, --h->count * sizeof point);
     }
-    if (SHUNT_RESERVE(h->points, h->capacity, h->count + 1)) {
-        h->points[h->count++] = point;
-    }
+    h->points[h->count++] = point;
 }
 
 static void catch_up(shunt_health_log *log, const shunt_snapshot *snapshot)
@@ -79,7 +70,7 @@ static void catch_up(shunt_health_log *log, const shunt_snapshot *snapshot)
         history *h = log->histories.entries[i].value;
         if (h->last_seen != log->version) {
             shunt_map_remove(&log->histories, shunt_str_of(h->table));
-            free_history(h);
+            free(h);
         }
     }
 }
@@ -120,7 +111,7 @@ void shunt_health_log_free(shunt_health_log *log)
         event_free(log->timer);
     }
     for (size_t i = 0; i < log->histories.count; i++) {
-        free_history(log->histories.entries[i].value);
+        free(log->histories.entries[i].value);
     }
     shunt_map_fini(&log->histories);
     free(log);

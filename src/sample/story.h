@@ -5,9 +5,9 @@
 #include "sample/cluster.h"
 
 /* What happens in a scene. Scenes count from 0, without end. */
-const char *shunt_story_caption(uint64_t scene);
+const char *shunt_story_caption(uint64_t number);
 
 /* Passes every znode of the cluster, as it is in that scene, to `write`. */
-shunt_status shunt_story_write(uint64_t scene, shunt_sample_writer write, void *context, shunt_error *err);
+shunt_status shunt_story_write(uint64_t number, shunt_sample_writer write, void *context, shunt_error *err);
 
 #endif

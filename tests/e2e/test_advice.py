@@ -116,6 +116,7 @@ def test_why_a_predicate_does_not_prune(make):
         "k = 1 OR x = 2": "or",
         "k = 1 OR day = 2": "or",
         "day >= 0": "value",
+        "k = 1 OR (x = 1 AND (k = 2 OR x = 3))": "or",
     }
     source = make(partitioned())
     for term, kind in kinds.items():
@@ -187,7 +188,7 @@ def labelled():
 
 
 def mixed():
-    """t has three replicas, `lone` has one on a, `fresh` a new segment that only b has loaded, and `off` is disabled."""
+    """t has three replicas, `lone` one on a, `fresh` a new segment that only b has loaded; `off` is disabled."""
     znodes = labelled() | z.table(T, {"s": 1}, [A, B, C]) | z.table("lone_OFFLINE", {"l": 1}, [A])
     znodes |= z.table("fresh_OFFLINE", {}) | placed({"f": [B, C]}, {"f": [B]}, "fresh_OFFLINE")
     znodes |= z.metadata("fresh_OFFLINE", "f", 1, **{"segment.push.time": str(NOW)})
@@ -254,6 +255,19 @@ def test_an_unreadable_table_is_never_safe(make):
     assert not ask("drain", *source, C, "--wait-back", expect=1)["back"]
     assert "IDEALSTATES/u_OFFLINE" in ask("restart-plan", *source, expect=1)["staleCause"]
     run("drain", *source, C, "--table", "t")
+
+
+def test_a_server_with_an_unreadable_config_is_never_safe(make):
+    source = make(z.small() | {f"CONFIGS/PARTICIPANT/{A}": b"{"})
+    assert f"{A} has an instance config that cannot be read" in ask("drain", *source, A, expect=1)["staleCause"]
+    run("drain", *source, C)
+
+
+def test_a_daemon_speaks_only_for_the_tables_that_it_follows(make):
+    with serve(*make(mixed()), "--table", "t") as daemon:
+        answer = daemon.ask(f"/api/v1/drain?server={A}").json
+        assert not answer["safe"] and "--table" in answer["staleCause"]
+        assert daemon.ask(f"/api/v1/drain?server={A}&table=t").json["safe"]
 
 
 @pytest.mark.parametrize(

@@ -91,8 +91,17 @@ static void load_new_segments_in_part(world *w)
             }
         }
     }
-    world_commit(w);
-    world_check(w);
+}
+
+/* No answer about a server with such a config is yes, whatever would happen. */
+static void replace_bad_configs(world *w)
+{
+    for (unsigned s = 0; s < WORLD_SERVERS; s++) {
+        if (w->instances[s] == INSTANCE_BAD_PORT) {
+            w->instances[s] = INSTANCE_DISABLED;
+            w->unwritten_instances |= 1U << s;
+        }
+    }
 }
 
 static void play(void (*round)(trial *t))
@@ -108,6 +117,9 @@ static void play(void (*round)(trial *t))
                 world_check(w);
             }
             load_new_segments_in_part(w);
+            replace_bad_configs(w);
+            world_commit(w);
+            world_check(w);
             trial t = {.w = w, .options = {.size = sizeof t.options}};
             t.options.min_replicas = world_chance(w, 40) ? 1 + world_below(w, 3) : 0;
             t.options.ignore_single_replica = world_chance(w, 40);
