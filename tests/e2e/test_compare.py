@@ -64,6 +64,11 @@ DIFFERENCES = {
     "still-new": (z.assignment("IDEALSTATES", T, [*ALL, "s4"]), NEW, ["s4"]),
     "time-boundary": (hybrid(19005), hybrid(19004), ["19003 at the broker, 19004 here"]),
     "boundary-ahead": (hybrid(19004), hybrid(19005), ["19004 at the broker, 19003 here"]),
+    "error": (
+        z.config("u_OFFLINE"),
+        z.table("u_OFFLINE", {"s1": 1}),
+        ["shunt: u_OFFLINE has no routing: it has no ideal state"],
+    ),
     "stale": ({f"EXTERNALVIEW/{T}": b"{"}, {}, [f"EXTERNALVIEW/{T}"]),
 }
 
