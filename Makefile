@@ -54,6 +54,7 @@ format: $(VENV)/ready
 
 bench: all
 	build/shunt bench routing
+	build/shunt bench pipe
 	build/shunt bench advice
 
 clean:

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/routing_commands.h"
+#include "cli/demo_pipe.h"
 #include "cli/routing_print.h"
 #include "cli/sample_commands.h"
 #include "cli/terminal.h"
@@ -148,6 +149,10 @@ static int run(const shunt_args *args)
     shunt_router_free(d.router);
     if (status != SHUNT_OK) {
         return shunt_cli_fail(&d.err);
+    }
+    int exit_status = shunt_demo_pipe();
+    if (exit_status != SHUNT_EXIT_DONE) {
+        return exit_status;
     }
     shunt_term_print(stdout, SHUNT_DIM, "\nIn a browser: shunt demo --serve\n");
     shunt_term_print(stdout, SHUNT_DIM, "On your own cluster: shunt status zk://HOST:2181/CLUSTER\n");

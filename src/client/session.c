@@ -37,12 +37,11 @@ static shunt_status receive_frame(shunt_session *session, shunt_error *err)
     return shunt_link_receive(&session->link, to, len, err);
 }
 
-/* Sends a frame, and leaves `reply` at the value that the call returned. */
-static shunt_status call(shunt_session *session, shunt_str frame, shunt_thrift_type returns, shunt_thrift *reply,
-                         shunt_error *err)
+/* Leaves `reply` at the value that the last call returned. */
+static shunt_status receive_reply(shunt_session *session, shunt_thrift_type returns, shunt_thrift *reply,
+                                  shunt_error *err)
 {
-    shunt_status status = frame.ptr != NULL ? shunt_link_send(&session->link, frame, err) : shunt_fail_memory(err);
-    status = status == SHUNT_OK ? receive_frame(session, err) : status;
+    shunt_status status = receive_frame(session, err);
     if (status != SHUNT_OK) {
         return status;
     }
@@ -55,6 +54,18 @@ static shunt_status call(shunt_session *session, shunt_str frame, shunt_thrift_t
         return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%.*s", SHUNT_STR_ARG(message));
     }
     return header.kind == SHUNT_THRIFT_REPLY && shunt_thrift_find(reply, 0, returns) ? SHUNT_OK : fail_garbled(err);
+}
+
+static shunt_status send_frame(shunt_session *session, shunt_str frame, shunt_error *err)
+{
+    return frame.ptr != NULL ? shunt_link_send(&session->link, frame, err) : shunt_fail_memory(err);
+}
+
+static shunt_status call(shunt_session *session, shunt_str frame, shunt_thrift_type returns, shunt_thrift *reply,
+                         shunt_error *err)
+{
+    shunt_status status = send_frame(session, frame, err);
+    return status == SHUNT_OK ? receive_reply(session, returns, reply, err) : status;
 }
 
 static shunt_thrift_writer begin(shunt_session *session, const char *method)
@@ -159,10 +170,15 @@ void shunt_session_close(shunt_session *session)
     shunt_buf_fini(&session->reply);
 }
 
-shunt_status shunt_session_send(shunt_session *session, shunt_str frame, shunt_reply_status *status, shunt_error *err)
+shunt_status shunt_session_post(shunt_session *session, shunt_str frame, shunt_error *err)
+{
+    return at_peer(session, send_frame(session, frame, err), err);
+}
+
+shunt_status shunt_session_await(shunt_session *session, shunt_reply_status *status, shunt_error *err)
 {
     shunt_thrift reply;
-    shunt_status sent = call(session, frame, SHUNT_THRIFT_STRUCT, &reply, err);
+    shunt_status sent = receive_reply(session, SHUNT_THRIFT_STRUCT, &reply, err);
     if (sent == SHUNT_OK) {
         *status = shunt_reply_status_read(&reply);
         sent = reply.in.failed || status->code == 0 ? fail_garbled(err) : SHUNT_OK;
@@ -175,7 +191,8 @@ shunt_status shunt_session_insert(shunt_session *session, const shunt_entry *ent
 {
     shunt_buf_clear(&session->request);
     shunt_request_write(&session->request, session->id, entries, count);
-    return shunt_session_send(session, built(session), status, err);
+    shunt_status sent = shunt_session_post(session, built(session), err);
+    return sent == SHUNT_OK ? shunt_session_await(session, status, err) : sent;
 }
 
 shunt_status shunt_session_execute(shunt_session *session, shunt_str statement, shunt_reply_status *status,
