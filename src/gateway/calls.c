@@ -127,10 +127,16 @@ static shunt_code set_zone(call *c)
         name = shunt_thrift_string(&c->thrift);
     }
     shunt_code code = shunt_thrift_check(&c->thrift, c->err);
-    code = code == SHUNT_CODE_OK ? set_zone_name(c->client, name, c->err) : code;
-    code = code == SHUNT_CODE_OK ? load_zone(c->client, c->err) : code;
+    if (code != SHUNT_CODE_OK) {
+        return code;
+    }
+    shunt_arena memory = {0};
+    const shunt_zone *zone;
+    shunt_status status = shunt_zone_load(name, &memory, &zone, c->err);
+    shunt_arena_fini(&memory);
     /* A box with no tz database must still take inserts from Python, which always makes this call. */
-    return code == SHUNT_CODE_BAD_ZONE && c->err->status == SHUNT_ERR_UNAVAILABLE ? SHUNT_CODE_OK : code;
+    return status == SHUNT_OK || status == SHUNT_ERR_UNAVAILABLE ? set_zone_name(c->client, name, c->err)
+                                                                 : SHUNT_CODE_BAD_ZONE;
 }
 
 typedef struct login {

@@ -261,11 +261,12 @@ static void read_shared(connection *c)
         c->skip >= SHARED_BYTES || (c->client.logged_in && TAILQ_EMPTY(&rpc->queue) && budget_has(rpc, SHARED_BYTES));
     size_t len = shunt_stream_read(&c->stream, rpc->shared, ample ? SHARED_BYTES : SMALL_BYTES);
     size_t used = serve(c, (shunt_str){rpc->shared, len});
-    if (used == len || c->stream.ended) {
+    size_t left = len - used;
+    if (left == 0 || c->stream.ended) {
         return;
     }
-    if (resize(c, len - used, false)) {
-        c->in_len = len - used;
+    if (resize(c, left, false)) {
+        c->in_len = left;
         memcpy(c->in, rpc->shared + used, c->in_len);
     } else {
         end(c, "out of memory");

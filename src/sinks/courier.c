@@ -190,8 +190,10 @@ static shunt_status send_all(shunt_courier *courier, shunt_entry *entries, size_
 shunt_status shunt_courier_send(shunt_courier *courier, shunt_entry *entries, size_t count, shunt_arena *arena,
                                 shunt_error *err)
 {
-    if (courier->lessons.count > 0 && shunt_clock_steady_ms() >= courier->forget_ms) {
+    if (courier->lessons.count > 0 &&
+        (shunt_clock_steady_ms() >= courier->forget_ms || courier->resends != courier->rejects->resends)) {
         forget(courier);
     }
+    courier->resends = courier->rejects->resends;
     return send_all(courier, entries, count, arena, err);
 }

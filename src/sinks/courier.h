@@ -18,6 +18,7 @@ typedef struct shunt_courier {
     shunt_map lessons;
     shunt_arena lesson_memory;
     int64_t forget_ms;
+    uint64_t resends; /* of the rejects, when the lessons were learnt */
     shunt_buf key;
     shunt_rows rows;
 } shunt_courier;

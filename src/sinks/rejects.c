@@ -171,6 +171,7 @@ shunt_status shunt_rejects_set_aside(shunt_rejects *rejects, shunt_error *err)
 {
     shunt_index_fini(&rejects->seen);
     rejects->has_recalled = true;
+    rejects->resends++;
     return rotate(rejects, err);
 }
 

@@ -26,6 +26,7 @@ typedef struct shunt_rejects {
     char older_path[PATH_MAX + 2];
     shunt_reject_room *room;
     _Atomic int64_t bytes, older_bytes; /* any thread may read these */
+    uint64_t resends; /* times that a file was set aside; what a sink has learnt before is out of date */
     bool is_resending, has_recalled;
     shunt_row_printer printer;
     shunt_index seen; /* recent lines, so that sending a window again does not keep or count them twice */

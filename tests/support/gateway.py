@@ -126,3 +126,17 @@ def read_rows(path):
 def points(rows):
     """{(device, time, measurement): value}, where a later row wins."""
     return {(row["device"], row["time"], name): value for row in rows for name, value in row["values"].items()}
+
+
+def series(rows, device, name="s0"):
+    """The times of one series, in the order in which they arrived."""
+    return [row["time"] for row in rows if row["device"] == device and name in row["values"]]
+
+
+def disk_use(data):
+    """Of all that the disk limit covers, in allocated blocks."""
+    total = 0
+    for path in [*data.glob("journal/*"), *data.glob("rejects/*"), *data.glob("state.*")]:
+        with contextlib.suppress(FileNotFoundError):
+            total += path.stat().st_blocks * 512
+    return total

@@ -1,0 +1,239 @@
+"""The IoTDB sink on a poor link, its rejects, and who may connect."""
+
+import json
+import ssl
+import time
+
+import pytest
+import wire
+from certificates import self_signed
+from gateway import Gateway, create_pipe, file_pipe, points, series
+from iotdb.utils.IoTDBConstants import TSDataType
+from observer import eventually
+from ports import dead_address
+from programs import run
+from test_gateway_clients import NAMES, SHOWN, TYPES, VALUES
+
+
+def insert(gateway, *frames):
+    with wire.Connection(gateway.rpc_port) as client:
+        assert [client.call(frame) for frame in frames] == [200] * len(frames), client.message
+
+
+def fails_with(gateway, name, text):
+    eventually(lambda: text if text in (said := gateway.pipe(name)["ExceptionMessage"]) else said, text)
+
+
+@pytest.fixture
+def target(tmp_path):
+    with Gateway(tmp_path / "target", pipes=[file_pipe("p")]) as target:
+        yield target
+
+
+def test_a_lost_connection_fails_over_and_sends_the_window_again(tmp_path, target):
+    with dead_address() as dead, Gateway(tmp_path / "first") as first:
+        sink = {"node-urls": f"{dead},{first.address},{target.address}", "resend.bytes": 100_000}
+        with Gateway(tmp_path / "data", pipes=[create_pipe("up", {**sink, "batch.size-bytes": 1})]) as gateway:
+            insert(gateway, *(wire.tablet("root.a.d", 1000 * i, 1000) for i in range(30)))  # 16 kB each
+            gateway.drain("up")
+            assert first.count("accepted_points_total") == 30_000
+            first.kill()
+            eventually(lambda: series(target.rows("p"), "root.a.d")[-1:], [29_999])  # with no new row to prompt it
+            times = series(target.rows("p"), "root.a.d")
+            assert times == [*range(times[0], 30_000)] and 100_000 <= 16 * len(times) <= 160_000
+            assert gateway.pipe("up")["DeliveredPoints"] == "30000"
+
+
+def test_a_refusal_that_may_pass_is_waited_out(tmp_path, target):
+    codes = [606, 305, 803]
+    with wire.Relay(target.rpc_port, lambda call: b"insert" in call and codes and codes.pop()) as relay:
+        with Gateway(tmp_path / "data", pipes=[create_pipe("up", {"node-urls": relay.address})]) as gateway:
+            insert(gateway, wire.tablet("root.a.d", 0, 5))
+            gateway.drain("up")
+            assert series(target.rows("p"), "root.a.d") == [*range(5)]
+            row = gateway.pipe("up")
+            assert row["RejectedPoints"] == "0" and row["ExceptionMessage"].startswith("earlier: ")
+
+
+def test_the_rate_limit_holds_back_a_backlog(tmp_path, target):
+    sink = {"node-urls": target.address, "rate-limit-bytes-per-second": 200_000}
+    with Gateway(tmp_path / "data", pipes=[create_pipe("up", sink)]) as gateway:
+        start = time.monotonic()
+        insert(gateway, *(wire.tablet("root.a.d", 1000 * i, 1000) for i in range(15)))
+        gateway.drain("up")
+        assert time.monotonic() - start >= 15_000 * 16 / 200_000 - 0.1
+        assert len(target.rows("p")) == 15_000
+
+
+@pytest.fixture
+def picky(target):
+    """Refuses whatever names a device or series with "bad" in it, until its `refuse` is replaced."""
+    with wire.Relay(target.rpc_port, lambda call: b"bad" in call and 507) as relay:
+        yield relay
+
+
+def test_rejects_do_not_block_and_can_be_listed_and_sent_again_unchanged(tmp_path, target, picky):
+    pipes = [create_pipe("up", {"node-urls": picky.address})]
+    raw = wire.field(wire.STRING, 4, wire.text(b"\x05" + wire.text(b"\xff\0raw")))
+    head = wire.field(wire.STRING, 2, wire.text("root.bad.raw")) + wire.field(wire.LIST, 3, wire.names_of(1))
+    with Gateway(tmp_path / "data", pipes=pipes) as gateway, gateway.session() as session:
+        session.insert_record("root.a.d", 1, ["ok", "bad", "fine"], [TSDataType.INT32] * 3, [1, 2, 3])
+        session.execute_non_query_statement("CREATE DATABASE root.bad")
+        session.insert_record("root.bad.d", 2, NAMES, TYPES, VALUES)
+        session.insert_str_record("root.bad.d", 3, ["text"], ["007"])
+        insert(gateway, wire.request("insertRecord", head, raw, wire.field(wire.I64, 5, bytes(8))))
+        gateway.drain("up")
+        assert points(target.rows("p")) == {("root.a.d", 1, "ok"): 1, ("root.a.d", 1, "fine"): 3}
+    with Gateway(tmp_path / "data") as gateway:  # which sends its window again
+        insert(gateway, wire.tablet("root.a.d", 9, 1))
+        gateway.drain("up")
+        assert gateway.pipe("up")["RejectedPoints"] == "14"
+        listed = gateway.sql("SHOW REJECTS up")["rows"]
+        assert listed[0] == {
+            "Device": "root.a.d",
+            "RowTime": "1",
+            "Values": '{"bad":2}',
+            "Code": 507,
+            "Reason": "not here",
+        }
+        assert len(listed) == 14 and listed[1]["Values"] == "CREATE DATABASE root.`bad`"
+
+        gateway.sql("RESEND REJECTS up")
+        eventually(lambda: gateway.pipe("up")["RejectedPoints"], "28")
+        assert sorted(map(str, gateway.sql("SHOW REJECTS up")["rows"])) == sorted(map(str, listed))
+
+        picky.refuse = lambda call: None
+        picky.calls.clear()
+        gateway.sql("RESEND REJECTS up")
+        eventually(lambda: gateway.count("rejects_bytes", "up"), 0)
+        arrived = points(target.rows("p"))
+        assert [arrived["root.bad.d", 2, name] for name in NAMES] == SHOWN and arrived["root.a.d", 1, "bad"] == 2
+        sent = b"".join(picky.calls)
+        assert all(part in sent for part in (b"\xff\0raw", wire.text("007"), b"CREATE DATABASE root.`bad`"))
+
+
+def test_a_resend_tries_a_series_that_was_refused_a_moment_ago(tmp_path, target, picky):
+    with Gateway(tmp_path / "data", pipes=[create_pipe("up", {"node-urls": picky.address})]) as gateway:
+        insert(gateway, wire.tablet("root.bad.d", 0, 3))
+        gateway.drain("up")
+        picky.refuse = lambda call: None
+        gateway.sql("RESEND REJECTS up")
+        eventually(lambda: series(target.rows("p"), "root.bad.d"), [0, 1, 2])
+
+
+@pytest.mark.parametrize("policy", ["reject", "drop-oldest"])
+def test_rejects_that_fill_their_room_follow_the_policy(tmp_path, picky, policy):
+    flags = ["--disk-limit", "16MiB", "--when-full", policy]
+    with Gateway(tmp_path / "data", *flags, pipes=[create_pipe("up", {"node-urls": picky.address})]) as gateway:
+
+        def kept():
+            files = sorted(gateway.data.glob("rejects/*"), reverse=True)
+            assert sum(file.stat().st_size for file in files) <= 1 << 20
+            return [json.loads(line)["time"] for file in files for line in file.read_text().splitlines()]
+
+        insert(gateway, wire.tablet("root.bad.d", 0, 12_000))
+        lost = []
+        if policy == "reject":
+            fails_with(gateway, "up", "the rejects have filled their part")
+            lost = kept()
+            gateway.sql("DROP REJECTS up")
+        gateway.drain("up")
+        dropped = int(gateway.count("dropped_rejects_total", "up"))
+        assert (dropped > 0) == (policy == "drop-oldest")
+        assert lost + kept() == [*range(dropped, 12_000)]
+        assert gateway.pipe("up")["RejectedPoints"] == "12000"
+        gateway.sql("DROP PIPE up")
+        assert kept() == []
+
+
+@pytest.fixture(scope="module")
+def secure(tmp_path_factory):
+    """A gateway with TLS and two users, one of whom has the password in `.password_file`."""
+    folder = tmp_path_factory.mktemp("secure")
+    certificate, key = self_signed(folder)
+    (folder / "password").write_text("s3cret é\r\n")
+    run("user", folder / "users", "gone", input="old\n")
+    run("user", folder / "users", "ann", "--password-file", folder / "password")
+    run("user", folder / "users", "bob", input="other\n")
+    run("user", folder / "users", "gone", "--remove")
+    flags = ["--tls-cert", certificate, "--tls-key", key, "--users", folder / "users"]
+    login = ["--user", "ann", "--password-file", folder / "password", "--ca-file", certificate]
+    context = ssl.create_default_context(cafile=certificate)
+    with Gateway(folder / "data", *flags, pipes=[file_pipe("p")], tls=context, login=login) as gateway:
+        (folder / "other").mkdir()
+        gateway.certificate, gateway.other_certificate = certificate, self_signed(folder / "other")[0]
+        yield gateway
+
+
+def test_the_python_client_writes_over_tls_as_one_of_several_users(secure):
+    tls = {"use_ssl": True, "ca_certs": str(secure.certificate)}
+    for user, password in [("bob", "wrong"), ("gone", "old"), ("root", "root")]:
+        with pytest.raises(Exception, match="801.*wrong user name or password"), secure.session(user, password, **tls):
+            pass
+    with secure.session("bob", "other", **tls) as session:
+        count = 20_000
+        session.insert_records_of_one_device(
+            "root.tls.d", [*range(count)], [["s0"]] * count, [[TSDataType.INT32]] * count, [[1]] * count
+        )
+    assert series(secure.rows("p"), "root.tls.d") == [*range(count)]
+    users = secure.data.parent / "users"
+    assert users.stat().st_mode & 0o077 == 0 and "other" not in users.read_text()
+
+
+def test_sql_says_which_of_certificate_host_and_password_is_wrong(secure, target):
+    def refused(address, *flags):
+        return run("sql", address, "SHOW PIPES", *flags, expect=3).stderr
+
+    trusted = ["--ca-file", secure.certificate]
+    assert "certificate is not trusted" in refused(secure.address, "--ca-file", secure.other_certificate)
+    assert "certificate is not trusted" in refused(secure.address, "--tls")
+    assert "certificate is for another host name" in refused(f"localhost:{secure.rpc_port}", *trusted)
+    assert "wrong user name or password" in refused(secure.address, *trusted, "--user", "ann")
+    assert "logging in without TLS" in refused(secure.address)
+    assert "does that port use TLS?" in refused(target.address, *trusted)
+
+
+def test_the_sink_says_which_is_wrong_and_keeps_its_password_to_itself(secure, tmp_path):
+    right = {
+        "sink": "iotdb-thrift-ssl-sink",
+        "node-urls": secure.address,
+        "ssl.trust-store-path": secure.certificate,
+        "user": "ann",
+        "password": "s3cret é",
+    }
+    wrongs = {
+        "certificate is not trusted": {"ssl.trust-store-path": secure.other_certificate},
+        "certificate is for another host name": {"node-urls": f"localhost:{secure.rpc_port}"},
+        "wrong user name or password": {"password": "s3cret!"},
+    }
+    with Gateway(tmp_path / "data", pipes=[create_pipe("right", right)]) as gateway:
+        insert(gateway, wire.tablet("root.sink.d", 0, 50_000))
+        for number, (says, wrong) in enumerate(wrongs.items()):
+            run("sql", gateway.address, "-", input=create_pipe(f"wrong{number}", {**right, **wrong}))
+            fails_with(gateway, f"wrong{number}", says)
+        gateway.drain("right")
+        assert series(secure.rows("p"), "root.sink.d") == [*range(50_000)]
+        misspelt = gateway.refusal("CREATE PIPE q ('password' 's3cret')")
+        shown = json.dumps(gateway.sql("SHOW PIPES")) + gateway.ask("/metrics").text + gateway.log() + misspelt
+        assert "password=******" in shown and "s3cret" not in shown
+        private = [gateway.data, *gateway.data.glob("state.*"), gateway.data / "journal", gateway.data / "rejects"]
+        assert all(path.stat().st_mode & 0o077 == 0 for path in private)
+        for name in ("right", "wrong0", "wrong1", "wrong2"):
+            gateway.sql(f"DROP PIPE {name}")
+        assert all(b"s3cret" not in path.read_bytes() for path in gateway.data.glob("state.*"))
+
+
+def test_the_http_port_shows_its_certificate(secure):
+    assert secure.ask("/metrics").status == 200
+    trusted, secure.tls = secure.tls, ssl.create_default_context(cafile=secure.other_certificate)
+    try:
+        with pytest.raises(ssl.SSLCertVerificationError):
+            secure.ask("/metrics")
+    finally:
+        secure.tls = trusted
+
+
+@pytest.mark.parametrize(("open_flag", "other"), [("--listen", "--http"), ("--http", "--listen")])
+def test_the_default_password_is_for_loopback_only(tmp_path, open_flag, other):
+    refused = run("pipe", "--data", tmp_path, open_flag, "0.0.0.0:0", other, "127.0.0.1:0", expect=2)
+    assert f"{open_flag}: 0.0.0.0 is not a loopback address, and the password is still root" in refused.stderr
