@@ -86,9 +86,10 @@ static shunt_code succeed(call *c)
 
 static shunt_code unsupported(call *c)
 {
+    shunt_str name = c->client->call.method;
     return shunt_refuse(
-        c->err, SHUNT_CODE_UNSUPPORTED, "%s is not supported: %s", c->method->name,
-        shunt_str_is(shunt_str_of(c->method->name), "pipeTransfer")
+        c->err, SHUNT_CODE_UNSUPPORTED, "%.*s is not supported: %s", SHUNT_STR_ARG(name),
+        shunt_str_is(name, "pipeTransfer")
             ? "shunt takes inserts from clients, not the pipes of an IoTDB"
             : "shunt forwards inserts and the creation of series, and holds no data to query or change");
 }

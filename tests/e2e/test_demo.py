@@ -1,4 +1,4 @@
-"""The commands that need no input: the demo and the routing benchmark."""
+"""The commands that need no input: the demo and the benchmarks."""
 
 import json
 import re
@@ -13,6 +13,23 @@ def test_the_demo_routes_round_a_stopped_server(tmp_path):
     assert "degraded" not in before and "2 tables: 2 degraded" in after
     assert re.findall(r"events_OFFLINE: (\d+) segments", shown) == ["6", "6"]
     assert re.findall(r"([\d,]+) of 38,400 segments worked out again", after) == ["900", "1"]
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_demo_forwards_what_a_killed_gateway_had_stored(tmp_path):
+    shown = run("demo", program=SHUNT_RELEASE, env={"TMPDIR": str(tmp_path)}).stdout
+    assert re.findall(r"delivered ([\d,]+) points, and has ([\d,]+)", shown) == [("0", "200,000"), ("200,000", "0")]
+    assert "and 99,997 more rows" in shown and not list(tmp_path.iterdir())
+
+
+def test_the_pipe_benchmark_reports_every_load_and_cleans_up(tmp_path):
+    report = json.loads(
+        run("bench", "pipe", "--round", "1ms", "--dir", tmp_path, "--json", program=SHUNT_RELEASE).stdout
+    )
+    assert list(report["unions"]) == ["same", "subsequence", "reordered", "growing"] and report["memcmpNs"] > 0
+    assert [mode["pointsPerCpuSecond"] > 0 for load in report["loads"].values() for mode in load.values()] == [
+        True
+    ] * 10
     assert not list(tmp_path.iterdir())
 
 

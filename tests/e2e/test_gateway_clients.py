@@ -102,14 +102,13 @@ def test_nulls_are_left_out_and_strings_get_their_types(gateway):
 
 def test_insert_statements_read_dates_in_the_zone_of_the_session(gateway):
     with gateway.session(zone_id="Asia/Shanghai") as session:
-        assert session.get_time_zone() == "Asia/Shanghai"
         session.execute_non_query_statement(
             "insert into root.sql.d(time, a, b) values (1970-01-01 08:00:01, 1.5, 'it''s'), (5, null, \"q\");"
         )
         session.execute_non_query_statement("FLUSH")
-        with pytest.raises(Exception, match="703"):
-            session.set_time_zone("Nowhere/Else")
-        assert session.get_time_zone() == "Asia/Shanghai"
+        client = session._Session__client  # Session itself does not look at this status
+        assert client.setTimeZone(ttypes.TSSetTimeZoneReq(1, "Nowhere/Else")).code == 703
+        assert client.getTimeZone(1).timeZone == "Asia/Shanghai"
         session.execute_non_query_statement("INSERT INTO root.sql.d(time, a) VALUES (1970-01-01T08:00:02, 2)")
     assert arrived(gateway, "root.sql.") == {
         ("root.sql.d", 1000, "a"): 1.5,
@@ -155,8 +154,8 @@ def test_the_client_reads_show_pipes(gateway):
     ("call", "says"),
     [
         (lambda s: s.execute_query_statement("SELECT * FROM root.**"), "300.*SELECT.*not supported"),
-        (lambda s: s.execute_raw_data_query(["root.a.b.c"], 0, 1), "300.*executeRawDataQuery.* is not supported"),
-        (lambda s: s.delete_data(["root.a.b.c"], 1), "300.*deleteData is not supported"),
+        (lambda s: s.execute_raw_data_query(["root.a.b.c"], 0, 1), r"300: executeRawDataQuery\w* is not supported"),
+        (lambda s: s.delete_data(["root.a.b.c"], 1), "300: deleteData is not supported"),
         (lambda s: s.insert_record("root.a-b", 1, ["s"], [TSDataType.INT32], [1]), "509.*a-b.*backquotes"),
         (lambda s: s.insert_record("root.a", 1, ["s", "`s`"], [TSDataType.INT32] * 2, [1, 2]), "701.*s is given twice"),
         (lambda s: s.insert_record("root.a", 10**15, ["s"], [TSDataType.INT32], [1]), "701.*precision, which is ms"),

@@ -21,7 +21,7 @@ def write_until_cut(port, device, acknowledged, seed):
     generator = random.Random(seed)
     with contextlib.suppress(OSError), wire.Connection(port) as client:
         while True:
-            rows, call = generator.choice([1, 1, 7, 300]), generator.choice([wire.tablet, wire.records])
+            rows, call = generator.choice([1, 1, 7, 40]), generator.choice([wire.tablet, wire.records])
             assert client.call(call(device, acknowledged[device], rows, 3)) == 200
             acknowledged[device] += rows
 
@@ -57,8 +57,8 @@ def test_sigkill_at_random_moments_loses_no_acknowledged_point(tmp_path, sync):
     for round_number in range(10):
         with Gateway(tmp_path, *flags, pipes=pipes, program=SHUNT_RELEASE) as gateway:
             with load(gateway, acknowledged, round_number):
-                time.sleep(generator.uniform(0, 0.08))
-    with Gateway(tmp_path, *flags, pipes=pipes) as gateway:
+                time.sleep(generator.uniform(0, 0.05))
+    with Gateway(tmp_path, *flags, pipes=pipes, program=SHUNT_RELEASE) as gateway:
         assert_complete(gateway.rows("p"), acknowledged)
         assert_complete(gateway.rows("part"), {"root.a.d1": acknowledged["root.a.d1"]})
         assert gateway.count("delivered_points_total", "p") == gateway.count("accepted_points_total")

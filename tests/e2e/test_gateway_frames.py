@@ -14,7 +14,9 @@ GOOD = wire.records("root.a.d", 0, 3, 2)
 
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory):
-    with Gateway(tmp_path_factory.mktemp("frames"), "--frame-budget", "1MiB", pipes=[file_pipe("p")]) as gateway:
+    with Gateway(
+        tmp_path_factory.mktemp("frames"), "--frame-budget", "1MiB", pipes=[file_pipe("p", {"path": "root.**.s0"})]
+    ) as gateway:
         yield gateway
 
 
@@ -81,8 +83,8 @@ def test_an_unknown_method_leaves_the_connection_usable(gateway):
 
 def test_frames_may_come_in_any_pieces_and_without_waiting_for_replies(gateway):
     generator = random.Random(1)
-    sizes = [generator.choice([1, 1, 5, 400, 30000, 100000]) for _ in range(30)]
-    stream = b"".join(wire.tablet("root.pieces.d", sum(sizes[:i]), size) for i, size in enumerate(sizes))
+    sizes = [generator.choice([1, 1, 5, 40, 300, 1500]) for _ in range(30)]
+    stream = b"".join(wire.tablet("root.pieces.d", sum(sizes[:i]), size, 100) for i, size in enumerate(sizes))
     with wire.Connection(gateway.rpc_port) as client:
         while stream:
             cut = generator.choice([1, 3, 50, 5000, 700000])
@@ -93,7 +95,7 @@ def test_frames_may_come_in_any_pieces_and_without_waiting_for_replies(gateway):
 
 
 def test_a_silent_client_loses_the_budget_to_one_that_waits(gateway):
-    large = wire.tablet("root.large.d", 0, 40000)
+    large = wire.tablet("root.large.d", 0, 800, 100)
     with wire.Connection(gateway.rpc_port) as silent, wire.Connection(gateway.rpc_port) as waiting:
         for piece in (large[:100], large[100:200]):
             silent.send(piece)

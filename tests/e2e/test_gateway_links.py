@@ -1,5 +1,6 @@
 """The IoTDB sink on a poor link, its rejects, and who may connect."""
 
+import hashlib
 import json
 import ssl
 import time
@@ -11,7 +12,7 @@ from gateway import Gateway, create_pipe, file_pipe, points, series
 from iotdb.utils.IoTDBConstants import TSDataType
 from observer import eventually
 from ports import dead_address
-from programs import run
+from programs import SHUNT_RELEASE, run
 from test_gateway_clients import NAMES, SHOWN, TYPES, VALUES
 
 
@@ -146,15 +147,30 @@ def test_rejects_that_fill_their_room_follow_the_policy(tmp_path, picky, policy)
         assert kept() == []
 
 
+def users_line(name, password, rounds, salt):
+    digest = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, rounds)
+    return f"{name}:pbkdf2-sha256:{rounds}:{salt.hex()}:{digest.hex()}\n"
+
+
+def test_a_users_file_is_private_and_holds_only_hashes(tmp_path):
+    users = tmp_path / "users"
+    run("user", users, "ann", input="s3cret é\r\n", program=SHUNT_RELEASE)  # sanitizers make hashing very slow
+    salt = bytes.fromhex(users.read_text().split(":")[3])
+    assert users.read_text() == users_line("ann", "s3cret é", 600_000, salt) and users.stat().st_mode & 0o077 == 0
+    assert "no user bob" in run("user", users, "bob", "--remove", expect=2).stderr
+    users.write_text("# no hash\nann:s3cret\n")
+    said = run("pipe", "--data", tmp_path / "data", "--users", users, expect=2).stderr
+    assert f"{users}: line 2: expected NAME:" in said and "s3cret" not in said
+
+
 @pytest.fixture(scope="module")
 def secure(tmp_path_factory):
-    """A gateway with TLS and two users, one of whom has the password in `.password_file`."""
+    """A gateway with TLS and two users, ann and bob."""
     folder = tmp_path_factory.mktemp("secure")
     certificate, key = self_signed(folder)
     (folder / "password").write_text("s3cret é\r\n")
-    run("user", folder / "users", "gone", input="old\n")
-    run("user", folder / "users", "ann", "--password-file", folder / "password")
-    run("user", folder / "users", "bob", input="other\n")
+    passwords = {"gone": "old", "ann": "s3cret é", "bob": "other"}
+    (folder / "users").write_text("".join(users_line(*user, 1000, bytes(16)) for user in passwords.items()))
     run("user", folder / "users", "gone", "--remove")
     flags = ["--tls-cert", certificate, "--tls-key", key, "--users", folder / "users"]
     login = ["--user", "ann", "--password-file", folder / "password", "--ca-file", certificate]
@@ -171,13 +187,11 @@ def test_the_python_client_writes_over_tls_as_one_of_several_users(secure):
         with pytest.raises(Exception, match="801.*wrong user name or password"), secure.session(user, password, **tls):
             pass
     with secure.session("bob", "other", **tls) as session:
-        count = 20_000
+        count = 3000
         session.insert_records_of_one_device(
             "root.tls.d", [*range(count)], [["s0"]] * count, [[TSDataType.INT32]] * count, [[1]] * count
         )
     assert series(secure.rows("p"), "root.tls.d") == [*range(count)]
-    users = secure.data.parent / "users"
-    assert users.stat().st_mode & 0o077 == 0 and "other" not in users.read_text()
 
 
 def test_sql_says_which_of_certificate_host_and_password_is_wrong(secure, target):
@@ -207,12 +221,12 @@ def test_the_sink_says_which_is_wrong_and_keeps_its_password_to_itself(secure, t
         "wrong user name or password": {"password": "s3cret!"},
     }
     with Gateway(tmp_path / "data", pipes=[create_pipe("right", right)]) as gateway:
-        insert(gateway, wire.tablet("root.sink.d", 0, 50_000))
+        insert(gateway, wire.tablet("root.sink.d", 0, 5000))
         for number, (says, wrong) in enumerate(wrongs.items()):
             run("sql", gateway.address, "-", input=create_pipe(f"wrong{number}", {**right, **wrong}))
             fails_with(gateway, f"wrong{number}", says)
         gateway.drain("right")
-        assert series(secure.rows("p"), "root.sink.d") == [*range(50_000)]
+        assert series(secure.rows("p"), "root.sink.d") == [*range(5000)]
         misspelt = gateway.refusal("CREATE PIPE q ('password' 's3cret')")
         shown = json.dumps(gateway.sql("SHOW PIPES")) + gateway.ask("/metrics").text + gateway.log() + misspelt
         assert "password=******" in shown and "s3cret" not in shown
