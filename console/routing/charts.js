@@ -88,7 +88,7 @@ function drawLane(timeline, lane, boundary) {
   const tallest = Math.max(0, ...lane.steps.map(([whole, partly, unserved]) => whole + partly + unserved));
   const facts = [
     tallest > 0 && `up to ${plural(tallest, "segment")} at a time`,
-    lane.untimed > 0 && `${plural(lane.untimed, "segment")} consuming, or without a time range`,
+    lane.untimed > 0 && `${plural(lane.untimed, "segment")} consuming, or with no known time range`,
   ];
   const summary = facts.filter(Boolean).join("; ") || "no segments";
   const x = percent(boundary ?? 0);

@@ -160,13 +160,16 @@ static void find_offline_holes(hybrid *h, shunt_span window)
     }
 }
 
-static void find_gaps(hybrid *h, const shunt_table *realtime)
+/* False if it cannot look, because the router has not needed the realtime half's metadata. */
+static bool find_gaps(hybrid *h, const shunt_table *realtime)
 {
     shunt_span known = {INT64_MAX, -1};
     bool open_ended = false;
+    bool any_metadata = false;
     for (uint32_t id = 1, limit = shunt_column_limit(realtime->segments); id < limit; id++) {
         const shunt_segment *row = shunt_segment_get(realtime->segments, id);
         open_ended |= has_flags(row, SHUNT_SEGMENT_ONLINE) && !shunt_segment_has_times(row);
+        any_metadata |= has_flags(row, SHUNT_SEGMENT_ONLINE | SHUNT_SEGMENT_HAS_METADATA);
         if (holds_known_times(row)) {
             known = (shunt_span){SHUNT_MIN(known.first, row->start_ms), SHUNT_MAX(known.last, row->end_ms)};
         }
@@ -182,6 +185,7 @@ static void find_gaps(hybrid *h, const shunt_table *realtime)
         find_offline_holes(
             h, (shunt_span){known.first, open_ended ? boundary->value_ms : SHUNT_MIN(known.last, boundary->value_ms)});
     }
+    return any_metadata || !open_ended;
 }
 
 const shunt_boundary_explanation *shunt_explain_boundary(shunt_advice *advice, const shunt_state *state,
@@ -207,8 +211,9 @@ const shunt_boundary_explanation *shunt_explain_boundary(shunt_advice *advice, c
         find_holder(&h, out);
     }
     out->text = describe(&h, out);
-    if (is_hybrid && offline->boundary.value != NULL) {
-        find_gaps(&h, realtime);
+    if (is_hybrid && offline->boundary.value != NULL && !find_gaps(&h, realtime)) {
+        out->text = shunt_advice_text(
+            advice, "%s Gaps were not looked for: no realtime segment's metadata has been read.", out->text);
     }
     return out;
 }

@@ -49,6 +49,7 @@ static shunt_status load(explain_run *run, shunt_error *err)
         status = shunt_qualify_table(run->request.table, run->request.options.database, run->table, err);
         source->tables[source->options.table_count++] = run->table;
     }
+    source->options.all_metadata = run->request.sql.ptr == NULL; /* gaps need time ranges that routing may not */
     status = status == SHUNT_OK ? shunt_cli_source_open(source, run->args, err) : status;
     status = status == SHUNT_OK ? shunt_cli_source_load(source, err) : status;
     return status == SHUNT_OK ? shunt_advice_new(&run->advice, err) : status;

@@ -1,4 +1,4 @@
-"""Waiting, a rolling restart and the console, on a cluster in a real ZooKeeper. The console runs in real Chromium."""
+"""Advice and the console, on a cluster in a real ZooKeeper. The console runs in real Chromium."""
 
 import contextlib
 import json
@@ -65,6 +65,13 @@ def await_line(stream, text):
         assert line, f"no line with {text!r}"
         if text in line:
             return line
+
+
+def test_gaps_in_a_realtime_half_without_pruners(make):
+    cluster = make(z.small() | z.table("t_REALTIME", {"r": 19009}) | z.config("t_REALTIME", routing={}))
+    assert "Warning: Neither half serves" in run("explain", cluster.url, "t").stdout
+    with serve(cluster.url) as daemon:
+        assert "Gaps were not looked for" in daemon.ask("/api/v1/explain?table=t").text
 
 
 # Waiting
