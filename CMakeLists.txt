@@ -20,11 +20,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
-                    -Wno-format-truncation
+                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
                     $<$<BOOL:${SHUNT_WERROR}>:-Werror>)
 add_link_options(-Wl,--as-needed)
 if(SHUNT_SANITIZE)
     add_compile_options(-fsanitize=${SHUNT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    # Clang's form of this check also refuses NULL + 0, the end of an empty array, which both compilers define.
+    add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
     add_link_options(-fsanitize=${SHUNT_SANITIZE})
 endif()
 include_directories(include src)
@@ -47,4 +49,6 @@ add_subdirectory(packaging)
 if(SHUNT_TESTS)
     enable_testing()
     add_subdirectory(tests)
+elseif(SHUNT_SANITIZE MATCHES "fuzzer")
+    add_subdirectory(tests/fuzz)
 endif()

@@ -27,3 +27,7 @@ foreach(source IN LISTS tests)
     add_test(NAME ${name} COMMAND test_${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT ${timeout})
 endforeach()
+
+if(NOT SHUNT_SANITIZE STREQUAL "thread")
+    add_subdirectory(fuzz)
+endif()

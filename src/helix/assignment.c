@@ -7,7 +7,7 @@
 #include "helix/replica_reader.h"
 
 enum {
-    RUN_BYTES = 16 << 10,
+    RUN_BYTES = (16 << 10) / SHUNT_HELIX_SHRINK,
     SHORT_RUN = RUN_BYTES / 2, /* shorter ones are joined to their neighbours, so runs cannot crumble */
     /* Real text is mostly entries. Tying its length to their number stops an inflate bomb early. */
     BASE_ALLOWANCE = 16 << 20,

@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 
-enum { LEAST_TEXT_BETWEEN = 4 << 20, MOST_UNREAD = 32 << 10 };
+enum { LEAST_TEXT_BETWEEN = (4 << 20) / SHUNT_HELIX_SHRINK, MOST_UNREAD = (32 << 10) / SHUNT_HELIX_SHRINK };
 
 struct shunt_bookmark {
     shunt_inflater *inflater;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* With the inflater's own state, a window of this size stays in a core's second-level cache. */
-enum { BUFFER_SIZE = 256 << 10, MOST_DEFLATE_RATIO = 1032, MAX_BARE_WORD = 1000 };
+enum { BUFFER_SIZE = (256 << 10) / SHUNT_HELIX_SHRINK, MOST_DEFLATE_RATIO = 1032, MAX_BARE_WORD = 1000 };
 
 bool shunt_scanner_check(shunt_scanner *scanner, shunt_status status)
 {
@@ -96,7 +96,7 @@ bool shunt_scanner_look(shunt_scanner *scanner, size_t len)
 static void start_inflating(shunt_scanner *scanner, const void *bytes, size_t len)
 {
     scanner->end = scanner->at;
-    scanner->buffer_size = len < BUFFER_SIZE / MOST_DEFLATE_RATIO ? len * MOST_DEFLATE_RATIO + 1 : BUFFER_SIZE;
+    scanner->buffer_size = SHUNT_MIN(SHUNT_MIN(len, BUFFER_SIZE) * MOST_DEFLATE_RATIO + 1, BUFFER_SIZE);
     scanner->buffer = malloc(scanner->buffer_size);
     if (scanner->buffer == NULL) {
         shunt_scanner_check(scanner, shunt_fail_memory(scanner->err));

@@ -11,10 +11,15 @@
 #include "helix/crc.h"
 #include "helix/inflate.h"
 
+/* Divides the sizes of windows, runs and the like. A fuzzer sets it, to reach their edges with short texts. */
+#ifndef SHUNT_HELIX_SHRINK
+#define SHUNT_HELIX_SHRINK 1
+#endif
+
 enum {
     SHUNT_MAX_JSON_DEPTH = 200,
     SHUNT_MAX_JSON_STRING = 64 << 20,
-    SHUNT_SCANNER_REACH = 64 << 10 /* how far it can look ahead, and how far back a mark holds */
+    SHUNT_SCANNER_REACH = (64 << 10) / SHUNT_HELIX_SHRINK /* how far it can look ahead, and how far back a mark holds */
 };
 
 typedef struct shunt_scanner {

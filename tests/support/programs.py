@@ -1,10 +1,11 @@
 """Where the builds of the command are, and how tests run them."""
 
+import os
 import pathlib
 import subprocess
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-SHUNT = ROOT / "build/asan/shunt"  # what tests use unless they say why not
+SHUNT = ROOT / os.environ.get("SHUNT_UNDER_TEST", "build/asan/shunt")  # what tests use unless they say why not
 SHUNT_TSAN = ROOT / "build/tsan/shunt"
 SHUNT_RELEASE = ROOT / "build/shunt"
 

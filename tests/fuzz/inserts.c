@@ -1,0 +1,99 @@
+#include "fuzz/inserts.h"
+
+#include "iotdb/requests.h"
+#include "pipe/statement.h"
+#include "sinks/row_json.h"
+
+uint64_t fuzz_print(const shunt_entry *entries, size_t count, shunt_buf *out)
+{
+    shunt_row_printer printer = {0};
+    uint64_t points = 0;
+    for (size_t i = 0; i < count; i++) {
+        FUZZ_CHECK(shunt_row_printer_open(&printer, &entries[i]));
+        while (shunt_rows_next(&printer.rows)) {
+            for (size_t cell = 0; cell < printer.rows.count; cell++) {
+                points += printer.rows.cells[cell].value.type != SHUNT_TYPE_NULL;
+            }
+            shunt_row_print(&printer, out);
+        }
+    }
+    shunt_row_printer_fini(&printer);
+    return points;
+}
+
+static void check_same_rows(const shunt_entry *entries, size_t count, const shunt_insert *copy)
+{
+    shunt_buf expected = {0}, found = {0};
+    FUZZ_CHECK(fuzz_print(entries, count, &expected) == copy->points);
+    FUZZ_CHECK(fuzz_print(copy->entries, copy->count, &found) == copy->points);
+    FUZZ_CHECK(shunt_str_equal(shunt_buf_str(&expected), shunt_buf_str(&found)));
+    shunt_buf_fini(&expected);
+    shunt_buf_fini(&found);
+}
+
+static void check_request(const shunt_entry *entry)
+{
+    shunt_buf frame = {0};
+    shunt_request_write(&frame, 1, entry, 1);
+    shunt_thrift thrift;
+    shunt_thrift_header header;
+    shunt_decoder decoder = {.precision = SHUNT_PRECISION_NS};
+    shunt_insert_call call = entry->form == SHUNT_FORM_TABLET ? SHUNT_INSERT_TABLET : SHUNT_INSERT_RECORD;
+    FUZZ_CHECK(shunt_thrift_open(&thrift, (shunt_str){frame.data + 4, frame.len - 4}, &header));
+    FUZZ_CHECK(shunt_decoder_read(&decoder, call, &thrift, NULL) == SHUNT_CODE_OK);
+    check_same_rows(entry, 1, &decoder.insert);
+    shunt_decoder_fini(&decoder);
+    shunt_buf_fini(&frame);
+}
+
+static void check_halves(const shunt_entry *entry)
+{
+    shunt_arena arena = {0};
+    shunt_part first = shunt_part_whole(entry), second = first;
+    first.end_row = second.first_row = entry->rows / 2;
+    shunt_entry halves[2];
+    shunt_insert both = {.entries = halves, .count = 2, .points = entry->points};
+    FUZZ_CHECK(shunt_entry_select(entry, &first, &arena, &halves[0]));
+    FUZZ_CHECK(shunt_entry_select(entry, &second, &arena, &halves[1]));
+    FUZZ_CHECK(halves[0].points + halves[1].points == entry->points);
+    if (halves[0].points > 0 && halves[1].points > 0) {
+        check_same_rows(entry, 1, &both);
+    }
+    shunt_arena_fini(&arena);
+}
+
+void fuzz_forward(const shunt_insert *insert)
+{
+    shunt_buf payload = {0};
+    shunt_record record = {0};
+    shunt_record_write_insert(&payload, insert);
+    FUZZ_CHECK(shunt_record_read(&record, shunt_buf_str(&payload), NULL) == SHUNT_OK);
+    FUZZ_CHECK(record.insert.points == insert->points);
+    check_same_rows(insert->entries, insert->count, &record.insert);
+    shunt_record_fini(&record);
+    shunt_buf_fini(&payload);
+    if (insert->count > 0 && insert->entries[0].form != SHUNT_FORM_LOOSE_ROW) {
+        check_request(&insert->entries[0]);
+    }
+    if (insert->count > 0 && insert->entries[0].form == SHUNT_FORM_TABLET) {
+        check_halves(&insert->entries[0]);
+    }
+}
+
+void fuzz_forward_creation(const shunt_creation *creation)
+{
+    size_t step = creation->kind == SHUNT_SCHEMA_ALIGNED ? creation->count : 1;
+    for (size_t at = 0; at < creation->count; at += step) {
+        shunt_buf sql = {0};
+        shunt_statement again;
+        shunt_creation_to_sql(&sql, creation->kind, creation->items + at, step);
+        FUZZ_CHECK(shunt_statement_parse(&again, shunt_buf_str(&sql), &(shunt_time_context){0}, NULL) == SHUNT_CODE_OK);
+        FUZZ_CHECK(again.verb == SHUNT_WRITE_RECORD && again.record.creation.count == step);
+        for (size_t i = 0; i < step; i++) {
+            FUZZ_CHECK(shunt_str_equal(again.record.creation.items[i].path, creation->items[at + i].path));
+            FUZZ_CHECK(shunt_str_equal(again.record.creation.items[i].name, creation->items[at + i].name));
+        }
+        shunt_statement_fini(&again);
+        shunt_buf_fini(&sql);
+    }
+}
