@@ -32,6 +32,7 @@ struct shunt_cluster {
     int stop_fd;
     atomic_bool stopped;
     _Atomic int64_t clock_ms;
+    int64_t lead_ms; /* the most that the time of day has been ahead of the steady clock */
 
     /* The update in progress. */
     int64_t began_ns, parse_ns, reader_ns;
@@ -326,6 +327,18 @@ static void count_update(shunt_cluster *cluster, int64_t apply_ns, int64_t total
     pthread_mutex_unlock(&cluster->lock);
 }
 
+/* A router's time never goes back. Were it told the time of day, its timers would stand still after a step back. */
+static int64_t router_now_ms(shunt_cluster *cluster)
+{
+    int64_t now = shunt_cluster_now_ms(cluster);
+    if (atomic_load(&cluster->clock_ms) != SYSTEM_CLOCK) {
+        return now;
+    }
+    int64_t steady = shunt_clock_steady_ms();
+    cluster->lead_ms = SHUNT_MAX(cluster->lead_ms, now - steady);
+    return steady + cluster->lead_ms;
+}
+
 shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err)
 {
     if (cluster->began_ns == 0) {
@@ -333,7 +346,7 @@ shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err)
     }
     int64_t start = steady_ns();
     cluster->reader_ns = 0;
-    shunt_status status = shunt_router_commit(cluster->router, shunt_cluster_now_ms(cluster), err);
+    shunt_status status = shunt_router_commit(cluster->router, router_now_ms(cluster), err);
     if (status != SHUNT_OK) {
         return status;
     }
@@ -355,12 +368,12 @@ shunt_status shunt_cluster_load(shunt_cluster *cluster, shunt_error *err)
 }
 
 /* Only this thread writes `view`, so it reads it without the lock. */
-static int64_t ms_to_next_timer(const shunt_cluster *cluster)
+static int64_t ms_to_next_timer(shunt_cluster *cluster)
 {
     if (cluster->view.stale || atomic_load(&cluster->clock_ms) != SYSTEM_CLOCK) {
         return INT64_MAX;
     }
-    int64_t now = shunt_clock_epoch_ms();
+    int64_t now = router_now_ms(cluster);
     int64_t due = shunt_router_next_timer(cluster->router);
     return due > now ? due - now : 0;
 }

@@ -70,9 +70,13 @@ static shunt_status file_open(shunt_sink *base, shunt_error *err)
 static shunt_status rotate_if_old(shunt_sink *base, shunt_error *err)
 {
     file_sink *sink = (file_sink *)base;
-    bool old = sink->rotate_seconds > 0 && sink->file.size > 0 &&
-               shunt_clock_epoch_ms() - sink->file.started_ms >= sink->rotate_seconds * 1000;
-    return old ? shunt_line_file_rotate(&sink->file, err) : SHUNT_OK;
+    if (sink->rotate_seconds == 0 || sink->file.size == 0) {
+        return SHUNT_OK;
+    }
+    int64_t now = shunt_clock_epoch_ms();
+    sink->file.started_ms = SHUNT_MIN(sink->file.started_ms, now); /* the clock may have been set back */
+    return now - sink->file.started_ms >= sink->rotate_seconds * 1000 ? shunt_line_file_rotate(&sink->file, err)
+                                                                      : SHUNT_OK;
 }
 
 static void print_line(file_sink *sink)

@@ -1,5 +1,6 @@
 #include "sinks/line_file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -168,6 +169,33 @@ shunt_status shunt_line_file_sync(shunt_line_file *file, shunt_error *err)
     return status;
 }
 
+/* The latest time in the names of the files that were closed before; 0 if there are none, or they cannot be listed. */
+static int64_t last_rotation_ms(int directory, const char *name, size_t stem)
+{
+    int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd >= 0 ? fdopendir(fd) : NULL;
+    if (listing == NULL) {
+        if (fd >= 0) {
+            close(fd);
+        }
+        return 0;
+    }
+    int64_t last = 0;
+    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
+        struct tm time = {0};
+        int64_t ms;
+        const char *rest =
+            strncmp(entry->d_name, name, stem) == 0 ? strptime(entry->d_name + stem, "-%Y%m%dT%H%M%S.", &time) : NULL;
+        if (rest != NULL && strnlen(rest, 4) == 4 && rest[3] == 'Z' && strcmp(rest + 4, name + stem) == 0 &&
+            shunt_str_to_i64((shunt_str){rest, 3}, &ms)) {
+            ms += timegm(&time) * SHUNT_SECOND_MS;
+            last = SHUNT_MAX(last, ms);
+        }
+    }
+    closedir(listing);
+    return last;
+}
+
 /* The time is moved on where it must be, so that the names sort in the order of their rows and replace nothing. */
 static bool rename_by_time(shunt_line_file *file, int directory)
 {
@@ -175,6 +203,9 @@ static bool rename_by_time(shunt_line_file *file, int directory)
     int stem = (int)(dot != NULL ? (size_t)(dot - name) : strlen(name));
     char closed[sizeof file->path];
     struct stat found;
+    if (file->rotated_ms == 0) { /* the clock may have been set back since the last run */
+        file->rotated_ms = last_rotation_ms(directory, name, (size_t)stem);
+    }
     do {
         file->rotated_ms = SHUNT_MAX(shunt_clock_epoch_ms(), file->rotated_ms + 1);
         shunt_civil t = shunt_civil_from_ms(file->rotated_ms);
