@@ -151,7 +151,8 @@ static shunt_status drop_unclaimed(shunt_keeper *keeper, uint64_t target, shunt_
     return status;
 }
 
-/* A working pipe gives up its window for sending again. A stuck one needs that, and loses it only to the policy. */
+/* Pipes give up their windows for sending again, except that a failing one needs its own, and loses it only to the
+ * policy. */
 static shunt_status make_room(shunt_keeper *keeper, uint64_t target, shunt_error *err)
 {
     shunt_ledger *ledger = keeper->ledger;
@@ -160,7 +161,9 @@ static shunt_status make_room(shunt_keeper *keeper, uint64_t target, shunt_error
         shunt_pipe *pipe = ledger->pipes[i];
         if (!pipe->failing) {
             shunt_progress_give_way(&pipe->progress, target);
-            pthread_cond_signal(&pipe->wake);
+        }
+        if (!pipe->failing && !shunt_progress_is_idle(&pipe->progress)) {
+            pthread_cond_signal(&pipe->wake); /* so that it does not linger */
         }
     }
     pthread_mutex_unlock(&ledger->lock);

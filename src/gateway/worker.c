@@ -11,7 +11,7 @@
 #include "pipe/cutter.h"
 #include "sinks/reject_reader.h"
 
-enum { FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 5000, IDLE_MS = 1000 };
+enum { FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 5000, IDLE_MS = 1000, UNUSED_MS = 10000 };
 enum { MAX_BATCH_JOURNAL_BYTES = 8 << 20 };
 
 /* A processor's state is saved after this long, or after this much of the journal and several times its own size. */
@@ -24,9 +24,9 @@ typedef struct worker {
     shunt_record record;
     shunt_cutter cutter;
     uint64_t sent, skipped;
-    int64_t due_ms;    /* when the records that wait must go; 0 if none has been noticed */
-    int64_t active_ms; /* the end of the last batch */
-    int64_t looked_ms; /* the last idle round */
+    int64_t due_ms;     /* when the records that wait must go; 0 if none has been noticed */
+    int64_t active_ms;  /* the end of the last batch */
+    int64_t look_at_ms; /* the next idle round */
     int64_t marked_ms;
     uint64_t unmarked_bytes;
     bool unmarked; /* the newest mark is out of date */
@@ -183,7 +183,8 @@ static shunt_status deliver(worker *w, shunt_error *err)
     status = status == SHUNT_OK && ends ? drain(w, err) : status;
     status = status == SHUNT_OK ? shunt_sink_flush(pipe->sink, err) : status;
     w->due_ms = started_ms + (batch.end < limit ? 0 : pipe->sink->batch_delay_ms);
-    w->active_ms = w->looked_ms = shunt_clock_steady_ms();
+    w->active_ms = shunt_clock_steady_ms();
+    w->look_at_ms = w->active_ms + IDLE_MS;
     w->unmarked_bytes += batch.end - start;
     return status == SHUNT_OK ? commit(w, &batch, ends, err) : status;
 }
@@ -202,15 +203,16 @@ static shunt_status resend_rejects(worker *w, shunt_error *err)
     return status;
 }
 
-/* What an idle worker does each second. */
+/* What an idle worker does each second; less often if it has never had anything to do. */
 static shunt_status look_around(worker *w, shunt_error *err)
 {
     shunt_pipe *pipe = w->pipe;
-    w->looked_ms = shunt_clock_steady_ms();
+    int64_t now = shunt_clock_steady_ms();
     rest(w);
     shunt_status status = shunt_sink_check(pipe->sink, err);
     int64_t patience = shunt_processor_idle_ms(pipe->processor);
-    if (status == SHUNT_OK && patience >= 0 && w->looked_ms - w->active_ms >= patience && w->due_ms == 0) {
+    w->look_at_ms = now + (w->sent > 0 || patience >= 0 ? IDLE_MS : UNUSED_MS);
+    if (status == SHUNT_OK && patience >= 0 && now - w->active_ms >= patience && w->due_ms == 0) {
         w->unmarked = true;
         status = drain(w, err);
         status = status == SHUNT_OK ? shunt_sink_flush(pipe->sink, err) : status;
@@ -219,7 +221,7 @@ static shunt_status look_around(worker *w, shunt_error *err)
     if (status == SHUNT_OK) {
         pthread_mutex_lock(w->lock);
         size_t marks = pipe->progress.mark_count;
-        shunt_progress_expire(&pipe->progress, w->sent, w->looked_ms, window_of(w));
+        shunt_progress_expire(&pipe->progress, w->sent, now, window_of(w));
         pipe->ledger->changes += marks != pipe->progress.mark_count;
         pthread_mutex_unlock(w->lock);
     }
@@ -241,13 +243,13 @@ static task await_task(worker *w)
             next = RESEND_REJECTS;
         } else if (!idle && (now >= w->due_ms || progress->wanted_end >= pipe->wake_at || pipe->ledger->hurried)) {
             next = DELIVER;
-        } else if (now >= w->looked_ms + IDLE_MS) {
+        } else if (now >= w->look_at_ms) {
             next = LOOK_AROUND;
         } else {
             if (idle) {
                 recover(w);
             }
-            shunt_condition_wait(&pipe->wake, w->lock, SHUNT_MIN(idle ? INT64_MAX : w->due_ms, w->looked_ms + IDLE_MS));
+            shunt_condition_wait(&pipe->wake, w->lock, SHUNT_MIN(idle ? INT64_MAX : w->due_ms, w->look_at_ms));
         }
     }
     pipe->wake_at = UINT64_MAX;
@@ -272,7 +274,8 @@ static shunt_status start(worker *w, shunt_error *err)
     }
     w->sent = w->skipped = w->unmarked_bytes = 0;
     w->unmarked = false;
-    w->due_ms = w->active_ms = w->looked_ms = w->marked_ms = shunt_clock_steady_ms();
+    w->due_ms = w->active_ms = w->marked_ms = shunt_clock_steady_ms();
+    w->look_at_ms = w->active_ms + IDLE_MS;
     return status;
 }
 

@@ -5,10 +5,11 @@ import resource
 import socket
 
 import wire
-from gateway import Gateway, create_pipe, disk_use, file_pipe, series
-from observer import eventually
 from ports import dead_address, free_port
 from programs import SHUNT_RELEASE
+
+from gateway import Gateway, create_pipe, disk_use, file_pipe, series
+from observer import eventually
 
 MIB = 1 << 20
 FIRST_COLUMN = {"path": "root.**.s0"}

@@ -11,9 +11,10 @@ import time
 
 import pytest
 import wire
+from programs import SHUNT, SHUNT_RELEASE, SHUNT_TSAN, run
+
 from gateway import Gateway, create_pipe, file_pipe, read_rows, series
 from observer import eventually
-from programs import SHUNT, SHUNT_RELEASE, SHUNT_TSAN, run
 
 
 def write_until_cut(port, device, acknowledged, seed):

@@ -6,6 +6,7 @@ import select
 
 import pytest
 import wire
+
 from gateway import Gateway, file_pipe, series
 from observer import eventually
 

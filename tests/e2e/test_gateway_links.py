@@ -8,12 +8,13 @@ import time
 import pytest
 import wire
 from certificates import self_signed
-from gateway import Gateway, create_pipe, file_pipe, points, series
 from iotdb.utils.IoTDBConstants import TSDataType
-from observer import eventually
 from ports import dead_address
 from programs import SHUNT_RELEASE, run
 from test_gateway_clients import NAMES, SHOWN, TYPES, VALUES
+
+from gateway import Gateway, create_pipe, file_pipe, points, series
+from observer import eventually
 
 
 def insert(gateway, *frames):

@@ -5,10 +5,11 @@ import socket
 
 import pytest
 import wire
-from gateway import Gateway, create_pipe, file_pipe, points, read_rows, series
-from observer import eventually
 from ports import dead_address
 from programs import run
+
+from gateway import Gateway, create_pipe, file_pipe, points, read_rows, series
+from observer import eventually
 
 LISTENERS = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
 NOWHERE = {"sink": "do-nothing-sink"}

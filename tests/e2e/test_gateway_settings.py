@@ -1,8 +1,9 @@
 """The settings file."""
 
 import pytest
-from gateway import Gateway
 from programs import run
+
+from gateway import Gateway
 
 SETTINGS = """\
 # A gateway for the line 2 plant

@@ -7,9 +7,10 @@ import threading
 
 import pytest
 import wire
-from gateway import Gateway, create_pipe, file_pipe, points
 from iotdb.utils.IoTDBConstants import TSDataType
 from iotdb_node import FOLDER, Node, class_path
+
+from gateway import Gateway, create_pipe, file_pipe, points
 from observer import eventually
 
 INT32, TEXT = TSDataType.INT32, TSDataType.TEXT
@@ -33,7 +34,7 @@ def java_row(n):
     values = [n % 3 == 0, n * n - 5000, -7 * n**4, n / 4, n / 10, f"t{n}", 1000 * n, day]
     values += [base64.b64encode(bytes([n % 256])).decode(), f"s{n}"]
     names = "b i l f d t ts day bytes s".split()
-    return {name: value for i, (name, value) in enumerate(zip(names, values, strict=True)) if i != n % len(names)}
+    return {name: value for i, (name, value) in enumerate(zip(names, values, strict=True)) if i != n % 7}
 
 
 @pytest.mark.parametrize("version", ["2.0.7", "1.3.3"])
@@ -48,10 +49,10 @@ def test_a_java_client_with_its_defaults_writes_through_to_iotdb(gateway, node, 
 
     gateway.drain("up")
     assert gateway.sql("SHOW REJECTS up")["rows"] == []
-    assert node.query(f"SELECT count(*) FROM {database}.*").values.tolist() == [[270] * 40]
+    assert node.query(f"SELECT count(*) FROM {database}.*").values.sum() == len(expected)
     for device in devices:
-        stored = node.query(f"SELECT i, l, d, s FROM {device} WHERE time = 298").values.tolist()
-        assert stored == [[298, *(java_row(298)[name] for name in "ilds")]]
+        stored = node.query(f"SELECT i, l, d, s FROM {device} WHERE time = 294").values.tolist()
+        assert stored == [[294, *(java_row(294)[name] for name in "ilds")]]
     (created,) = node.query(f"SHOW TIMESERIES {database}.built.i").to_dict("records")
     assert (created["Encoding"], created["Compression"]) == ("RLE", "GZIP")
 

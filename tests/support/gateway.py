@@ -9,8 +9,9 @@ import subprocess
 import tempfile
 
 from iotdb.Session import Session
-from observer import DEADLINE_S, Daemon, eventually
 from programs import SHUNT, run
+
+from observer import DEADLINE_S, Daemon, eventually
 
 
 class Gateway(Daemon):

@@ -28,12 +28,12 @@ public final class Client {
 
     private Client() {}
 
-    /** In each row one column, in turn, is null. */
+    /** In each row one of the first seven columns is null. The older client cannot send a null date. */
     private static List<Object> row(int n) {
         List<Object> values = new ArrayList<>(List.of(
                 n % 3 == 0, n * n - 5000, -7L * n * n * n * n, n / 4f, n / 10.0, "t" + n, 1000L * n,
                 LocalDate.of(2024, 1, 1).plusDays(n), new Binary(new byte[] {(byte) n}), "s" + n));
-        values.set(n % values.size(), null);
+        values.set(n % 7, null);
         return values;
     }
 
