@@ -46,7 +46,7 @@ static void tune_process(void)
     }
 #ifdef __GLIBC__
     /* Frames come and go all the time. Kept in the heap, they cost no page faults; a quiet second gives it back. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_MMAP_THRESHOLD, SHUNT_MAPPED_BYTES);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
     mallopt(M_ARENA_MAX, 2);
 #endif

@@ -46,6 +46,7 @@ struct shunt_rpc {
     connection_list connections, queue;
     size_t count, charged, admitted;
     int64_t quiet_until_ms;
+    char *spare; /* the memory of the last mapped frame, until the next tick; the next one then takes no page faults */
     char shared[SHARED_BYTES];
 };
 
@@ -64,12 +65,36 @@ static bool budget_has(const shunt_rpc *rpc, size_t bytes)
     return rpc->charged + waiting_bytes(rpc) + bytes <= (size_t)rpc->gateway->options->frame_budget;
 }
 
+static void release_frame(connection *c)
+{
+    if (c->in_capacity >= SHUNT_MAPPED_BYTES && c->rpc->spare == NULL) {
+        c->rpc->spare = c->in;
+    } else {
+        free(c->in);
+    }
+}
+
+/* Like realloc() of the connection's buffer. */
+static char *grow_frame(connection *c, size_t capacity)
+{
+    if (capacity < SHUNT_MAPPED_BYTES || c->rpc->spare == NULL) {
+        return realloc(c->in, capacity);
+    }
+    char *in = realloc(c->rpc->spare, capacity);
+    if (in != NULL) {
+        c->rpc->spare = NULL;
+        memcpy(in, c->in, c->in_len);
+        free(c->in);
+    }
+    return in;
+}
+
 static bool resize(connection *c, size_t capacity, bool admitted)
 {
-    char *in = capacity > 0 ? realloc(c->in, capacity) : NULL;
+    char *in = NULL;
     if (capacity == 0) {
-        free(c->in);
-    } else if (in == NULL) {
+        release_frame(c);
+    } else if ((in = grow_frame(c, capacity)) == NULL) {
         return false;
     }
     c->rpc->charged += charge_for(capacity) - charge_for(c->in_capacity);
@@ -425,6 +450,8 @@ void shunt_rpc_tick(shunt_rpc *rpc)
             destroy(c);
         }
     }
+    free(rpc->spare);
+    rpc->spare = NULL;
     event_add(rpc->acceptable, NULL);
     shunt_rpc_resume(rpc);
 }
@@ -473,6 +500,7 @@ void shunt_rpc_free(shunt_rpc *rpc)
         close(rpc->fd);
     }
     SSL_CTX_free(rpc->tls);
+    free(rpc->spare);
     free(rpc);
 }
 

@@ -10,6 +10,9 @@
 
 #include "gateway/gateway.h"
 
+/* From this size on the allocator maps a block by itself, since in the heap it would leave a hole as large. */
+enum { SHUNT_MAPPED_BYTES = 4 << 20 };
+
 typedef struct shunt_rpc shunt_rpc;
 
 /* Errors: those of shunt_endpoint_listen() and shunt_tls_server_new(). */

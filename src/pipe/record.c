@@ -23,8 +23,21 @@ static void write_values(shunt_buf *out, const shunt_entry *entry)
     shunt_buf_sized(out, entry->values);
 }
 
+/* Grown step by step, the buffer of a large record would leave a trail of holes in the heap. */
+static void reserve_for(shunt_buf *out, const shunt_insert *insert)
+{
+    enum { ENTRY_BYTES = 32 };
+    size_t bytes = insert->count > 0 ? insert->entries[0].names.packed.len : 0;
+    for (size_t i = 0; i < insert->count; i++) {
+        const shunt_entry *entry = &insert->entries[i];
+        bytes += ENTRY_BYTES + entry->device.len + entry->values.len + (size_t)entry->rows * 8;
+    }
+    shunt_buf_reserve(out, bytes);
+}
+
 void shunt_record_write_insert(shunt_buf *out, const shunt_insert *insert)
 {
+    reserve_for(out, insert);
     written_list lists[REMEMBERED_LISTS];
     size_t start = out->len, list_count = 0;
     shunt_buf_u8(out, KIND_INSERT);
