@@ -12,12 +12,17 @@ static bool is_letter(uint32_t c)
     return (c | 0x20) - 'a' < 26;
 }
 
+static bool is_word_byte(uint32_t c)
+{
+    return is_letter(c) || is_digit(c) || c == '_';
+}
+
 /* Whether the text is not empty, and holds only word characters and those in `extra`. */
 static bool is_word(shunt_str text, const char *extra)
 {
     for (size_t at = 0; at < text.len;) {
         uint32_t c = (uint8_t)text.ptr[at];
-        if (is_letter(c) || is_digit(c) || c == '_') {
+        if (is_word_byte(c)) {
             at++;
             continue;
         }
@@ -55,8 +60,12 @@ static bool is_number(shunt_str text, bool suffixes)
     return at == text.len;
 }
 
+/* The text is not empty. */
 static bool is_reserved(shunt_str text)
 {
+    if ((text.ptr[0] | 0x20) != 'r' && (text.ptr[0] | 0x20) != 't') {
+        return false;
+    }
     return (text.len == 4 && (shunt_str_is_nocase(text, "root") || shunt_str_is_nocase(text, "time"))) ||
            (text.len == 9 && shunt_str_is_nocase(text, "timestamp"));
 }
@@ -128,11 +137,33 @@ bool shunt_path_split(shunt_str *rest, char separator, shunt_str *part)
     return true;
 }
 
+/* Most paths are ASCII words that start with a letter. One pass shows them to be legal and canonical. */
+static bool is_plain(shunt_str path)
+{
+    if (path.len < sizeof "root." || memcmp(path.ptr, "root.", sizeof "root." - 1) != 0) {
+        return false;
+    }
+    for (size_t at = sizeof "root." - 1; at < path.len && is_letter((uint8_t)path.ptr[at]); at++) {
+        size_t start = at;
+        while (at < path.len && is_word_byte((uint8_t)path.ptr[at])) {
+            at++;
+        }
+        bool reserved = is_reserved((shunt_str){path.ptr + start, at - start});
+        if (reserved || at == path.len || path.ptr[at] != '.') {
+            return !reserved && at == path.len;
+        }
+    }
+    return false;
+}
+
 static shunt_code check_path(shunt_str *path, place where, shunt_arena *arena, shunt_error *err)
 {
     if (path->len > SHUNT_MAX_PATH_BYTES) {
         return shunt_refuse(err, SHUNT_CODE_ILLEGAL_PATH, "the path %.*s... is longer than %d bytes",
                             SHUNT_STR_ARG(*path), SHUNT_MAX_PATH_BYTES);
+    }
+    if (is_plain(*path)) {
+        return SHUNT_CODE_OK;
     }
     shunt_str rest = *path, node;
     if (!shunt_path_split(&rest, '.', &node) || !shunt_str_is(shunt_str_trim(node), "root") || rest.ptr == NULL) {

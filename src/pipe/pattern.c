@@ -17,6 +17,7 @@ typedef struct glob {
 typedef struct term {
     shunt_str text;
     bool excludes, is_prefix;
+    shunt_str subtree; /* "root.a" if the rule is root.a.** with no other wildcard, as most are; or absent */
     glob *nodes;
     unsigned count;
     uint64_t repeats; /* a bit for each node that is ** */
@@ -79,6 +80,10 @@ static shunt_status compile_path(term *made, shunt_arena *arena, shunt_error *er
         made->last.any_after = shunt_str_strip_suffix(&node, "*");
         made->last.core = node;
         nodes[made->count] = made->last;
+    }
+    shunt_str stem = made->text;
+    if (shunt_str_strip_suffix(&stem, ".**") && memchr(stem.ptr, '*', stem.len) == NULL) {
+        made->subtree = stem;
     }
     made->nodes = shunt_arena_alloc(arena, made->count, sizeof *nodes);
     if (made->nodes == NULL) {
@@ -159,6 +164,10 @@ static bool prefix_goes_below(shunt_str prefix, shunt_str path)
 
 static shunt_reach term_reach(const term *rule, shunt_str device)
 {
+    if (rule->subtree.ptr != NULL) {
+        bool within = shunt_str_equal(device, rule->subtree) || prefix_goes_below(device, rule->subtree);
+        return within ? SHUNT_REACH_ALL : SHUNT_REACH_NONE;
+    }
     if (rule->is_prefix && starts_with(device, rule->text)) {
         return SHUNT_REACH_ALL;
     }
