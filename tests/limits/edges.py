@@ -17,7 +17,7 @@ def rows():
 
 
 def figure(what):
-    number, unit = re.match(r"([\d,]*\d) ?(\w*)", rows()[what]).groups()
+    number, unit = re.match(r"(?:At least )?([\d,]*\d) ?(\w*)", rows()[what]).groups()
     return int(number.replace(",", "")) * UNITS.get(unit, 1)
 
 
@@ -29,18 +29,18 @@ def shunt(*arguments, mebibytes=256, cpu_s=10, **options):
     return done
 
 
-def edge(what, says, slow=False, slack=0):
+def edge(what, says, slow=False, slack=0, least=False):
     """Makes a test of `attempt(n, ...)`, which does something of size n and returns the complaint, or "" for none.
 
-    At the limit there must be none. One past it, or `slack` more where the check is coarse, it must hold `says`."""
+    At the limit there must be none. One past it, or `slack` more where the check is coarse, it must hold `says`.
+    With `least`, the limit is a minimum."""
 
     def decorate(attempt):
         def test(request, n):
             names = attempt.__code__.co_varnames[1 : attempt.__code__.co_argcount]
-            complaint = attempt(figure(what) + n, *map(request.getfixturevalue, names))
+            complaint = attempt(figure(what) + (-n if least else n), *map(request.getfixturevalue, names))
             assert says in complaint if n > 0 else complaint == "", complaint[:2000] or "no complaint"
 
-        test.limit = what
         test = pytest.mark.parametrize("n", [0, 1 + slack], ids=["inside", "outside"])(test)
         return pytest.mark.slow(test) if slow else test
 

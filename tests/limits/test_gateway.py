@@ -8,9 +8,11 @@ import json
 import resource
 import socket
 import struct
+import time
 
 import pytest
-from edges import MIB, edge, shunt
+import wire
+from edges import MIB, edge, figure, shunt
 from iotdb.thrift.rpc import IClientRPCService as rpc
 from ports import dead_address
 from programs import SHUNT_RELEASE
@@ -21,6 +23,7 @@ from gateway import Gateway, create_pipe, file_pipe
 from observer import DEADLINE_S
 
 BOOLEAN, TEXT = b"\0", b"\5"
+BASIC = "Basic " + base64.b64encode(b"root:root").decode()
 NOWHERE = {"sink": "do-nothing-sink"}
 
 
@@ -55,11 +58,15 @@ def message(method, **members):
 LOGIN = message("openSession", client_protocol=2, zoneId="UTC", username="root", password="root")
 
 
+def framed(sent):
+    return struct.pack(">I", len(sent)) + sent
+
+
 def calls(gateway, *messages):
     """Sends each message in turn, and returns the last answer's complaint."""
     with socket.create_connection(("127.0.0.1", gateway.rpc_port), DEADLINE_S) as link, link.makefile("rb") as replies:
         for sent in messages:
-            link.sendall(struct.pack(">I", len(sent)) + sent)
+            link.sendall(framed(sent))
             if not (size := replies.read(4)):
                 return "closed"
             protocol = TBinaryProtocol(TMemoryBuffer(replies.read(int.from_bytes(size, "big"))))
@@ -138,12 +145,19 @@ def test_measurement(n, gateway):
 def test_rest_body(n, gateway):
     body = json.dumps({"sql": "INSERT INTO root.a.d(time, s) VALUES (1, 1)"}).ljust(n)
     head = f"POST /rest/v2/nonQuery HTTP/1.0\r\nContent-Length: {n}\r\nContent-Type: application/json\r\n"
-    head += f"Authorization: Basic {base64.b64encode(b'root:root').decode()}\r\n\r\n"
+    head += f"Authorization: {BASIC}\r\n\r\n"
     with socket.create_connection(("127.0.0.1", gateway.port), DEADLINE_S) as link, link.makefile() as reply:
         with contextlib.suppress(ConnectionError):
             link.sendall((head + body).encode())
         status = reply.readline()
         return "" if " 200 " in status and "SUCCESS_STATUS" in reply.read() else status
+
+
+@edge("Nesting of its JSON", "200")
+def test_rest_nesting(n, gateway):
+    body = f'{{"sql":"FLUSH","other":{"[" * n}{"]" * n}}}'
+    reply = gateway.ask("/rest/v2/nonQuery", "POST", body, Authorization=BASIC).json
+    return "" if reply["code"] == 200 else reply["message"]
 
 
 @edge("A statement given to `shunt sql`", "limit of 33554432", slow=True)
@@ -221,6 +235,32 @@ def test_rotation(n, gateway):
     return execute(gateway, file_pipe("p", **{"rotate.seconds": n}))
 
 
+@edge("`rotate.size-bytes`", "4096", least=True)
+def test_rotation_size(n, gateway):
+    return execute(gateway, file_pipe("p", **{"rotate.size-bytes": n}))
+
+
+@edge("The whole path of a file sink", "'sink.path' is too long")
+def test_file_path(n, gateway):
+    folders = ("d" * 99 + "/") * 39
+    name = "f" * (n - len(f"{(gateway.data / 'files').resolve()}/{folders}"))
+    return execute(gateway, create_pipe("p", {"sink": "file-sink", "sink.path": folders + name}))
+
+
+@edge("Rows of `SHOW REJECTS`", "All are in", slow=True)
+def test_listed_rejects(n, gateway, tmp_path):
+    with (
+        Gateway(tmp_path / "target", program=SHUNT_RELEASE) as target,
+        wire.Relay(target.rpc_port, lambda call: b"root.a.d" in call and 507) as picky,
+    ):
+        execute(gateway, create_pipe("p", {"node-urls": picky.address}))
+        execute(gateway, f"INSERT INTO root.a.d(time, s) VALUES {', '.join(f'({i}, 1)' for i in range(n))}")
+        gateway.drain("p")
+    listed = json.loads(shunt("sql", gateway.address, "SHOW REJECTS p", "--json").stdout)
+    assert len(listed["rows"]) == figure("Rows of `SHOW REJECTS`")
+    return "" if len(listed["rows"]) == n else listed["message"]
+
+
 @edge("`node-urls`", "at most 64 nodes")
 def test_nodes(n, gateway, closed_port):
     return execute(gateway, create_pipe("p", {"node-urls": ",".join([closed_port] * n)}))
@@ -244,6 +284,64 @@ def start(tmp_path, *flags):
             return ""
     except AssertionError as refusal:
         return str(refusal)
+
+
+@edge("`--disk-limit`", "--disk-limit", least=True)
+def test_disk_limit(n, tmp_path):
+    return start(tmp_path, "--disk-limit", n)
+
+
+@edge("`--frame-budget`", "--frame-budget", least=True)
+def test_frame_budget(n, tmp_path):
+    return start(tmp_path, "--frame-budget", n)
+
+
+@edge("A request as stored, at the least `--disk-limit`", "too large for the gateway's --disk-limit", slack=100)
+def test_share_of_disk(n, tmp_path):
+    with Gateway(tmp_path / "data", "--disk-limit", figure("`--disk-limit`"), program=SHUNT_RELEASE) as gateway:
+        return calls(gateway, LOGIN, record(values=TEXT + struct.pack(">I", n - 100) + b"x" * (n - 100)))
+
+
+@edge("Connections of IoTDB clients", "closed", slow=True)
+def test_connections(n, gateway):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    with contextlib.ExitStack() as others:
+        for _ in range(n - 1):
+            others.enter_context(wire.Connection(gateway.rpc_port))
+        with contextlib.suppress(ConnectionError):
+            return calls(gateway, LOGIN, record())
+        return "closed"
+
+
+def pause(gateway, before, seconds, after):
+    """Falls silent between two pieces of what is sent. A gateway that has hung up by then is the complaint."""
+    with wire.Connection(gateway.rpc_port, logs_in=False) as connection:
+        connection.socket.sendall(before)
+        time.sleep(seconds)
+        with contextlib.suppress(OSError):
+            connection.socket.sendall(after)
+            connection.socket.shutdown(socket.SHUT_WR)
+            return connection.stream.read()
+        return b""
+
+
+@edge("Time to log in", "closed", slow=True, slack=7)
+def test_time_to_log_in(n, gateway):
+    return "" if b"openSession" in pause(gateway, b"", n - 4, framed(LOGIN)) else "closed"
+
+
+@edge("Silence in the middle of a call", "closed", slow=True, slack=7)
+def test_silence(n, gateway):
+    call = framed(record(device="no path"))
+    return "" if b"insertRecord" in pause(gateway, framed(LOGIN) + call[:9], n - 4, call[9:]) else "closed"
+
+
+@edge("Wrong passwords for a user, until the first login", "too many wrong passwords")
+def test_guesses(n, tmp_path):
+    with Gateway(tmp_path / "data", *users_file(tmp_path, ["root"]), program=SHUNT_RELEASE) as gateway:
+        last = [calls(gateway, LOGIN) for _ in range(n)][-1]
+    assert last.startswith("801")
+    return last if "too many" in last else ""
 
 
 def users_file(tmp_path, names, rounds=1):

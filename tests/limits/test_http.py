@@ -1,7 +1,9 @@
 """The limits of the routing daemon's HTTP server, which the gateway shares, and of addresses and secrets."""
 
+import contextlib
 import resource
 import socket
+import time
 
 import pytest
 import znodes as z
@@ -9,7 +11,7 @@ from edges import MIB, edge, shunt
 from ports import dead_address
 from programs import SHUNT_RELEASE
 
-from observer import DEADLINE_S, serve
+from observer import DEADLINE_S, eventually, serve
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,31 @@ def test_path(n, daemon):
 @edge("Query parameters", "400")
 def test_parameters(n, daemon):
     return ask(daemon, f"GET /health?{'&'.join(['a=1'] * n)} HTTP/1.0\r\n\r\n")
+
+
+@edge("Connections", "closed")
+def test_connections(n, daemon):
+    eventually(lambda: daemon.metrics()["shunt_http_connections"], 1)
+    before = daemon.metrics()["shunt_http_evictions_total"]
+    with contextlib.ExitStack() as stack:
+        for _ in range(n):
+            connection = stack.enter_context(contextlib.closing(daemon.connect()))
+            connection.request("GET", "/health")
+            assert connection.getresponse().read() == b"OK"
+        connection.request("GET", "/metrics")
+        unchanged = f"\nshunt_http_evictions_total {before:.0f}\n" in connection.getresponse().read().decode()
+    return "" if unchanged else "closed"
+
+
+@edge("Time to send a request, or to take more of an answer", "closed", slow=True, slack=7)
+def test_idle(n, daemon):
+    with socket.create_connection(("127.0.0.1", daemon.port), DEADLINE_S) as link, contextlib.suppress(ConnectionError):
+        link.sendall(b"GET /hea")
+        time.sleep(n - 4)
+        link.sendall(b"lth HTTP/1.0\r\n\r\n")
+        if b" 200 " in link.recv(100):
+            return ""
+    return "closed"
 
 
 @edge("Hosts in a `zk://` address", "more than 32 hosts")

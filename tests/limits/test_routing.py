@@ -248,3 +248,29 @@ def test_warnings(n, tmp_path):
     named = [line for line in lines if "IDEALSTATES/b" in line]
     assert len(named) == figure("Warnings about unreadable znodes in one update")
     return "".join(set(lines) - set(named))
+
+
+def explain(tmp_path, znodes, *arguments):
+    return json.loads(shunt("explain", z.write_directory(tmp_path, znodes), *arguments, "--json").stdout)
+
+
+@edge("Predicates that `explain` judges, for each table", "1 left out")
+def test_predicates(n, tmp_path):
+    sql = f"{ALL} WHERE {' AND '.join(f'abs(day) != {i}' for i in range(n))}"
+    missing = n - len(explain(tmp_path, z.small(), "--query", sql)["query"][0]["predicates"])
+    return f"{missing} left out" if missing else ""
+
+
+@edge("A filter or predicate, as it shows it", "...")
+def test_shown_filter(n, tmp_path):
+    condition = "day = length(concat(day, '".ljust(n - 3, "x") + "'))"
+    shown = explain(tmp_path, z.small(), "--query", f"{ALL} WHERE {condition}")["query"][0]["filter"]
+    return "" if shown == condition else shown
+
+
+@edge("Gaps at a time boundary that it lists", "1 left out")
+def test_gaps(n, tmp_path):
+    znodes = z.instances() | z.table(T, {f"o{i}": 10 + 2 * i for i in range(n + 1)} | {"last": 11 + 2 * n})
+    znodes |= z.table("t_REALTIME", {f"r{day}": day for day in range(10, 13 + 2 * n)})
+    missing = n - len(explain(tmp_path, znodes, T)["tables"][0]["boundary"]["gaps"])
+    return f"{missing} left out" if missing else ""
