@@ -102,9 +102,9 @@ def measure_union() -> None:
     ours = json.loads(subprocess.check_output([SHUNT, "bench", "pipe", "--json", "--round", "1ms"]))
     own = ours["unions"]["same"]["ns"]
     rows = [
-        ["IoTDB's optimised method, in Java", java["optimised"], verdict(java["optimised"] >= 25 * own, "25x")],
-        ["Its earlier method, with a union for each row", java["perRow"], ""],
-        ["`memcmp` of the same bytes", ours["memcmpNs"], ""],
+        ("IoTDB's optimised method, in Java", java["optimised"], verdict(java["optimised"] >= 25 * own, "25x")),
+        ("Its earlier method, with a union for each row", java["perRow"], ""),
+        ("`memcmp` of the same bytes", ours["memcmpNs"], ""),
     ]
     table(
         ["Name union, 10,000 rows of 100 names", "Time", "shunt", "Ratio", "Target"],
