@@ -41,12 +41,12 @@ test-limits: all $(VENV)/ready
 
 test-peers:
 	@tools/install-packages build test peers
-	@$(MAKE) --no-print-directory all asan $(VENV)/ready
+	@$(MAKE) --no-print-directory all asan plugin $(VENV)/ready
 	tools/fixed-layout $(VENV)/bin/pytest -q tests/peers
 
 lint:
 	@tools/install-packages build test lint bench
-	@$(MAKE) --no-print-directory asan $(VENV)/ready
+	@$(MAKE) --no-print-directory asan lint-java $(VENV)/ready
 	tools/lint
 
 format: $(VENV)/ready

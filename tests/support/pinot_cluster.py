@@ -34,14 +34,26 @@ class Pinot:
     def server_name(self, number):
         return f"Server_127.0.0.1_{self.port + 10 + number}"
 
-    def ask(self, address, path, method="GET", body=None):
-        data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(
-            f"http://{address}{path}", data, {"Content-Type": "application/json"}, method=method
-        )
+    def send(self, address, path, method="GET", data=None, content_type="application/json"):
+        request = urllib.request.Request(f"http://{address}{path}", data, {"Content-Type": content_type}, method=method)
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as response:
-            text = response.read().decode()
+            return response.read()
+
+    def ask(self, address, path, method="GET", body=None):
+        text = self.send(address, path, method, None if body is None else json.dumps(body).encode()).decode()
         return json.loads(text) if text.startswith(("{", "[")) else text
+
+    def copy_segment(self, table, segment, to_table):
+        """Uploads a segment of one offline table to another."""
+        archive = self.send(self.controller, f"/segments/{table}/{segment}")
+        head = b'--segment-boundary\r\nContent-Disposition: form-data; name="segment"; filename="segment"\r\n\r\n'
+        self.send(
+            self.controller,
+            f"/v2/segments?tableName={to_table}&tableType=OFFLINE",
+            "POST",
+            head + archive + b"\r\n--segment-boundary--\r\n",
+            "multipart/form-data; boundary=segment-boundary",
+        )
 
 
 def free_ports():

@@ -139,13 +139,17 @@ def split_lines(text):
 
 def check_replay(history, expected_text):
     """Replays a history, and raises Difference at the first answer that the expected lines do not allow."""
+    check_answers(history, expected_text, programs.run("replay", history).stdout)
+
+
+def check_answers(history, expected_text, answers_text):
     lines = enumerate(split_lines(history.read_text("utf-8")), 1)
     questions = [(number, line) for number, line in lines if line.strip() and set(json.loads(line)) & set(QUESTIONS)]
     expected = split_lines(expected_text)
     assert questions and len(questions) == len(expected), (
         f"{len(questions)} questions, {len(expected)} expected answers"
     )
-    answers = split_lines(programs.run("replay", history).stdout)
+    answers = split_lines(answers_text)
     assert len(answers) == len(questions), f"{len(answers)} lines of output for {len(questions)} questions"
     for (number, question), wanted, answer in zip(questions, expected, answers, strict=True):
         try:

@@ -23,7 +23,7 @@ import org.apache.pinot.spi.utils.JsonUtils;
 import org.apache.pinot.spi.utils.builder.TableNameBuilder;
 
 /** Puts a history's three questions to a broker. */
-final class Questions {
+class Questions {
   /** What Pinot answered, and the line for expected.jsonl, which leaves open what another router may vary. */
   record Answer(ObjectNode given, ObjectNode allowed) {
     Answer(ObjectNode exact) {
@@ -31,8 +31,8 @@ final class Questions {
     }
   }
 
-  private final Cluster cluster;
-  private final Broker broker;
+  final Cluster cluster;
+  final Broker broker;
 
   Questions(Cluster cluster, Broker broker) {
     this.cluster = cluster;
@@ -50,7 +50,7 @@ final class Questions {
     }
   }
 
-  private Answer route(String sql, long requestId) throws Exception {
+  Answer route(String sql, long requestId) throws Exception {
     ObjectNode given = object();
     ObjectNode allowed = object();
     for (Broker.Routed routed : broker.route(sql, requestId)) {
@@ -65,7 +65,7 @@ final class Questions {
     return new Answer(object().set("tables", given), object().set("tables", allowed));
   }
 
-  private static ObjectNode picks(Broker.Routed routed) {
+  static ObjectNode picks(Broker.Routed routed) {
     Map<String, SegmentsToQuery> byName = new TreeMap<>();
     routed.result().getServerInstanceToSegmentsMap().forEach((server, to) -> byName.put(server.getInstanceId(), to));
     ObjectNode servers = object();
@@ -124,13 +124,16 @@ final class Questions {
     return result.put("spread", balanced || fewest == most);
   }
 
-  private Answer status(String table) {
+  Answer status(String table) {
     SelectorView view = broker.selector(table, null);
     if (view == null) {
       throw new IllegalArgumentException("no routing for " + table);
     }
+    return status(table, gauges(table, view));
+  }
+
+  Answer status(String table, ObjectNode gauges) {
     ObjectNode answer = object().put("table", table);
-    ObjectNode gauges = gauges(table, view);
     if (broker.isTableDisabled(table)) {
       gauges.fieldNames().forEachRemaining(answer::putNull);
     } else {
@@ -188,11 +191,11 @@ final class Questions {
     return new Answer(answer);
   }
 
-  private static ObjectNode object() {
+  static ObjectNode object() {
     return JsonUtils.newObjectNode();
   }
 
-  private static ArrayNode sorted(Collection<String> names) {
+  static ArrayNode sorted(Collection<String> names) {
     ArrayNode array = JsonUtils.newArrayNode();
     names.stream().sorted().forEach(array::add);
     return array;

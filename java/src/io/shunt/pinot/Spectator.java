@@ -1,0 +1,121 @@
+package io.shunt.pinot;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.function.Predicate;
+import org.apache.helix.InstanceType;
+import org.apache.helix.manager.zk.ZKHelixManager;
+import org.apache.helix.zookeeper.datamodel.ZNRecord;
+import org.apache.helix.zookeeper.zkclient.callback.ZkAsyncCallbacks.DefaultCallback;
+import org.apache.helix.zookeeper.zkclient.callback.ZkAsyncCallbacks.ExistsCallbackHandler;
+import org.apache.helix.zookeeper.zkclient.callback.ZkAsyncCallbacks.GetDataCallbackHandler;
+import org.apache.helix.zookeeper.zkclient.serialize.PathBasedZkSerializer;
+import org.apache.pinot.spi.utils.builder.TableNameBuilder;
+import org.apache.zookeeper.KeeperException.Code;
+import org.apache.zookeeper.common.PathUtils;
+
+/**
+ * The broker's Helix spectator, which also reads znodes as they are stored, in the same session. Paths are relative to
+ * the cluster's root. A read that fails for any cause but absence throws UncheckedIOException.
+ */
+final class Spectator extends ZKHelixManager {
+  /** Stands for the version of a znode that does not exist. */
+  static final long ABSENT = -1;
+
+  interface Receiver {
+    /** The bytes are null if the znode does not exist. */
+    void accept(String path, byte[] bytes, long version);
+  }
+
+  private final String root;
+
+  Spectator(String cluster, String instance, String zkAddress) {
+    super(cluster, instance, InstanceType.SPECTATOR, zkAddress);
+    root = "/" + cluster + "/";
+  }
+
+  /**
+   * Helix parses every ideal state and external view whenever it renews its watches, only to learn their names. From
+   * now on those of a table read as empty, unless Pinot's own manager needs them.
+   */
+  void parseAssignmentsOnlyOf(Predicate<String> needed) {
+    PathBasedZkSerializer stock = _zkclient.getZkSerializer();
+    List<String> folders = List.of(root + Mirror.IDEAL_STATES, root + Mirror.EXTERNAL_VIEWS);
+    _zkclient.setZkSerializer(new PathBasedZkSerializer() {
+      @Override
+      public byte[] serialize(Object data, String path) {
+        return stock.serialize(data, path);
+      }
+
+      @Override
+      public Object deserialize(byte[] bytes, String path) {
+        int start = path.lastIndexOf('/') + 1;
+        String name = path.substring(start);
+        boolean skipped =
+            folders.contains(path.substring(0, start)) && TableNameBuilder.isTableResource(name) && !needed.test(name);
+        return skipped ? new ZNRecord(name) : stock.deserialize(bytes, path);
+      }
+    });
+  }
+
+  List<String> children(String folder) {
+    return _zkclient.getChildren(root + folder.substring(0, folder.length() - 1));
+  }
+
+  /** A version is the id of the last transaction that wrote the znode, so it tells one that was made anew. */
+  long[] versions(List<String> paths) {
+    List<ExistsCallbackHandler> replies = new ArrayList<>();
+    for (String path : paths) {
+      ExistsCallbackHandler reply = new ExistsCallbackHandler();
+      _zkclient.asyncExists(root + path, reply);
+      replies.add(reply);
+    }
+    long[] versions = new long[paths.size()];
+    for (int i = 0; i < versions.length; i++) {
+      versions[i] = exists(paths.get(i), replies.get(i)) ? replies.get(i).getStat().getMzxid() : ABSENT;
+    }
+    return versions;
+  }
+
+  /** Reads the znodes in order, with at most {@code window} of them on their way or waiting to be received. */
+  void read(List<String> paths, int window, Receiver receiver) {
+    Queue<GetDataCallbackHandler> replies = new ArrayDeque<>();
+    int asked = 0;
+    for (String path : paths) {
+      for (; asked < paths.size() && replies.size() < window; asked++) {
+        GetDataCallbackHandler reply = new GetDataCallbackHandler();
+        _zkclient.asyncGetData(root + paths.get(asked), reply);
+        replies.add(reply);
+      }
+      GetDataCallbackHandler reply = replies.remove();
+      if (exists(path, reply)) {
+        receiver.accept(path, reply.getData() != null ? reply.getData() : new byte[0], reply.getStat().getMzxid());
+      } else {
+        receiver.accept(path, null, ABSENT);
+      }
+    }
+  }
+
+  /** Whether ZooKeeper allows a znode of this name. */
+  static boolean canExist(String name) {
+    try {
+      PathUtils.validatePath("/" + name);
+      return !name.isEmpty() && name.indexOf('/') < 0;
+    } catch (IllegalArgumentException e) {
+      return false;
+    }
+  }
+
+  private boolean exists(String path, DefaultCallback reply) {
+    reply.waitForSuccess();
+    int code = reply.getRc();
+    if (code != Code.OK.intValue() && code != Code.NONODE.intValue()) {
+      throw new UncheckedIOException(new IOException("Cannot read " + root + path + ": ZooKeeper error " + code));
+    }
+    return code == Code.OK.intValue();
+  }
+}
