@@ -67,7 +67,7 @@ def test_history(case, answers):
 def test_scenarios():
     done = run("scenarios")
     outcomes = [line.split()[0] for line in done.stdout.splitlines()]
-    assert len(outcomes) >= 17 and set(outcomes) == {"passed"}, done.stdout + done.stderr[-10000:]
+    assert len(outcomes) >= 19 and set(outcomes) == {"passed"}, done.stdout + done.stderr[-10000:]
 
 
 def test_native_memory_is_level_after_many_rebuilds_under_queries():

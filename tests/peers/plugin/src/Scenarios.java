@@ -10,6 +10,7 @@ import static shunt.oracle.SmallCluster.record;
 import static shunt.oracle.SmallCluster.segments;
 import static shunt.oracle.SmallCluster.servers;
 
+import io.shunt.pinot.Rig;
 import java.io.PrintStream;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -19,6 +20,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.function.LongSupplier;
+import java.util.stream.LongStream;
 import org.apache.helix.HelixConstants.ChangeType;
 import org.apache.helix.HelixDataAccessor;
 import org.apache.helix.zookeeper.datamodel.ZNRecord;
@@ -215,6 +218,20 @@ public final class Scenarios {
     expect(1234L, c.manager.getQueryTimeoutMs(OFFLINE));
     expect("b", servers(c.route(ALL_OFFLINE, 1)));
     expect(true, c.rig.shuntRoutes(OFFLINE));
+  }
+
+  public void aBadSettingIsNamed() {
+    expectFailure("shunt.mode is 'shadw'", () -> Rig.checkSettings(Map.of("shunt.mode", "shadw")));
+    for (String percent : List.of("101", "-1", "NaN", "5%")) {
+      expectFailure("percent is '" + percent, () -> Rig.checkSettings(Map.of("shunt.shadow.percent", percent)));
+    }
+    Rig.checkSettings(Map.of("shunt.mode", " Shadow ", "shunt.shadow.percent", "0.5"));
+  }
+
+  public void timeRunsOnWhenTheWallClockIsSteppedBack() {
+    LongSupplier clock = Rig.forwardClock(
+        LongStream.of(1000, 500, 5000).iterator()::nextLong, LongStream.of(0, 10, 20).iterator()::nextLong);
+    expect(List.of(1000L, 1010L, 5000L), LongStream.generate(clock).limit(3).boxed().toList());
   }
 
   public void aRebuildReadsMetadataAgain() throws Exception {

@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicLong;
 import org.apache.helix.HelixConstants.ChangeType;
 import org.apache.helix.zookeeper.datamodel.ZNRecord;
 import org.apache.helix.zookeeper.datamodel.serializer.ZNRecordSerializer;
@@ -25,7 +24,6 @@ final class SmallCluster implements AutoCloseable {
   static final String PRUNERS = "'segmentPrunerTypes':['time','partition']";
   static final List<String> SERVERS = List.of("Server_a_1", "Server_b_1", "Server_c_1");
 
-  final AtomicLong nowMs = new AtomicLong(System.currentTimeMillis());
   final Cluster cluster;
   final Rig rig;
   final BrokerRoutingManager manager;
@@ -37,7 +35,7 @@ final class SmallCluster implements AutoCloseable {
       server.setMapField("pool", Map.of("tag", Integer.toString(pool)));
       put("CONFIGS/PARTICIPANT/", server);
     }
-    rig = new Rig(zkAddress, name, settings, nowMs::get);
+    rig = new Rig(zkAddress, name, settings, System::currentTimeMillis);
     manager = rig.manager;
   }
 

@@ -52,7 +52,7 @@ final class Follower {
     mirror = new Mirror(spectator, router);
     publisher = new Publisher(router, mirror, metrics);
     custody = new Custody(router, mirror, publisher, fallback, clockMs);
-    pins = new Pins(publisher::acquire, () -> TimeUnit.NANOSECONDS.toMillis(System.nanoTime()));
+    pins = new Pins(publisher::acquire, ForwardClock::steadyMs);
     try {
       update(mirror::readServers);
     } catch (RuntimeException e) {

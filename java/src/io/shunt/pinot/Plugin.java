@@ -34,14 +34,14 @@ final class Plugin {
   /** The spectator is one from {@link #newSpectator}, and connected. */
   BrokerRoutingManager newManager(
       BrokerMetrics metrics, ServerRoutingStatsManager stats, PinotConfiguration config, HelixManager spectator) {
+    ForwardClock clock = new ForwardClock(System::currentTimeMillis, ForwardClock::steadyMs);
     if (mode.equalsIgnoreCase("shadow")) {
-      ShadowRoutingManager manager = new ShadowRoutingManager(
-          metrics, stats, config, (Spectator) spectator, System::currentTimeMillis, shadowPercent);
+      ShadowRoutingManager manager =
+          new ShadowRoutingManager(metrics, stats, config, (Spectator) spectator, clock, shadowPercent);
       manager.follower.startTimer();
       return manager;
     }
-    ShuntRoutingManager manager =
-        new ShuntRoutingManager(metrics, stats, config, (Spectator) spectator, System::currentTimeMillis);
+    ShuntRoutingManager manager = new ShuntRoutingManager(metrics, stats, config, (Spectator) spectator, clock);
     manager.follower.startTimer();
     return manager;
   }
