@@ -1,3 +1,5 @@
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -11,13 +13,15 @@ import java.util.function.Function;
  * The two ways in which IoTDB has built the name union of an insert's rows, written from their description.
  *
  * <p>The input is that of `shunt bench pipe`: rows of one device, each with a copy of its own of the same names, as a
- * Thrift decoder leaves them. It prints one JSON line: the median nanoseconds of each way.
+ * Thrift decoder leaves them. It prints one JSON line: the median CPU time of each way, in
+ * nanoseconds, without that of the collector's threads.
  */
 public final class NameUnion {
     private static final int ROWS = 10_000;
     private static final int NAMES = 100;
     private static final long WARM_UP_NS = 1_000_000_000L;
     private static final long MEASURED_NS = 500_000_000L;
+    private static final ThreadMXBean CLOCK = ManagementFactory.getThreadMXBean();
 
     private record Row(String device, String[] names) {}
 
@@ -69,11 +73,11 @@ public final class NameUnion {
 
     private static long medianNs(Function<List<Row>, Map<String, String[]>> way, List<Row> rows) {
         List<Long> times = new ArrayList<>();
-        long origin = System.nanoTime();
-        while (System.nanoTime() - origin < WARM_UP_NS + MEASURED_NS || times.size() < 5) {
-            long start = System.nanoTime();
+        long origin = CLOCK.getCurrentThreadCpuTime();
+        while (CLOCK.getCurrentThreadCpuTime() - origin < WARM_UP_NS + MEASURED_NS || times.size() < 5) {
+            long start = CLOCK.getCurrentThreadCpuTime();
             Map<String, String[]> unions = way.apply(rows);
-            long took = System.nanoTime() - start;
+            long took = CLOCK.getCurrentThreadCpuTime() - start;
             if (!Arrays.equals(unions.get(rows.get(0).device), rows.get(0).names)) {
                 throw new AssertionError("the union is wrong");
             }

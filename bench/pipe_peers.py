@@ -10,6 +10,7 @@ growth   the gateway alone, with ten times the devices and ten times the backlog
 import argparse
 import contextlib
 import json
+import signal
 import subprocess
 import sys
 import tempfile
@@ -251,6 +252,7 @@ def read_options() -> argparse.Namespace:
 
 def main() -> None:
     options = read_options()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("pipe_peers: terminated"))  # so that the servers are ended too
     with (
         tempfile.TemporaryDirectory(prefix="pipe-peers-", dir=options.dir.resolve()) as name,
         contextlib.ExitStack() as stack,

@@ -150,9 +150,11 @@ static bool write_staged(shunt_intake *intake)
         take_back(intake, status == SHUNT_ERR_TOO_BIG);
         return false;
     }
+    bool lone = TAILQ_EMPTY(&intake->written) && TAILQ_NEXT(TAILQ_FIRST(&intake->staged), link) == NULL &&
+                intake->staged_end - intake->end < WRITE_BYTES;
     intake->end = intake->staged_end;
     if (!intake->ledger->options->syncs_later) {
-        shunt_syncer_ask(&intake->syncer);
+        (lone ? shunt_syncer_hurry : shunt_syncer_ask)(&intake->syncer);
     }
     shunt_offers_publish(&intake->offers, intake->end, shunt_clock_epoch_ms());
     for (shunt_ticket *ticket = TAILQ_FIRST(&intake->staged); ticket != NULL; ticket = TAILQ_NEXT(ticket, link)) {

@@ -4,7 +4,7 @@
  * shares the next. When the journal has no room, or cannot be written, records wait in memory, in order, until there is
  * room or their time is up.
  *
- * Threads: the loop's. Syncs run on a thread of their own. */
+ * Threads: the loop's. Syncs run on a thread of their own, except the quick ones of a lone writer. */
 #ifndef SHUNT_GATEWAY_INTAKE_H
 #define SHUNT_GATEWAY_INTAKE_H
 

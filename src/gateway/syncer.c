@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "gateway/threads.h"
 
-enum { PERIOD_MS = 1000 };
+enum { PERIOD_MS = 1000, QUICK_MS = 5 };
 
 static void *run(void *context)
 {
@@ -22,6 +22,7 @@ static void *run(void *context)
         syncer->asked = false;
         pthread_mutex_unlock(&syncer->lock);
         shunt_error err;
+        int64_t start = shunt_clock_steady_ms();
         bool synced = shunt_journal_sync(syncer->journal, &err) == SHUNT_OK;
         if (synced != well) {
             shunt_log(synced ? SHUNT_LOG_INFO : SHUNT_LOG_ERROR, "%s",
@@ -29,6 +30,7 @@ static void *run(void *context)
         }
         well = synced;
         if (asked) {
+            syncer->is_quick = synced && shunt_clock_steady_ms() - start <= QUICK_MS;
             eventfd_write(syncer->news_fd, 1);
         }
     }
@@ -55,6 +57,16 @@ static void raise_flag(shunt_syncer *syncer, bool *flag)
 void shunt_syncer_ask(shunt_syncer *syncer)
 {
     raise_flag(syncer, &syncer->asked);
+}
+
+void shunt_syncer_hurry(shunt_syncer *syncer)
+{
+    int64_t start = shunt_clock_steady_ms();
+    if (syncer->is_quick && shunt_journal_sync(syncer->journal, NULL) == SHUNT_OK) {
+        syncer->is_quick = shunt_clock_steady_ms() - start <= QUICK_MS;
+    } else {
+        shunt_syncer_ask(syncer);
+    }
 }
 
 void shunt_syncer_stop(shunt_syncer *syncer)
