@@ -16,11 +16,11 @@ typedef struct shunt_login {
 } shunt_login;
 
 typedef struct shunt_session {
-    bool is_open;
     shunt_link link;
-    shunt_endpoint peer;
     int64_t id, statement_id;
     shunt_precision precision; /* the peer's */
+    shunt_endpoint peer;
+    bool is_open;
     shunt_buf request, reply;
 } shunt_session;
 

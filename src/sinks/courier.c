@@ -1,6 +1,7 @@
 #include "sinks/courier.h"
 
 #include "base/clock.h"
+#include "sinks/grouping.h"
 
 enum { MAX_LESSONS = 16384, REMEMBER_MS = 30000, MAX_REASON_BYTES = 400 };
 
@@ -145,7 +146,7 @@ static shunt_status narrow(shunt_courier *courier, const shunt_entry *entry, shu
     return shunt_rejects_add(courier->rejects, entry, &refusal, err);
 }
 
-/* The entries agree in `aligned`. */
+/* The entries are of one kind. */
 static shunt_status send_run(shunt_courier *courier, shunt_entry *entries, size_t count, shunt_arena *arena,
                              shunt_error *err)
 {
@@ -178,8 +179,11 @@ static shunt_status send_all(shunt_courier *courier, shunt_entry *entries, size_
             entries[kept++] = entries[i];
         }
     }
+    if (status == SHUNT_OK && !shunt_entries_group(entries, kept, arena)) {
+        return shunt_fail_memory(err);
+    }
     for (size_t start = 0, end = 0; start < kept && status == SHUNT_OK; start = end) {
-        while (end < kept && entries[end].aligned == entries[start].aligned) {
+        while (end < kept && shunt_entry_kind(&entries[end]) == shunt_entry_kind(&entries[start])) {
             end++;
         }
         status = send_run(courier, entries + start, end - start, arena, err);

@@ -23,7 +23,7 @@ typedef struct shunt_courier {
     shunt_rows rows;
 } shunt_courier;
 
-/* The entries must suit shunt_request_write(), except that they may differ in `aligned`. They are overwritten, and
+/* The entries must suit shunt_request_write(), except that they may differ in kind. They are overwritten, and
  * their parts are made in the arena. A failure means that it is worth trying again later. */
 shunt_status shunt_courier_send(shunt_courier *courier, shunt_entry *entries, size_t count, shunt_arena *arena,
                                 shunt_error *err);

@@ -1,7 +1,7 @@
 /* iotdb-thrift-sink: forwards with ordinary insert calls, one at a time, so every device keeps its order.
  *
  * Entries are first put in a form that any IoTDB stores rightly: a row holds no nulls, typed and untyped values go
- * apart, and a tablet is plain, sorted and of bounded size. Runs of one form then go as batches. */
+ * apart, and a tablet is plain, sorted and of bounded size. They then go in batches. */
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -136,8 +136,7 @@ static shunt_status add(iotdb_sink *sink, shunt_entry entry, shunt_error *err)
 {
     shunt_insert *batch = &sink->batch;
     size_t size = shunt_request_size(&entry);
-    if (batch->count > 0 &&
-        (batch->entries[0].form != entry.form || sink->batch_bytes + size > (size_t)sink->base.batch_bytes)) {
+    if (batch->count > 0 && sink->batch_bytes + size > (size_t)sink->base.batch_bytes) {
         shunt_status status = iotdb_flush(&sink->base, err);
         if (status != SHUNT_OK) {
             return status;

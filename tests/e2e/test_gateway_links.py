@@ -46,6 +46,21 @@ def test_a_lost_connection_fails_over_and_sends_the_window_again(tmp_path, targe
             assert gateway.pipe("up")["DeliveredPoints"] == "30000"
 
 
+def test_rows_and_tablets_share_batches_and_each_device_keeps_its_order(tmp_path, target):
+    with wire.Relay(target.rpc_port) as relay:
+        pipes = [create_pipe("up", {"node-urls": relay.address}), "STOP PIPE up"]
+        with Gateway(tmp_path / "data", pipes=pipes) as gateway:
+            for n in range(30):
+                both = (wire.tablet if n // 10 == 1 else wire.records)("root.a.both", n, 1)
+                insert(gateway, wire.tablet("root.a.tablets", n, 1), both, wire.records("root.a.rows", n, 1))
+            gateway.sql("START PIPE up")
+            gateway.drain("up")
+        methods = [wire.method_of(call) for call in relay.calls if b"insert" in call]
+        assert methods == ["insertRecords", "insertTablets", "insertRecords"]
+    for device in ("tablets", "both", "rows"):
+        assert series(target.rows("p"), f"root.a.{device}") == [*range(30)]
+
+
 def test_a_refusal_that_may_pass_is_waited_out(tmp_path, target):
     codes = [606, 305, 803]
     with wire.Relay(target.rpc_port, lambda call: b"insert" in call and codes and codes.pop()) as relay:

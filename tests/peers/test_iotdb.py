@@ -42,7 +42,7 @@ def test_a_java_client_with_its_defaults_writes_through_to_iotdb(gateway, node, 
     database = f"root.java{version[0]}"
     command = ["java", "-cp", class_path(f"session-{version}"), FOLDER / "Client.java", str(gateway.rpc_port), database]
     said = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=300).stdout
-    assert "p RUNNING\nup RUNNING\n300: SELECT * is not supported" in said
+    assert "p RUNNING\nup RUNNING\n300: SELECT is not supported" in said
     devices = [f"{database}.{name}" for name in ("built", "constructed", "records", "pooled")]
     expected = points({"device": one, "time": n, "values": java_row(n)} for one in devices for n in range(300))
     assert points(gateway.rows("p")) == expected
