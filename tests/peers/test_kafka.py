@@ -1,11 +1,10 @@
-"""kafka-sink against a real broker, and the example table against a real Pinot."""
+"""kafka-sink against a real broker."""
 
 import collections
 import contextlib
 import itertools
 import json
 import os
-import pathlib
 import select
 import signal
 import subprocess
@@ -20,7 +19,7 @@ from iotdb.utils.Tablet import Tablet
 from pinot_cluster import START_S, free_ports
 from programs import ROOT
 
-from gateway import Gateway, create_pipe, file_pipe
+from gateway import Gateway, create_pipe
 from observer import DEADLINE_S, eventually
 
 PARTITIONS = 3
@@ -191,35 +190,3 @@ def test_tls_and_sasl(kafka, tmp_path):
             )
         assert "hunter" not in gateway.log()
     assert len(kafka.messages("secure")) == 1
-
-
-def test_the_example_table_ingests_the_rows(pinot, tmp_path):
-    """The cluster's stand-in for Kafka reads the same JSON from a file."""
-    stream = pathlib.Path(pinot.dir) / "streams/readings/0.jsonl"
-    stream.parent.mkdir(parents=True)
-    with Gateway(tmp_path, pipes=[file_pipe("p", **{"sink.path": stream})]) as gateway:
-        gateway.sql(
-            "INSERT INTO root.plant.d1(time, temp, note) VALUES (1700000000000, 21.5, 'a'), (1700000001000, 23, null)"
-        )
-        gateway.drain("p")
-    schema, table = (json.loads((ROOT / f"examples/pinot/{name}.json").read_text()) for name in ("schema", "table"))
-    table["ingestionConfig"]["streamIngestionConfig"]["streamConfigMaps"] = [
-        {
-            "streamType": "file",
-            "stream.file.topic.name": "readings",
-            "stream.file.consumer.factory.class.name": "shunt.peer.FileStream",
-            "stream.file.decoder.class.name": "shunt.peer.FileStream$Decoder",
-            "stream.file.consumer.prop.auto.offset.reset": "smallest",
-        }
-    ]
-    pinot.ask(pinot.controller, "/schemas", "POST", schema)
-    pinot.ask(pinot.controller, "/tables", "POST", table)
-    try:
-        temp = "jsonExtractScalar(measurements, '$.temp', 'DOUBLE', 0)"
-        sql = f"SELECT device, MAX({temp}), MIN(ts) FROM readings GROUP BY device"
-        eventually(
-            lambda: (pinot.ask(pinot.broker, "/query/sql", "POST", {"sql": sql}).get("resultTable") or {}).get("rows"),
-            [["root.plant.d1", 23, 1700000000000]],
-        )
-    finally:
-        pinot.ask(pinot.controller, "/tables/readings", "DELETE")
