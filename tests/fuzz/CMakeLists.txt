@@ -2,18 +2,21 @@
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
 file(GLOB helpers CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM helpers ${targets})
+list(REMOVE_ITEM helpers ${targets} ${CMAKE_CURRENT_SOURCE_DIR}/mutator.c)
 
 # libFuzzer brings a main() of its own, and the linker then leaves replay.c out.
 add_library(fuzz_helpers STATIC ${helpers})
 target_include_directories(fuzz_helpers PUBLIC ..)
 target_link_libraries(fuzz_helpers PUBLIC shunt_internals)
+add_library(fuzz_mutator OBJECT mutator.c)
+target_include_directories(fuzz_mutator PRIVATE ..)
 
 foreach(source IN LISTS targets)
     string(REGEX REPLACE ".*/fuzz_(.*)\\.c$" "\\1" name ${source})
     add_executable(fuzz_${name} ${source})
     target_link_libraries(fuzz_${name} PRIVATE fuzz_helpers)
     if(SHUNT_SANITIZE MATCHES "fuzzer")
+        target_link_libraries(fuzz_${name} PRIVATE fuzz_mutator)
         target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
     else()
         add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name}.txt)

@@ -1,9 +1,10 @@
-/* A CSV file, with each cell read as a number and as a date. The first byte chooses the separator and the escapes.
- * Records that are written out again, as RFC 4180 has it, must read back the same. Words from: csv/[a-z]*.c */
-#include "csv/date.h"
+/* A CSV file, with each cell read as a number and as a date. The first byte chooses the separator and the escapes,
+ * or that the file is imported.
+ * Records that are written out again, as RFC 4180 has it, must read back the same. Words from: csv/[a-z]*.c
+ * cli/import_*.c iotdb/value.c */
+#include "cli/import_sheet.h"
 #include "csv/number.h"
-#include "csv/records.h"
-#include "fuzz/fuzz.h"
+#include "fuzz/inserts.h"
 
 static void read_cell(shunt_str text)
 {
@@ -30,7 +31,8 @@ static void write_record(const shunt_csv *csv, shunt_buf *out)
         read_cell(text);
         shunt_buf_puts(out, text.len > 0 && text.ptr[0] == 'x' ? "\"" : "\"x");
         for (size_t at = 0; at < text.len; at++) {
-            shunt_buf_append(out, text.ptr[at] == '"' ? "\"\"" : text.ptr + at, text.ptr[at] == '"' ? 2 : 1);
+            shunt_buf_puts(out, text.ptr[at] == '"' ? "\"" : "");
+            shunt_buf_putc(out, text.ptr[at] == '\r' ? '\n' : text.ptr[at]); /* as any line break in quotes is read */
         }
         shunt_buf_puts(out, i + 1 < csv->count ? "\"," : "\"\n");
     }
@@ -53,10 +55,31 @@ static bool copy_file(shunt_str bytes, const char *encoding, char separator, boo
     return read;
 }
 
+static bool import(const char *path, shunt_precision precision)
+{
+    shunt_sheet sheet = {0};
+    shunt_sheet_options options = {.precision = precision, .date_order = SHUNT_DATE_ORDERS};
+    shunt_insert insert = {0};
+    shunt_error err;
+    bool read = shunt_sheet_open(&sheet, path, &options, &err) == SHUNT_OK &&
+                shunt_sheet_survey(&sheet, "reading", &err) == SHUNT_OK;
+    while (read && (read = shunt_sheet_next(&sheet, &err) == SHUNT_OK) && sheet.csv.count > 0) {
+        FUZZ_CHECK(shunt_sheet_read_row(&sheet, &insert, &err) != SHUNT_ERR_NO_MEMORY);
+    }
+    fuzz_forward(&insert);
+    read &= insert.points > 0;
+    shunt_insert_fini(&insert);
+    shunt_sheet_close(&sheet);
+    return read;
+}
+
 bool fuzz_one(shunt_str input)
 {
     shunt_reader in = shunt_reader_over(input);
     uint8_t dialect = shunt_reader_u8(&in);
+    if ((dialect & 8) != 0) {
+        return import(fuzz_file("data.csv", shunt_reader_take(&in, in.left)), dialect % 4 % 3);
+    }
     shunt_buf once = {0}, twice = {0};
     bool accepted = copy_file(shunt_reader_take(&in, in.left), NULL, ",;\t|"[dialect % 4], dialect & 4, &once);
     if (once.len > 0 && memchr(once.data, '\0', once.len) == NULL) {
