@@ -15,7 +15,7 @@ soak:
 coverage:
 	@tools/install-packages build test
 	@$(MAKE) --no-print-directory all tsan $(VENV)/ready
-	$(call build,build/coverage,-DCMAKE_BUILD_TYPE=Debug -DSHUNT_TESTS=ON -DCMAKE_C_FLAGS=--coverage)
+	$(call build,build/coverage,-DCMAKE_BUILD_TYPE=Debug -DSHUNT_TESTS=ON '-DCMAKE_C_FLAGS=--coverage -fprofile-update=atomic')
 	find build/coverage -name '*.gcda' -delete
 	-ctest --test-dir build/coverage -j $(JOBS) --output-on-failure
 	-SHUNT_UNDER_TEST=build/coverage/shunt tools/fixed-layout $(VENV)/bin/pytest -q tests/e2e

@@ -223,6 +223,7 @@ def test_a_copy_that_does_not_fit_its_disk_is_a_failure(tmp_path, command, name)
         source,
         tmp_path / name,
         expect=3,
+        program=SHUNT_RELEASE,  # the limit would also cut the counts of a coverage build
         restore_signals=False,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300)),
     )
