@@ -15,6 +15,10 @@
 enum { MAX_NODES = 64, DEFAULT_PORT = 6667, TIMEOUT_MS = 60000, MAX_TABLET_BYTES = 4 << 20 };
 enum { RESEND_BYTES = 32 << 20, RESEND_SECONDS = 300, MAX_RESEND_SECONDS = 86400 };
 
+/* A slow target might outlast the time-out on a full batch again and again, and the pipe would never move. So batches
+ * start small, and follow how quickly they are answered. */
+enum { FIRST_BATCH_BYTES = 16 << 10, LEAST_BATCH_BYTES = 1 << 10, QUICK_MS = 2000, SLOW_MS = 8000 };
+
 typedef struct iotdb_sink {
     shunt_sink base;
     shunt_endpoint nodes[MAX_NODES];
@@ -24,6 +28,7 @@ typedef struct iotdb_sink {
     shunt_courier courier;
     shunt_insert batch; /* owns all that it points to */
     size_t batch_bytes;
+    int64_t largest_batch_bytes;
     shunt_rows rows;
     shunt_buf names, values, statement;
     shunt_arena piece;
@@ -85,6 +90,8 @@ static shunt_status iotdb_init(shunt_sink *base, shunt_error *err)
     if (shunt_str_is_nocase(strategy, "random")) {
         sink->next_node = shunt_random_below(&(shunt_random){(uint64_t)shunt_clock_ns(CLOCK_REALTIME)}, UINT16_MAX);
     }
+    sink->largest_batch_bytes = base->batch_bytes;
+    base->batch_bytes = SHUNT_MIN(base->batch_bytes, FIRST_BATCH_BYTES);
     int64_t seconds = RESEND_SECONDS;
     base->resend.bytes = RESEND_BYTES;
     if (shunt_attributes_int(attributes, "resend.bytes", 0, INT64_MAX, &base->resend.bytes, err) != SHUNT_OK ||
@@ -114,11 +121,24 @@ static shunt_status iotdb_open(shunt_sink *base, shunt_error *err)
     return status;
 }
 
+static void resize_batches(iotdb_sink *sink, bool sent, int64_t took_ms)
+{
+    int64_t bytes = sink->base.batch_bytes;
+    if (took_ms > SLOW_MS) {
+        bytes = SHUNT_MAX(bytes / 4, LEAST_BATCH_BYTES);
+    } else if (sent && took_ms < QUICK_MS && sink->batch_bytes > (size_t)bytes / 2) {
+        bytes *= 2;
+    }
+    sink->base.batch_bytes = SHUNT_MIN(bytes, sink->largest_batch_bytes);
+}
+
 static shunt_status iotdb_flush(shunt_sink *base, shunt_error *err)
 {
     iotdb_sink *sink = (iotdb_sink *)base;
     shunt_insert *batch = &sink->batch;
+    int64_t start_ms = shunt_clock_steady_ms();
     shunt_status status = shunt_courier_send(&sink->courier, batch->entries, batch->count, &batch->arena, err);
+    resize_batches(sink, status == SHUNT_OK, shunt_clock_steady_ms() - start_ms);
     shunt_insert_reset(batch);
     sink->batch_bytes = 0;
     return status;

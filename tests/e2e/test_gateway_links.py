@@ -61,6 +61,16 @@ def test_rows_and_tablets_share_batches_and_each_device_keeps_its_order(tmp_path
         assert series(target.rows("p"), f"root.a.{device}") == [*range(30)]
 
 
+def test_batches_start_small_and_grow_to_their_limit(tmp_path, target):
+    with wire.Relay(target.rpc_port) as relay:
+        pipes = [create_pipe("up", {"node-urls": relay.address, "batch.size-bytes": 100_000})]
+        with Gateway(tmp_path / "data", pipes=pipes) as gateway:
+            insert(gateway, wire.records("root.a.d", 0, 2000, 30))
+            gateway.drain("up")
+        sizes = [len(call) for call in relay.calls if b"insert" in call]
+        assert sizes[0] < 17_000 and 90_000 < max(sizes) < 102_000
+
+
 def test_a_refusal_that_may_pass_is_waited_out(tmp_path, target):
     codes = [606, 305, 803]
     with wire.Relay(target.rpc_port, lambda call: b"insert" in call and codes and codes.pop()) as relay:

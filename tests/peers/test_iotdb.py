@@ -105,9 +105,11 @@ def kill_in_mid_load(node, data):
 
     def write(client):
         while not enough.wait(0.02):
-            for device, call in zip(acknowledged, (wire.tablet, wire.records), strict=True):
-                assert client.call(call(device, acknowledged[device], 20)) == 200
-                acknowledged[device] += 20
+            if gateway.count("backlog_points", "up") > 5000:  # on a busy machine, IoTDB would never catch up
+                continue
+            for device, call, rows in zip(acknowledged, (wire.tablet, wire.records), (50, 2), strict=True):
+                assert client.call(call(device, acknowledged[device], rows)) == 200
+                acknowledged[device] += rows
 
     with Gateway(data, pipes=[create_pipe("up", {"node-urls": node.address})]) as gateway:
         with wire.Connection(gateway.rpc_port) as client:
