@@ -1,0 +1,77 @@
+"""What an earlier version offered and stored still works. tests/promises/README.md says what each file holds."""
+
+import json
+import shutil
+import sys
+import tarfile
+
+import pytest
+from programs import ROOT, run
+
+from gateway import Gateway
+from observer import eventually
+
+PROMISES = ROOT / "tests/promises"
+VERSIONS = sorted(path.name for path in PROMISES.iterdir() if path.is_dir())
+
+
+def check_api(include, expect):
+    return run(ROOT / "tools/api", "--include", include, program=sys.executable, expect=expect).stdout
+
+
+def test_the_headers_offer_exactly_what_is_promised():
+    check_api(ROOT / "include/shunt", 0)
+
+
+@pytest.mark.parametrize(
+    ("header", "old", "new", "says"),
+    [
+        ("route.h", "SHUNT_API void shunt_route_free(shunt_route *route);", "", "void shunt_route_free"),
+        ("router.h", "int64_t now_ms", "int32_t now_ms", "shunt_status shunt_router_commit"),
+        (
+            "route.h",
+            "    uint32_t server;",
+            "    bool first;\n    uint32_t server;",
+            "struct shunt_route_server, member 0",
+        ),
+        ("event.h", "} shunt_name_list;", "    int more;\n} shunt_name_list;", "struct shunt_name_list has 2 members"),
+        ("error.h", "SHUNT_ERR_IO = 12", "SHUNT_ERR_IO = 13", "enum shunt_status: SHUNT_ERR_IO"),
+        ("snapshot.h", "INVALID UINT32_MAX", "INVALID 0", "#define SHUNT_PARTITION_INVALID"),
+    ],
+)
+def test_a_broken_promise_is_named(tmp_path, header, old, new, says):
+    include = shutil.copytree(ROOT / "include/shunt", tmp_path / "shunt")
+    (include / header).write_text((include / header).read_text().replace(old, new))
+    assert f"lost or changed: {says}" in check_api(include, 1)
+
+
+def unpack(version, name, into):
+    with tarfile.open(PROMISES / version / f"{name}.tar.gz") as archive:
+        archive.extractall(into)
+    return into / name
+
+
+@pytest.mark.parametrize("name", ["dump", "history.jsonl"])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_saved_cluster_answers_as_its_source_does(tmp_path, version, name):
+    saved, source = unpack(version, name, tmp_path), ROOT / "tests/cases/clusters/pinot-draining"
+    queries = [f"SELECT * FROM {rest}" for rest in ("events WHERE userId = 7", "clicks", "orders", "logs")]
+    for verb, *rest in [["status"], *(["route", query] for query in queries)]:
+        done = run(verb, saved, *rest, "--json")
+        assert done.stderr == "" and done.stdout == run(verb, source, *rest, "--at", 1798178496001, "--json").stdout
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_gateway_goes_on_from_a_stored_data_directory(tmp_path, version):
+    expected = json.loads((PROMISES / version / "expected.json").read_text())
+    with Gateway(unpack(version, "data", tmp_path)) as gateway:
+        assert gateway.pipe("rows")["State"] == "STOPPED"
+        assert gateway.count("backlog_points", "rows") == sum(len(row["values"]) for row in expected["rows"][1:])
+        gateway.sql("START PIPE rows")
+        assert gateway.rows("rows") == expected["rows"]
+
+        gateway.sql("RESEND REJECTS refused")
+        eventually(lambda: gateway.rows("refused"), expected["refused"])
+
+        gateway.sql("INSERT INTO root.mean.d(time, s) VALUES (3, 8.0), (60000000, 0.0)")
+        assert gateway.rows("mean") == expected["mean"]
