@@ -16,7 +16,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 
-enum { START_MS = 60000, SESSION_MS = 3600000, BATCH = 1000 };
+enum { START_MS = 120000, ATTEMPT_MS = 3000, SESSION_MS = 3600000, BATCH = 1000 };
 
 static struct {
     const char *shunt;
@@ -151,6 +151,23 @@ static void write_settings(char path[PATH_MAX])
     }
 }
 
+/* With so long a session, the client would never give up on a connection that a starting server leaves unanswered. */
+static bool connect_client(void)
+{
+    rig.client = zookeeper_init(shunt_endpoint_format(&rig.endpoint).text, NULL, SESSION_MS, NULL, NULL, 0);
+    if (rig.client == NULL) {
+        rig_die("cannot start the ZooKeeper client");
+    }
+    for (int64_t deadline = shunt_clock_steady_ms() + ATTEMPT_MS; zoo_state(rig.client) != ZOO_CONNECTED_STATE;) {
+        if (shunt_clock_steady_ms() > deadline) {
+            zookeeper_close(rig.client);
+            return false;
+        }
+        drive_client();
+    }
+    return true;
+}
+
 void rig_start(const char *shunt)
 {
     char settings[PATH_MAX];
@@ -162,13 +179,10 @@ void rig_start(const char *shunt)
                                      "org.apache.zookeeper.server.ZooKeeperServerMain", settings, NULL},
                     STDERR_FILENO);
     zoo_set_debug_level((ZooLogLevel)0);
-    rig.client = zookeeper_init(shunt_endpoint_format(&rig.endpoint).text, NULL, SESSION_MS, NULL, NULL, 0);
-    int64_t deadline = shunt_clock_steady_ms() + START_MS;
-    while (rig.client == NULL || zoo_state(rig.client) != ZOO_CONNECTED_STATE) {
-        if (rig.client == NULL || shunt_clock_steady_ms() > deadline) {
+    for (int64_t deadline = shunt_clock_steady_ms() + START_MS; !connect_client();) {
+        if (shunt_clock_steady_ms() > deadline) {
             rig_die("ZooKeeper did not start; it needs Debian's package zookeeper");
         }
-        drive_client();
     }
 }
 
