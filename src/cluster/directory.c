@@ -135,7 +135,7 @@ static const char *name_by_id(walk *w, const char *folder, shunt_str line)
 {
     const char *path = NULL;
     shunt_scanner scanner;
-    shunt_scanner_init(&scanner, line.ptr, line.len, SHUNT_MAX_RECORD_BYTES, NULL);
+    shunt_scanner_init(&scanner, line.ptr, line.len, SHUNT_MAX_ZNRECORD_BYTES, NULL);
     for (bool more = shunt_scanner_document(&scanner); more; more = shunt_scanner_next(&scanner, '{')) {
         shunt_str text;
         if (shunt_scanner_key(&scanner, &text) && shunt_str_is(text, "id")) {
@@ -176,7 +176,7 @@ static shunt_status put_segments(walk *w, const entry *found)
         return visit_all(w, folder, put_file);
     }
     shunt_lines lines;
-    shunt_status status = shunt_lines_open(&lines, found->file, SHUNT_MAX_RECORD_BYTES, w->err);
+    shunt_status status = shunt_lines_open(&lines, found->file, SHUNT_MAX_ZNRECORD_BYTES, w->err);
     if (status != SHUNT_OK) {
         return status;
     }
@@ -201,7 +201,7 @@ static shunt_status take_dump_clock(walk *w)
     if (!holds(w->root, SHUNT_DUMP_FILE, path)) {
         return SHUNT_OK;
     }
-    shunt_status status = shunt_text_read(path, SHUNT_MAX_RECORD_BYTES, &w->bytes, w->err);
+    shunt_status status = shunt_text_read(path, SHUNT_MAX_ZNRECORD_BYTES, &w->bytes, w->err);
     if (status != SHUNT_OK) {
         return status;
     }

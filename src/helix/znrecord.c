@@ -157,12 +157,12 @@ shunt_status shunt_znrecord_parse(const void *bytes, size_t len, shunt_arena *ar
                                   shunt_error *err)
 {
     *out = (shunt_znrecord){0};
-    if (len > SHUNT_MAX_RECORD_BYTES) {
-        return shunt_fail(err, SHUNT_ERR_TOO_BIG, "%zu bytes exceed the limit of %zu", len, SHUNT_MAX_RECORD_BYTES);
+    if (len > SHUNT_MAX_ZNRECORD_BYTES) {
+        return shunt_fail(err, SHUNT_ERR_TOO_BIG, "%zu bytes exceed the limit of %zu", len, SHUNT_MAX_ZNRECORD_BYTES);
     }
     reader in = {.arena = arena};
     shunt_scanner *scanner = &in.scanner;
-    shunt_scanner_init(scanner, bytes, len, SHUNT_MAX_RECORD_BYTES, err);
+    shunt_scanner_init(scanner, bytes, len, SHUNT_MAX_ZNRECORD_BYTES, err);
     for (bool more = shunt_scanner_document(scanner); more; more = shunt_scanner_next(scanner, '{')) {
         shunt_str name;
         if (shunt_scanner_key(scanner, &name)) {

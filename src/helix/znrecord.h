@@ -10,7 +10,7 @@
 #include "base/hash.h"
 
 /* The most text that such a record may inflate to. */
-#define SHUNT_MAX_RECORD_BYTES ((size_t)64 << 20)
+#define SHUNT_MAX_ZNRECORD_BYTES ((size_t)64 << 20)
 
 /* All text is NUL-terminated. A JSON null is an absent shunt_str. Members keep their order, and repeats are kept. */
 typedef struct shunt_field {

@@ -20,6 +20,7 @@ typedef struct shunt_http_connection {
     shunt_http_request *request;    /* being answered */
     bool busy;                      /* from a whole request to the last byte of its answer */
     int64_t waiting_since_ms;
+    size_t received; /* since then */
 } shunt_http_connection;
 
 struct shunt_http_server {
@@ -29,7 +30,8 @@ struct shunt_http_server {
     SSL_CTX *tls;
     bool has_token;
     unsigned char token_digest[SHA256_DIGEST_LENGTH];
-    struct event *tick, *adoption;
+    struct event *tick, *adoption, *relief;
+    size_t received;                                                                 /* the sum over the connections */
     TAILQ_HEAD(shunt_http_connections, shunt_http_connection) arriving, connections; /* the longest wait first */
     struct {
         const shunt_http_route *routes;

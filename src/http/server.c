@@ -3,6 +3,7 @@
  * libevent 2.1 tells of a connection only by asking for its bufferevent. The evhttp_connection is that bufferevent's
  * callback argument a moment later, so each is adopted from an event that runs before any of its bytes are read. */
 #include <assert.h>
+#include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/bufferevent_ssl.h>
 #include <event2/event.h>
@@ -17,13 +18,57 @@
 #include "http/internal.h"
 #include "http/tls.h"
 
+/* evhttp holds a whole request before anyone can check its login, so all connections share room for this many. */
+enum { LARGEST_REQUESTS_HELD = 4 };
+
 static struct timeval timeval_of(int64_t ms)
 {
     return (struct timeval){.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000};
 }
 
+static bool holds_too_much(const shunt_http_server *server)
+{
+    const shunt_http_options *options = &server->options;
+    return server->received > LARGEST_REQUESTS_HELD * (options->max_header_bytes + options->max_body_bytes);
+}
+
+static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
+{
+    shunt_http_connection *connection = context;
+    (void)input;
+    connection->received += change->n_added;
+    connection->server->received += change->n_added;
+    if (holds_too_much(connection->server)) {
+        event_active(connection->server->relief, 0, 0);
+    }
+}
+
+static void forget_input(shunt_http_connection *connection)
+{
+    connection->server->received -= connection->received;
+    connection->received = 0;
+}
+
+/* Closes the connections that have been longest about sending a large request. */
+static void relieve(evutil_socket_t fd, short what, void *context)
+{
+    shunt_http_server *server = context;
+    (void)fd;
+    (void)what;
+    shunt_http_connection *next = TAILQ_FIRST(&server->connections);
+    while (next != NULL && holds_too_much(server)) {
+        shunt_http_connection *connection = next;
+        next = TAILQ_NEXT(connection, link);
+        if (!connection->busy && connection->received > server->options.max_header_bytes) {
+            server->stats.evictions++;
+            evhttp_connection_free(connection->http);
+        }
+    }
+}
+
 static void start_waiting(shunt_http_connection *connection)
 {
+    forget_input(connection);
     connection->busy = false;
     connection->waiting_since_ms = shunt_clock_steady_ms();
     TAILQ_INSERT_TAIL(&connection->server->connections, connection, link);
@@ -42,6 +87,8 @@ static void on_close(struct evhttp_connection *http, void *context)
         SSL_shutdown(tls); /* without it, a client cannot tell the end of an answer from a cut */
         ERR_clear_error();
     }
+    evbuffer_remove_cb(bufferevent_get_input(connection->socket), on_input, connection);
+    forget_input(connection);
     TAILQ_REMOVE(&server->connections, connection, link);
     server->stats.connections--;
     free(connection);
@@ -71,7 +118,10 @@ static void adopt(shunt_http_connection *connection)
     bufferevent_setwatermark(connection->socket, EV_READ, 0, 2 * options->max_header_bytes + options->max_body_bytes);
     evhttp_connection_set_closecb(connection->http, on_close, connection);
     start_waiting(connection);
-    if (++server->stats.connections > options->max_connections) {
+    server->stats.connections++;
+    if (evbuffer_add_cb(bufferevent_get_input(connection->socket), on_input, connection) == NULL) {
+        evhttp_connection_free(connection->http);
+    } else if (server->stats.connections > options->max_connections) {
         evict_one(server);
     }
 }
@@ -173,6 +223,7 @@ static void on_request(struct evhttp_request *http, void *context)
     request->http = http;
     connection->request = request;
     connection->busy = true;
+    forget_input(connection);
     evhttp_request_set_on_complete_cb(http, on_answer_sent, connection);
     shunt_http_request_dispatch(request);
 }
@@ -183,8 +234,9 @@ static shunt_status start(shunt_http_server *server, struct event_base *base, sh
     server->http = evhttp_new(base);
     server->tick = event_new(base, -1, EV_PERSIST, on_tick, server);
     server->adoption = event_new(base, -1, 0, adopt_arrivals, server);
+    server->relief = event_new(base, -1, 0, relieve, server);
     struct timeval period = timeval_of(SHUNT_MIN(options->idle_ms / 4 + 1, 1000));
-    if (server->http == NULL || server->tick == NULL || server->adoption == NULL ||
+    if (server->http == NULL || server->tick == NULL || server->adoption == NULL || server->relief == NULL ||
         event_add(server->tick, &period) != 0) {
         return shunt_fail_memory(err);
     }
@@ -257,11 +309,11 @@ void shunt_http_server_free(shunt_http_server *server)
     if (server->http != NULL) {
         evhttp_free(server->http);
     }
-    if (server->tick != NULL) {
-        event_free(server->tick);
-    }
-    if (server->adoption != NULL) {
-        event_free(server->adoption);
+    struct event *events[] = {server->tick, server->adoption, server->relief};
+    for (size_t i = 0; i < SHUNT_COUNT(events); i++) {
+        if (events[i] != NULL) {
+            event_free(events[i]);
+        }
     }
     SSL_CTX_free(server->tls);
     free(server);

@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "routing/update/patch.h"
 #include "sample/gzip.h"
+#include "sample/median.h"
 #include "shunt/route.h"
 
 enum { PLACES = 3, ROUNDS = 7 * PLACES, DELTA_ROUNDS = 1001, QUERY_ROUNDS = 9, SQL_SIZE = 160, MOST_QUERIES = 2000 };
@@ -31,17 +32,6 @@ static int64_t cpu_ns(void)
 static int64_t wall_ns(void)
 {
     return shunt_clock_ns(CLOCK_MONOTONIC);
-}
-
-static int compare_doubles(const void *a, const void *b)
-{
-    return SHUNT_ORDER(*(const double *)a, *(const double *)b);
-}
-
-static double median(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, compare_doubles);
-    return values[count / 2];
 }
 
 static void put(bench *b, const shunt_sample_znode *znode)
@@ -131,8 +121,8 @@ static void time_change(bench *b, const shunt_sample_znode *assignment, const sh
 
 static shunt_change_cost summarize(rounds *r)
 {
-    return (shunt_change_cost){median(r->total, r->count), median(r->inflate, r->count), median(r->ratio, r->count),
-                               median(r->commit, r->count), 0};
+    return (shunt_change_cost){shunt_median(r->total, r->count), shunt_median(r->inflate, r->count),
+                               shunt_median(r->ratio, r->count), shunt_median(r->commit, r->count), 0};
 }
 
 /* Breaks the external view in each of several ways, and mends it, again and again. */
@@ -238,7 +228,7 @@ static double time_deltas(bench *b, bool adds)
     }
     shunt_buf_fini(&delta.bytes);
     shunt_buf_fini(&metadata.bytes);
-    return median(times, DELTA_ROUNDS);
+    return shunt_median(times, DELTA_ROUNDS);
 }
 
 /* The newest day's first segment is in the ideal state, and comes online, which is what moves the boundary. An older
@@ -278,7 +268,7 @@ static void time_boundary(bench *b, shunt_routing_costs *out)
         commit(b);
     }
     shunt_buf_fini(&delta.bytes);
-    out->boundary_ns = median(times, DELTA_ROUNDS);
+    out->boundary_ns = shunt_median(times, DELTA_ROUNDS);
 }
 
 /* Queries */
@@ -338,7 +328,7 @@ static shunt_query_cost time_queries(bench *b, shunt_route *route, query_kind ki
     if (kind == TEN_SEGMENTS || kind == UNPRUNED) {
         expect(b, "segments routed", routed, (kind == UNPRUNED ? b->cluster.segments : 10) * count * QUERY_ROUNDS);
     }
-    return (shunt_query_cost){median(times, QUERY_ROUNDS), (double)routed / (double)(QUERY_ROUNDS * count)};
+    return (shunt_query_cost){shunt_median(times, QUERY_ROUNDS), (double)routed / (double)(QUERY_ROUNDS * count)};
 }
 
 shunt_status shunt_routing_bench(const shunt_sample_cluster *cluster, shunt_routing_costs *out, shunt_error *err)

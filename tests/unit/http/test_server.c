@@ -231,6 +231,26 @@ static void silent_clients_make_room(void **state)
     shunt_buf_fini(&answer);
 }
 
+static void unfinished_bodies_share_a_budget(void **state)
+{
+    (void)state;
+    start((shunt_http_options){.max_header_bytes = 200, .max_body_bytes = 2000});
+    char request[2000];
+    snprintf(request, sizeof request, "POST /echo/x HTTP/1.0\r\nContent-Length: 1901\r\n\r\n%1900s", "");
+    int clients[7];
+    for (size_t i = 0; i < SHUNT_COUNT(clients); i++) {
+        clients[i] = ask(request);
+        TURN_UNTIL(shunt_http_server_stats(rig.server).connections + shunt_http_server_stats(rig.server).evictions > i);
+    }
+    TURN_UNTIL(shunt_http_server_stats(rig.server).evictions == 3);
+    for (size_t i = 0; i < SHUNT_COUNT(clients); i++) {
+        assert_true(i < 3 || write(clients[i], "!", 1) == 1);
+        shunt_buf answer = read_to_end(clients[i]);
+        assert_int_equal(answer.len > 12 && memcmp(answer.data, "HTTP/1.0 200", 12) == 0, i >= 3);
+        shunt_buf_fini(&answer);
+    }
+}
+
 static void idle_and_stalled_clients_are_closed(void **state)
 {
     (void)state;
@@ -254,6 +274,7 @@ int main(void)
         cmocka_unit_test_teardown(a_stream_is_freed_however_it_ends, stop),
         cmocka_unit_test_teardown(a_held_request_outlives_its_client_and_server, stop),
         cmocka_unit_test_teardown(silent_clients_make_room, stop),
+        cmocka_unit_test_teardown(unfinished_bodies_share_a_budget, stop),
         cmocka_unit_test_teardown(idle_and_stalled_clients_are_closed, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
