@@ -125,10 +125,11 @@ final class PluginBench {
     }
   }
 
-  /** Returns the size of a batch. */
+  /** Returns the size of a batch. It counts CPU time, so that the compiler gets its turn on a busy machine. */
   private static int warmUp(BrokerRoutingManager manager, Step step) throws Exception {
     int times = 0;
-    for (long start = System.nanoTime(); System.nanoTime() - start < WARM_UP_NS; times++) {
+    long start = THREADS.getCurrentThreadCpuTime();
+    for (; THREADS.getCurrentThreadCpuTime() - start < WARM_UP_NS; times++) {
       step.run(manager, times);
     }
     return Math.max(2, times / 5);

@@ -147,6 +147,8 @@ public final class Scenarios {
     c.manager.stop();
     names.add("d1");
     names.remove("d11");
+    names.add("d2");
+    names.removeIf("d2" ::equals);
     names.sort(null);
     expect(List.of("d1", "d10", "d12"), names);
     expect(null, c.route(ALL_OFFLINE, 1));

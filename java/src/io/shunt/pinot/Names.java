@@ -3,7 +3,9 @@ package io.shunt.pinot;
 import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
+import java.util.NoSuchElementException;
 import java.util.Objects;
 import java.util.RandomAccess;
 import java.util.stream.Collectors;
@@ -72,6 +74,38 @@ final class Names {
     @Override
     public int size() {
       return copy != null ? copy.size() : ids.length;
+    }
+
+    /** The inherited one is shared with every other kind of list, so the compiler cannot inline its calls. */
+    @Override
+    public Iterator<String> iterator() {
+      return new Iterator<>() {
+        private int next;
+        private boolean canRemove;
+
+        @Override
+        public boolean hasNext() {
+          return next < size();
+        }
+
+        @Override
+        public String next() {
+          if (!hasNext()) {
+            throw new NoSuchElementException();
+          }
+          canRemove = true;
+          return get(next++);
+        }
+
+        @Override
+        public void remove() {
+          if (!canRemove) {
+            throw new IllegalStateException("there is no name to remove");
+          }
+          canRemove = false;
+          NameList.this.remove(--next);
+        }
+      };
     }
 
     @Override
