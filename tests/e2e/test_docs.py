@@ -131,3 +131,19 @@ def test_every_page_uses_only_commands_and_flags_that_exist():
         words = shlex.split(line.replace("\\\n", " "))
         # The parser checks each flag up to --help, and then runs nothing.
         assert run(*words, "--help", program=SHUNT_RELEASE).stdout.startswith(("usage: shunt", "shunt "))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"(?ms)^```.*?^```", "", page.read_text()), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert broken == []

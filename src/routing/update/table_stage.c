@@ -70,7 +70,6 @@ shunt_status shunt_table_stage_assignment(shunt_draft *draft, shunt_table_draft 
                                           const void *bytes, size_t len, shunt_error *err)
 {
     shunt_str text = bytes != NULL ? (shunt_str){bytes, len} : SHUNT_STR("{}");
-    table->retry_ms = 0; /* a rewrite, even with the same entries, is a reason to ask again for missing metadata */
     if (znode->kind == SHUNT_ZNODE_EXTERNAL_VIEW) {
         return stage_text(draft, &table->segments, &table->external_view, false, text, &(shunt_table_switches){0}, err);
     }

@@ -47,6 +47,8 @@ final class Mirror {
   private final Map<String, Long> versions = new HashMap<>();
   /** Tables whose lineage and instance partitions must be read before the next commit. */
   private final Set<String> incomplete = new HashSet<>();
+  /** By table: segments whose metadata the router asked for in vain since its assignments were last read. */
+  private final Map<String, Set<String>> missed = new HashMap<>();
   private final Map<String, String> lacks = new HashMap<>();
   private final Set<String> instancePaths = new HashSet<>();
   private final Map<String, ServerInstance> servers = new HashMap<>();
@@ -94,6 +96,7 @@ final class Mirror {
       return;
     }
     incomplete.remove(table);
+    missed.remove(table);
     lacks.remove(table);
     for (String path : List.of(TABLE_CONFIGS + table, IDEAL_STATES + table, EXTERNAL_VIEWS + table, LINEAGES + table,
              instancePartitionsOf(table))) {
@@ -115,6 +118,12 @@ final class Mirror {
       incomplete.add(owners.get(path));
       put(owners.get(path), path, bytes);
     });
+    // Nothing announces late metadata, and the router takes a rewrite with the same entries for no news.
+    for (String table : incomplete) {
+      if (missed.containsKey(table)) {
+        readMetadata(table, List.copyOf(missed.remove(table)));
+      }
+    }
   }
 
   /** Lineage is read after the ideal state. In the other order, a replacement's new segments could show too early. */
@@ -128,7 +137,9 @@ final class Mirror {
     incomplete.clear();
   }
 
-  void readMetadata(String table, List<String> segments) {
+  /** Returns the segments that have none. */
+  List<String> readMetadata(String table, List<String> segments) {
+    List<String> absent = new ArrayList<>();
     List<String> paths = new ArrayList<>();
     for (String segment : segments) {
       if (Spectator.canExist(segment)) {
@@ -140,7 +151,17 @@ final class Mirror {
       if (!tryPut(path, bytes)) {
         router.put(path, null);
       }
+      if (bytes == null) {
+        absent.add(path.substring(path.lastIndexOf('/') + 1));
+      }
     });
+    return absent;
+  }
+
+  private void answerRouter(String table, List<String> segments) {
+    for (String segment : readMetadata(table, segments)) {
+      missed.computeIfAbsent(table, key -> new HashSet<>()).add(segment);
+    }
   }
 
   /** Throws a ShuntException if the router cannot use it. */
@@ -180,7 +201,7 @@ final class Mirror {
   void commit(long nowMs) {
     complete();
     router.commit(
-        nowMs, (table, segments) -> readMetadata(Native.decode(table), List.of(Native.decode(segments).split("\0"))));
+        nowMs, (table, segments) -> answerRouter(Native.decode(table), List.of(Native.decode(segments).split("\0"))));
   }
 
   private void readChanged(Collection<String> candidates, BiConsumer<String, byte[]> receiver) {
