@@ -5,6 +5,7 @@ bench-peers:
 	@$(MAKE) --no-print-directory all $(VENV)/ready
 	@cmake --build build --target routing_side
 	bench/routing_peers.py build/bench/routing_side --chart build/routing.svg
+	$(VENV)/bin/python bench/pipe_peers.py --scale 3 --warm-up 5
 
 bench-instructions:
 	@tools/install-packages build test bench

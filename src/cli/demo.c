@@ -1,8 +1,8 @@
 /* `shunt demo`: a short tour on a made-up cluster. Every figure that it prints is measured as it runs. */
 
 #include "base/clock.h"
-#include "cli/routing_commands.h"
 #include "cli/demo_pipe.h"
+#include "cli/routing_commands.h"
 #include "cli/routing_print.h"
 #include "cli/sample_commands.h"
 #include "cli/terminal.h"

@@ -24,7 +24,8 @@ def daemon(tmp_path_factory):
 
 def ask(daemon, request, expected=200):
     with socket.create_connection(("127.0.0.1", daemon.port), DEADLINE_S) as link, link.makefile() as reply:
-        link.sendall(request.encode())
+        with contextlib.suppress(ConnectionError):  # a refusal does not wait for the rest
+            link.sendall(request.encode())
         status = reply.readline()
         return "" if f" {expected} " in status else status
 

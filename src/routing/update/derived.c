@@ -233,7 +233,8 @@ static bool update_sample(job *j, shunt_view_draft *view, uint32_t first_n)
     uint32_t last = size > 0 ? shunt_tree_at(by_name, SHUNT_MIN(first_n, size) - 1) : 0;
     uint32_t to = first_n + (j->effort == SHUNT_BUILD ? 0 : j->crossings);
     size_t touched = j->touched.count;
-    bool ok = shunt_tree_list(by_name, j->effort == SHUNT_BUILD ? 0 : first_n - SHUNT_MIN(first_n, j->crossings), to, &j->touched);
+    bool ok = shunt_tree_list(by_name, j->effort == SHUNT_BUILD ? 0 : first_n - SHUNT_MIN(first_n, j->crossings), to,
+                              &j->touched);
     for (size_t i = 0; ok && i < j->touched.count; i++) {
         uint32_t id = j->touched.items[i];
         const shunt_segment *row = row_of(j->segments, id);
