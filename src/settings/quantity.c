@@ -14,7 +14,7 @@ static int64_t bytes_in(shunt_str unit)
     const char *prefix = memchr(prefixes, shunt_ascii_lower(unit.ptr[0]), sizeof prefixes - 1);
     shunt_scan_skip(&unit, 1);
     bool decimal = shunt_str_is_nocase(unit, "B");
-    int64_t bytes = prefix != NULL && (decimal || unit.len == 0 || shunt_str_is_nocase(unit, "iB"));
+    int64_t bytes = prefix != NULL && (decimal || unit.len == 0 || shunt_str_is_nocase(unit, "iB")) ? 1 : 0;
     for (const char *at = prefixes; bytes > 0 && at <= prefix; at++) {
         bytes *= decimal ? 1000 : 1024;
     }
@@ -33,7 +33,7 @@ shunt_status shunt_size_parse(shunt_str text, int64_t min, int64_t *out, shunt_e
         read = !shunt_scan_char(&rest, '.') || shunt_scan_fraction(&rest, 9, &billionths);
     }
     int64_t unit = read ? bytes_in(shunt_str_trim(rest)) : 0;
-    if (unit == 0 || (unit == 1 && billionths > 0)) {
+    if (unit < 1 || (unit == 1 && billionths > 0)) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "expected a size such as 512MiB or 2GiB, found '%.*s'",
                           SHUNT_STR_ARG(text));
     }

@@ -15,7 +15,7 @@ uint32_t shunt_table_next_renamed(const shunt_table *table, const shunt_table *e
             continue;
         }
         shunt_str is = shunt_names_get(now, (uint32_t)id), was = shunt_names_get(then, (uint32_t)id);
-        if ((is.ptr == NULL) != (was.ptr == NULL) || !shunt_str_equal(is, was)) {
+        if (is.ptr == NULL || was.ptr == NULL ? is.ptr != was.ptr : !shunt_str_equal(is, was)) {
             return (uint32_t)id;
         }
     }

@@ -354,7 +354,7 @@ static bool search_below(const search *s, const node *n, const shunt_span *spans
         branch b = n->height == 0 ? summarize_id(s->order, ids_of(n)[at]) : branches_of(n)[at];
         spans = shunt_spans_reaching(spans, s->end, b.starts.first);
         bool none = spans == s->end || spans->first > b.ends.last;
-        bool all = !none && spans->first <= b.ends.first && spans->last >= b.starts.last;
+        bool all = !none && (n->height == 0 || (spans->first <= b.ends.first && spans->last >= b.starts.last));
         if (!none && !all) {
             ok = search_below(s, b.child, spans);
         } else if (all == s->overlapping) {
