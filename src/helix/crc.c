@@ -23,8 +23,43 @@ static uint32_t multiply(uint32_t a, uint32_t b)
     return product;
 }
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+enum { LANES = 4, BLOCK = LANES * sizeof(__m256i) };
+
+/* Folds each block onto the next with carry-less products, which leaves one block that has the CRC of them all.
+ * ISA-L does this at half the width unless the processor has AVX-512. */
+__attribute__((target("avx2,vpclmulqdq"))) static uint32_t add_blocks(uint32_t crc, const char *text, size_t blocks)
+{
+    /* x^(8 BLOCK + 32) and x^(8 BLOCK - 32) modulo POLYNOMIAL, moved up a bit. */
+    const __m256i shift = _mm256_set_epi64x(0x14a7fe880, 0x1e88ef372, 0x14a7fe880, 0x1e88ef372);
+    const __m256i *next = (const __m256i *)(const void *)text;
+    __m256i folded[LANES];
+    for (size_t i = 0; i < LANES; i++) {
+        folded[i] = _mm256_loadu_si256(next++);
+    }
+    folded[0] ^= _mm256_set_epi64x(0, 0, 0, ~crc);
+    while (--blocks > 0) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < LANES; i++) {
+            folded[i] = _mm256_clmulepi64_epi128(folded[i], shift, 0x00) ^
+                        _mm256_clmulepi64_epi128(folded[i], shift, 0x11) ^ _mm256_loadu_si256(next++);
+        }
+    }
+    return crc32_gzip_refl(UINT32_MAX, (const unsigned char *)folded, BLOCK);
+}
+#endif
+
 uint32_t shunt_crc_add(uint32_t crc, const char *text, size_t len)
 {
+#if defined(__x86_64__)
+    if (len / BLOCK >= 4 && __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx2")) {
+        crc = add_blocks(crc, text, len / BLOCK);
+        text += len - len % BLOCK;
+        len %= BLOCK;
+    }
+#endif
     return crc32_gzip_refl(crc, (const unsigned char *)text, len);
 }
 

@@ -19,8 +19,25 @@ static void pieces_join_as_in_zlib(void **state)
     assert_int_equal(shunt_crc_add(shunt_crc_add(0, "1234", 4), "56789", 5), 0xcbf43926);
 }
 
+/* The lengths lie on both sides of the least that takes the wide path, and end at each byte of a block. */
+static void every_length_sums_as_in_zlib(void **state)
+{
+    (void)state;
+    shunt_random random = {2};
+    unsigned char text[1300];
+    for (size_t i = 0; i < sizeof text; i++) {
+        text[i] = (unsigned char)shunt_random_below(&random, 256);
+    }
+    for (unsigned len = 0; len <= sizeof text; len++) {
+        uint32_t before = shunt_random_below(&random, UINT32_MAX);
+        const unsigned char *from = text + sizeof text - len;
+        assert_int_equal(shunt_crc_add(before, (const char *)from, len), crc32(before, from, len));
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(pieces_join_as_in_zlib)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(pieces_join_as_in_zlib),
+                                       cmocka_unit_test(every_length_sums_as_in_zlib)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
