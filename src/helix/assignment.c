@@ -9,6 +9,7 @@
 enum {
     RUN_BYTES = (16 << 10) / SHUNT_HELIX_SHRINK,
     SHORT_RUN = RUN_BYTES / 2, /* shorter ones are joined to their neighbours, so runs cannot crumble */
+    CHANGED_STREAK = 8,        /* after so many changed runs, the next is not worth a digest */
     /* Real text is mostly entries. Tying its length to their number stops an inflate bomb early. */
     BASE_ALLOWANCE = 16 << 20,
     ENTRY_ALLOWANCE = 64 << 10
@@ -40,8 +41,9 @@ typedef struct pass {
     shunt_index starts; /* those runs, by their first segment */
     size_t expected;    /* the run that should come next, if `in_step` */
     bool in_step;
-    const run *guide; /* a changed run that the text is passing through, or NULL */
-    uint32_t guided;  /* its entry that should come next */
+    const run *guide;    /* a changed run that the text is passing through, or NULL */
+    uint32_t guided;     /* its entry that should come next */
+    size_t changed_runs; /* in a row */
 
     run **runs;
     size_t run_count, run_capacity;
@@ -157,6 +159,7 @@ static bool skip_run(pass *p, size_t index)
     p->delta->bytes_skipped += old->len;
     p->expected = index + 1;
     p->guide = NULL;
+    p->changed_runs = 0;
     if (old->len < SHORT_RUN) {
         p->fates[index] = JOINED;
         extend_run(p, old->segments, old->prints, old->count);
@@ -235,44 +238,56 @@ static uint64_t print_of(const char *from, const char *end)
     return print + (print == 0);
 }
 
-/* Passes over the entries that follow the guide. The scanner is at the end of an entry. */
-static void skip_entries(pass *p)
+/* The text at an offset that the scanner has passed; NULL for offset 0, or if it has left the window. */
+static const char *text_at(const shunt_scanner *scanner, uint64_t offset)
+{
+    return offset == 0 || offset < scanner->window_offset ? NULL : scanner->window + (offset - scanner->window_offset);
+}
+
+/* Passes over the entries that follow the guide. False if the next does not. The one before it ended at `after`. */
+static bool skip_entries(pass *p, uint64_t after)
 {
     shunt_scanner *scanner = &p->scanner;
     const run *guide = p->guide;
-    if (guide == NULL || guide->prints == NULL || guide->len == 0 || p->open.count == 0) {
-        return;
+    if (guide == NULL || guide->prints == NULL || guide->len == 0) {
+        return false;
     }
     shunt_scanner_look(scanner, guide->len);
     const char *start = scanner->at;
     uint32_t first = p->guided;
-    for (; p->guided < guide->count; p->guided++) {
+    for (const char *from = text_at(scanner, after); from != NULL && p->guided < guide->count; p->guided++) {
         const char *brace = shunt_find_brace(scanner->at, scanner->end);
         uint32_t segment = guide->segments[p->guided];
-        if (brace == NULL || print_of(scanner->at, brace + 1) != guide->prints[p->guided] ||
-            has_bit(&p->seen, segment) || !mark_seen(p, segment)) {
+        if (brace == NULL || print_of(from, brace + 1) != guide->prints[p->guided] || has_bit(&p->seen, segment) ||
+            !mark_seen(p, segment)) {
             break;
         }
-        scanner->at = brace + 1;
+        from = scanner->at = brace + 1;
     }
+    uint32_t count = p->guided - first;
     p->delta->bytes_skipped += (uint64_t)(scanner->at - start);
-    if (p->guided > first && count_entries(p, p->guided - first)) {
-        extend_run(p, guide->segments + first, guide->prints + first, p->guided - first);
+    p->changed_runs = count == guide->count ? 0 : p->changed_runs;
+    if (count > 0 && count_entries(p, count)) {
+        extend_run(p, guide->segments + first, guide->prints + first, count);
     }
-    if (p->guided == guide->count && p->open_len >= SHORT_RUN) { /* so that the next run starts where it did */
-        p->in_step = close_run(p);
-    }
+    return count > 0;
 }
 
 /* The print of the entry that was just parsed, if it ends at its first brace and is still in the window. */
 static uint64_t print_since(const pass *p, uint64_t offset)
 {
     const shunt_scanner *scanner = &p->scanner;
-    if (!p->last->restless || offset == 0 || offset < scanner->window_offset) {
-        return 0;
+    const char *from = p->last->restless ? text_at(scanner, offset) : NULL;
+    return from != NULL && shunt_find_brace(from, scanner->at) == scanner->at - 1 ? print_of(from, scanner->at) : 0;
+}
+
+/* Where the guide ends, so does the open run, so that the next one starts where it did. */
+static void end_with_guide(pass *p)
+{
+    const run *guide = p->guide;
+    if (guide != NULL && guide->prints != NULL && p->guided == guide->count && p->open_len >= SHORT_RUN) {
+        p->in_step = close_run(p);
     }
-    const char *from = scanner->window + (offset - scanner->window_offset);
-    return shunt_find_brace(from, scanner->at) == scanner->at - 1 ? print_of(from, scanner->at) : 0;
 }
 
 /* Reads the entry that is next, or skips the whole run that starts with it. The one before ended at `after`, or 0. */
@@ -286,10 +301,16 @@ static void read_entries(pass *p, uint64_t after)
         p->open_at = entry_at;
     }
     if (p->in_step && p->expected < p->last->run_count) {
-        if (skip_run(p, p->expected)) {
+        if ((p->changed_runs < CHANGED_STREAK || !p->last->restless) && skip_run(p, p->expected)) {
             return;
         }
+        p->changed_runs++;
+        p->in_step = false;
         follow(p, p->expected, 0);
+    }
+    if (skip_entries(p, after)) {
+        end_with_guide(p);
+        return;
     }
 
     shunt_str name;
@@ -310,7 +331,7 @@ static void read_entries(pass *p, uint64_t after)
     if (!p->in_step && count_entries(p, 1) && shunt_replica_reader_read(&p->replicas, scanner, &replicas) &&
         mark_seen(p, segment) && add_entry(p, segment, replicas)) {
         extend_run(p, &segment, &(uint64_t){print_since(p, after)}, 1);
-        skip_entries(p);
+        end_with_guide(p);
     }
 }
 
