@@ -38,6 +38,7 @@ static inline bool shunt_buckets_append(shunt_buckets *buckets, uint32_t which, 
     bucket->next += count;
     if (count == 1) {
         *to = *segments;
+        __builtin_prefetch(to + SHUNT_MIN(bucket->end - to, 16), 1); /* the next cache line */
     } else {
         memcpy(to, segments, count * sizeof *segments);
     }

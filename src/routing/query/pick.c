@@ -152,6 +152,7 @@ static bool deal_scattered(const picker *p, shunt_ids *segments, shunt_arena *ar
         const uint32_t *batch = segments->items + done;
         size_t count = SHUNT_MIN(segments->count - done, BATCH);
         uint32_t picks[BATCH];
+        shunt_view_prefetch_cells(p->view, batch[0]);
         for (size_t i = 0; i < count; i++) {
             picks[i] = cell_of(p, batch[i]);
         }

@@ -134,16 +134,15 @@ static bool list_all_but(const shunt_view *view, shunt_ids *ids)
 static bool select_by_time(const shunt_table *table, const shunt_plan *plan, shunt_selection *out)
 {
     const shunt_view *view = &table->views[0];
-    if (!add_timely(table, table->by_time, plan, &out->ids)) {
-        return false;
-    }
-    out->by_cell =
-        out->ids.count >= LEAST_WORTH_REORDERING && out->ids.count > view->segments / 2 && has_large_placements(view);
-    if (!out->by_cell) {
-        return true;
-    }
     shunt_order order = shunt_order_by_time(&table->segments);
-    out->ids.count = 0;
+    uint32_t half = view->segments / 2;
+    /* A look at the middle segment spares nearly all narrow filters the count. */
+    out->by_cell = view->segments >= LEAST_WORTH_REORDERING && has_large_placements(view) && plan->span_count > 0 &&
+                   is_timely(plan, shunt_segment_get(table->segments, shunt_tree_at(table->by_time, half))) &&
+                   shunt_tree_count_overlaps(table->by_time, &order, plan->spans, plan->span_count) > half;
+    if (!out->by_cell) {
+        return add_timely(table, table->by_time, plan, &out->ids);
+    }
     return shunt_tree_misses(table->by_time, &order, plan->spans, plan->span_count, &out->ids) &&
            list_all_but(view, &out->ids);
 }
@@ -176,6 +175,7 @@ static bool list_by_id(const shunt_view *view, shunt_ids *ids)
     uint32_t *next = ids->items;
     for (uint32_t first = 0, limit = shunt_column_limit(view->cells); first < limit; first += SHUNT_PAGE_ITEMS) {
         const shunt_page *page = shunt_column_page(view->cells, first);
+        shunt_view_prefetch_cells(view, first);
         for (uint32_t i = 0, count = page != NULL ? (uint32_t)page->count : 0; i < count; i++) {
             *next = first + i;
             next += ((const uint32_t *)shunt_page_items(page))[i] != 0;

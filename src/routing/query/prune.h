@@ -22,6 +22,13 @@ static inline bool shunt_view_is_scattered(const shunt_view *view)
     return view->highest_placement >= 4096;
 }
 
+/* For a walk in the order of ids that has come to this segment. */
+__attribute__((always_inline)) static inline void shunt_view_prefetch_cells(const shunt_view *view, uint32_t segment)
+{
+    const shunt_page *ahead = shunt_column_page(view->cells, segment + 2 * SHUNT_PAGE_ITEMS);
+    shunt_prefetch(ahead, SHUNT_PAGE_ITEMS * sizeof(uint32_t));
+}
+
 /* Fills `ids` for a selection of the whole view. False if memory ran out. */
 bool shunt_selection_spell_out(shunt_selection *selection, const shunt_view *view);
 

@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/macros.h"
+
 /* The header before each block's contents. Only the writer touches it. */
 typedef struct shunt_block {
     struct shunt_block *next; /* once retired */
@@ -51,5 +53,15 @@ void shunt_store_retire(shunt_store *store, const void *contents);
 void shunt_store_defer(shunt_store *store, void *contents);
 
 void shunt_block_free(shunt_block *block);
+
+/* Asks for a block ahead of its use. Blocks lie anywhere in the heap, where the processor cannot foresee them.
+ * Unless it is inlined first, gcc takes it for a function without effect and drops the call. */
+__attribute__((always_inline)) static inline void shunt_prefetch(const void *contents, size_t size)
+{
+    enum { CACHE_LINE = 64 };
+    for (size_t at = 0; contents != NULL && at < size + CACHE_LINE; at += CACHE_LINE) {
+        __builtin_prefetch((const char *)contents + SHUNT_MIN(at, size));
+    }
+}
 
 #endif

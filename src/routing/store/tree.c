@@ -96,6 +96,9 @@ static void absorb(branch *whole, branch part)
 
 static branch summarize(const shunt_order *order, node *n)
 {
+    if (n->height == 0 && order->span == NULL) {
+        return (branch){.child = n, .first = ids_of(n)[0], .size = n->count};
+    }
     branch whole = n->height == 0 ? summarize_id(order, ids_of(n)[0]) : branches_of(n)[0];
     for (size_t at = 1; at < n->count; at++) {
         absorb(&whole, n->height == 0 ? summarize_id(order, ids_of(n)[at]) : branches_of(n)[at]);
@@ -344,10 +347,11 @@ typedef struct search {
     const shunt_order *order;
     const shunt_span *end;
     bool overlapping; /* or else the ids that overlap no span are wanted */
-    shunt_ids *out;
+    shunt_ids *out;   /* NULL to only count */
+    uint32_t count;
 } search;
 
-static bool search_below(const search *s, const node *n, const shunt_span *spans)
+static bool search_below(search *s, const node *n, const shunt_span *spans)
 {
     bool ok = true;
     for (size_t at = 0; ok && at < n->count && (spans < s->end || !s->overlapping); at++) {
@@ -358,7 +362,9 @@ static bool search_below(const search *s, const node *n, const shunt_span *spans
         if (!none && !all) {
             ok = search_below(s, b.child, spans);
         } else if (all == s->overlapping) {
-            ok = n->height == 0 ? shunt_ids_push(s->out, b.first) : list_below(b.child, 0, b.size, s->out);
+            s->count += b.size;
+            ok = s->out == NULL ||
+                 (n->height == 0 ? shunt_ids_push(s->out, b.first) : list_below(b.child, 0, b.size, s->out));
         }
     }
     return ok;
@@ -368,7 +374,14 @@ bool shunt_tree_overlaps(shunt_tree tree, const shunt_order *order, const shunt_
                          shunt_ids *out)
 {
     return tree.root == NULL || span_count == 0 ||
-           search_below(&(search){order, spans + span_count, true, out}, tree.root, spans);
+           search_below(&(search){order, spans + span_count, true, out, 0}, tree.root, spans);
+}
+
+uint32_t shunt_tree_count_overlaps(shunt_tree tree, const shunt_order *order, const shunt_span *spans,
+                                   size_t span_count)
+{
+    search s = {order, span_count > 0 ? spans + span_count : NULL, true, NULL, 0};
+    return tree.root != NULL && span_count > 0 && search_below(&s, tree.root, spans) ? s.count : 0;
 }
 
 bool shunt_tree_misses(shunt_tree tree, const shunt_order *order, const shunt_span *spans, size_t span_count,
@@ -377,5 +390,5 @@ bool shunt_tree_misses(shunt_tree tree, const shunt_order *order, const shunt_sp
     if (tree.root == NULL || span_count == 0) {
         return shunt_tree_list(tree, 0, UINT32_MAX, out);
     }
-    return search_below(&(search){order, spans + span_count, false, out}, tree.root, spans);
+    return search_below(&(search){order, spans + span_count, false, out, 0}, tree.root, spans);
 }

@@ -45,7 +45,11 @@ bool shunt_tree_list(shunt_tree tree, uint32_t from, uint32_t to, shunt_ids *out
 bool shunt_tree_overlaps(shunt_tree tree, const shunt_order *order, const shunt_span *spans, size_t span_count,
                          shunt_ids *out);
 
-/* The same for the ids that overlap none. */
+/* How many those are, without visiting each. */
+uint32_t shunt_tree_count_overlaps(shunt_tree tree, const shunt_order *order, const shunt_span *spans,
+                                   size_t span_count);
+
+/* Appends the ids that overlap none. */
 bool shunt_tree_misses(shunt_tree tree, const shunt_order *order, const shunt_span *spans, size_t span_count,
                        shunt_ids *out);
 

@@ -77,6 +77,8 @@ static void check_overlaps(const version *v, shunt_random *random)
         }
     }
     assert_int_equal(at, reported);
+    assert_int_equal(shunt_tree_count_overlaps(v->tree, &order, wanted, SHUNT_COUNT(wanted)), reported);
+    assert_int_equal(shunt_tree_count_overlaps(v->tree, &order, NULL, 0), 0);
     assert_true(shunt_tree_misses(v->tree, &order, wanted, SHUNT_COUNT(wanted), &found));
     assert_int_equal(found.count, shunt_tree_size(v->tree));
     shunt_ids_sort_unique(&found);
