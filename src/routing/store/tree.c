@@ -6,7 +6,7 @@
 
 #include "base/macros.h"
 
-enum { LEAF_IDS = 64, BRANCHES = 32, GROWTH = 8 };
+enum { LEAF_IDS = 64, BRANCHES = 32, GROWTH = 8, CACHE_LINE = 64 };
 
 typedef struct shunt_tree_node {
     uint16_t count, capacity;
@@ -322,11 +322,24 @@ uint32_t shunt_tree_rank(shunt_tree tree, const shunt_order *order, uint32_t id)
     return rank;
 }
 
+/* Leaves lie anywhere in the heap. Asked for together, their cache misses overlap. */
+static void prefetch_leaves(const node *parent)
+{
+    for (const branch *b = branches_of(parent); b < branches_of(parent) + parent->count; b++) {
+        for (size_t at = 0; at < sizeof(node) + b->size * sizeof(uint32_t); at += CACHE_LINE) {
+            __builtin_prefetch((const char *)b->child + at);
+        }
+    }
+}
+
 static bool list_below(const node *n, uint32_t from, uint32_t to, shunt_ids *out)
 {
     if (n->height == 0) {
         to = SHUNT_MIN(to, n->count);
         return from >= to || shunt_ids_append(out, ids_of(n) + from, to - from);
+    }
+    if (n->height == 1 && to - from > LEAF_IDS) {
+        prefetch_leaves(n);
     }
     for (const branch *b = branches_of(n); b < branches_of(n) + n->count && from < to; b++) {
         if (from < b->size && !list_below(b->child, from, to, out)) {
