@@ -36,7 +36,7 @@ find_package(PkgConfig REQUIRED)
 include(cmake/folders.cmake)
 include(cmake/embed.cmake)
 
-file(GLOB folder_lists CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+file(GLOB folder_lists CONFIGURE_DEPENDS src/*/CMakeLists.txt src/*/*/CMakeLists.txt)
 foreach(list IN LISTS folder_lists)
     get_filename_component(folder ${list} DIRECTORY)
     add_subdirectory(${folder})

@@ -34,7 +34,7 @@ test-unit: asan tsan
 	tools/fixed-layout ctest --test-dir build/tsan -j $(JOBS) --output-on-failure
 
 test-e2e: all asan tsan $(VENV)/ready
-	tools/fixed-layout $(VENV)/bin/pytest -q tests/e2e tests/limits
+	tools/fixed-layout $(VENV)/bin/pytest -q tests/*/e2e tests/limits
 
 test-limits: all $(VENV)/ready
 	$(VENV)/bin/pytest -q -m "" tests/limits
@@ -42,7 +42,7 @@ test-limits: all $(VENV)/ready
 test-peers:
 	@tools/install-packages build test peers
 	@$(MAKE) --no-print-directory all asan plugin $(VENV)/ready
-	tools/fixed-layout $(VENV)/bin/pytest -q tests/peers
+	tools/fixed-layout $(VENV)/bin/pytest -q tests/*/peers
 
 lint:
 	@tools/install-packages build test lint bench

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <valgrind/callgrind.h>
 
-#include "base/array.h"
-#include "sample/cluster.h"
+#include "common/base/array.h"
+#include "demo/sample/cluster.h"
 #include "shunt/event.h"
 #include "shunt/route.h"
 

@@ -15,12 +15,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/array.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "cluster/cluster.h"
-#include "sample/cluster.h"
-#include "sample/gzip.h"
+#include "common/base/array.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "demo/sample/cluster.h"
+#include "demo/sample/gzip.h"
+#include "routing/source/cluster.h"
 #include "shunt/route.h"
 
 enum { MOST_STAGED = 4, QUERIES = 1000, REQUEST_IDS = 3, STREAM_QUERIES = 500000 };

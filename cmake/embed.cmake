@@ -1,4 +1,4 @@
-# Compiles files into a folder's objects, as a list of shunt_asset (src/http/assets.h):
+# Compiles files into a folder's objects, as a list of shunt_asset (src/common/net/assets.h):
 #
 #   shunt_embed(SYMBOL FILE...)
 #
@@ -6,7 +6,6 @@
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
     function(shunt_embed symbol)
-        get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
         set(output ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.c)
         add_custom_command(
             OUTPUT ${output}
@@ -15,7 +14,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
             DEPENDS ${ARGN} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
             COMMENT "Embedding ${symbol}"
             VERBATIM)
-        target_sources(shunt_${folder} PRIVATE ${output})
+        target_sources(${shunt_target} PRIVATE ${output})
     endfunction()
     return()
 endif()
@@ -30,4 +29,4 @@ foreach(file IN LISTS files)
     string(APPEND arrays "static const unsigned char ${array}[] = {${bytes}0};\n")
     string(APPEND entries "    {\"${name}\", ${array}, sizeof ${array} - 1},\n")
 endforeach()
-file(WRITE ${output} "#include \"http/assets.h\"\n${arrays}const shunt_asset ${symbol}[] = {\n${entries}    {0}};\n")
+file(WRITE ${output} "#include \"common/net/assets.h\"\n${arrays}const shunt_asset ${symbol}[] = {\n${entries}    {0}};\n")

@@ -1,7 +1,7 @@
 /* Prints the man page or the bash completion, from the table that the command itself parses by. */
 #include <stdio.h>
 
-#include "cli/command.h"
+#include "commands.h"
 
 /* Writes text so that roff prints it as it is. */
 static void roff(const char *text)

@@ -1,9 +1,9 @@
-# One cmocka program for each unit/<folder>/test_<name>.c. Other .c files under unit/ and support/ are helpers that
-# any test may call. A test whose name ends in _threads is also built and run under ThreadSanitizer.
+# One cmocka program for each <half>/unit/<folder>/test_<name>.c. Other .c files there and in support/ are helpers
+# that any test may call. A test whose name ends in _threads is also built and run under ThreadSanitizer.
 
 pkg_check_modules(cmocka REQUIRED QUIET IMPORTED_TARGET cmocka)
-file(GLOB tests CONFIGURE_DEPENDS unit/*/test_*.c)
-file(GLOB helpers CONFIGURE_DEPENDS unit/*/*.c support/*.c)
+file(GLOB tests CONFIGURE_DEPENDS */unit/*/test_*.c)
+file(GLOB helpers CONFIGURE_DEPENDS */unit/*/*.c support/*.c)
 list(REMOVE_ITEM helpers ${tests})
 
 add_library(test_helpers STATIC ${helpers})
@@ -18,7 +18,7 @@ if(CMAKE_CROSSCOMPILING)
     set(timeout 3000) # for an emulator
 endif()
 foreach(source IN LISTS tests)
-    string(REGEX REPLACE ".*/unit/(.*)/test_(.*)\\.c$" "\\1_\\2" name ${source})
+    string(REGEX REPLACE ".*/(.*)/unit/(.*)/test_(.*)\\.c$" "\\1_\\2_\\3" name ${source})
     if(SHUNT_SANITIZE STREQUAL "thread" AND NOT name MATCHES "_threads$")
         continue()
     endif()

@@ -18,5 +18,5 @@ coverage:
 	$(call build,build/coverage,-DCMAKE_BUILD_TYPE=Debug -DSHUNT_TESTS=ON '-DCMAKE_C_FLAGS=--coverage -fprofile-update=atomic')
 	find build/coverage -name '*.gcda' -delete
 	-ctest --test-dir build/coverage -j $(JOBS) --output-on-failure
-	-SHUNT_UNDER_TEST=build/coverage/shunt tools/fixed-layout $(VENV)/bin/pytest -q tests/e2e
+	-SHUNT_UNDER_TEST=build/coverage/shunt tools/fixed-layout $(VENV)/bin/pytest -q tests/*/e2e
 	tools/coverage build/coverage

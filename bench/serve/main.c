@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "cli/terminal.h"
-#include "helix/inflate.h"
+#include "common/base/clock.h"
+#include "common/base/inflate.h"
+#include "common/terminal/terminal.h"
 #include "rig.h"
 
 enum {

@@ -12,9 +12,9 @@
 #include <unistd.h>
 #include <zookeeper/zookeeper.h>
 
-#include "base/arena.h"
-#include "base/clock.h"
-#include "base/map.h"
+#include "common/base/arena.h"
+#include "common/base/clock.h"
+#include "common/base/map.h"
 
 enum { START_MS = 120000, ATTEMPT_MS = 3000, SESSION_MS = 3600000, BATCH = 1000 };
 

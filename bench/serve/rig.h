@@ -5,9 +5,9 @@
 
 #include <sys/types.h>
 
-#include "base/macros.h"
-#include "client/http.h"
-#include "sample/cluster.h"
+#include "common/base/macros.h"
+#include "common/net/http_client.h"
+#include "demo/sample/cluster.h"
 
 _Noreturn void rig_die(const char *format, ...) SHUNT_PRINTF(1, 2);
 

@@ -25,9 +25,10 @@ foreach(source IN LISTS targets)
 endforeach()
 
 # These two have their own copy of the ZNRecord reader, with runs of 32 bytes and a window of 512.
-file(GLOB helix CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/helix/*.c)
+file(GLOB helix CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/routing/helix/*.c
+     ${PROJECT_SOURCE_DIR}/src/common/json/scanner.c)
 add_library(small_helix OBJECT ${helix})
 target_compile_definitions(small_helix PRIVATE SHUNT_HELIX_SHRINK=512)
-target_link_libraries(small_helix PRIVATE PkgConfig::helix_packages)
+target_link_libraries(small_helix PRIVATE PkgConfig::common_base_packages)
 target_link_libraries(fuzz_delta PRIVATE small_helix)
 target_link_libraries(fuzz_znrecord PRIVATE small_helix)

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/array.h"
+#include "common/base/array.h"
 
 #define PARTITIONED(column, function, more)                                                                            \
     "{'columnPartitionMap':{'" column "':{'functionName':'" function "','numPartitions':2" more "}}}"

@@ -2,8 +2,8 @@
 
 #include <zlib.h>
 
-#include "base/hash.h"
-#include "helix/znrecord.h"
+#include "common/base/hash.h"
+#include "routing/helix/znrecord.h"
 
 enum { NO_REPLICAS = 1 };
 

@@ -2,10 +2,10 @@
 #ifndef TESTS_FUZZ_FOLLOWER_H
 #define TESTS_FUZZ_FOLLOWER_H
 
-#include "base/arena.h"
-#include "base/map.h"
+#include "common/base/arena.h"
+#include "common/base/map.h"
 #include "fuzz/fuzz.h"
-#include "helix/assignment.h"
+#include "routing/helix/assignment.h"
 
 /* Zero it, and set `last.restless` if wanted. */
 typedef struct fuzz_follower {

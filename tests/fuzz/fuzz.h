@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-#include "base/buf.h"
-#include "base/error.h"
-#include "base/reader.h"
+#include "common/base/buf.h"
+#include "common/base/error.h"
+#include "common/base/reader.h"
 
 /* The target. Returns whether the input was accepted, so that a replay can tell when its seeds have gone stale. */
 bool fuzz_one(shunt_str input);

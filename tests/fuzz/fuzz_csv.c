@@ -2,9 +2,9 @@
  * or that the file is imported.
  * Records that are written out again, as RFC 4180 has it, must read back the same. Words from: csv/[a-z]*.c
  * cli/import_*.c iotdb/value.c */
-#include "cli/import_sheet.h"
-#include "csv/number.h"
 #include "fuzz/inserts.h"
+#include "pipe/csv/number.h"
+#include "pipe/import/sheet.h"
 
 static void read_cell(shunt_str text)
 {

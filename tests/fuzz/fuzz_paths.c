@@ -1,7 +1,7 @@
 /* IoTDB paths and patterns. The input is a series, and then a rule on each line, whose first byte gives its kind.
  * A canonical form must be stable, and a matcher must agree with its pattern. Words from: iotdb/path.c */
 #include "fuzz/fuzz.h"
-#include "iotdb/path.h"
+#include "pipe/model/path.h"
 #include "shunt/event.h"
 
 typedef shunt_code (*checker)(shunt_str *path, shunt_arena *arena, shunt_error *err);

@@ -1,7 +1,7 @@
 /* The body of a REST insert or statement. The first byte chooses the call. Words from: gateway/rest_body.c
  * iotdb/value.c */
 #include "fuzz/inserts.h"
-#include "gateway/rest_body.h"
+#include "pipe/listeners/rest_body.h"
 
 bool fuzz_one(shunt_str input)
 {

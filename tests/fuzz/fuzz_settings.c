@@ -1,9 +1,9 @@
 /* What an operator writes: a settings file, a users file or a zk:// address, as the first byte chooses.
  * Words from: settings/[a-z]*.c gateway/users.c */
-#include "cluster/zk_address.h"
+#include "common/settings/settings.h"
 #include "fuzz/fuzz.h"
-#include "gateway/users.h"
-#include "settings/settings.h"
+#include "pipe/listeners/users.h"
+#include "routing/source/zk_address.h"
 
 typedef struct values {
     const char *text, *path;

@@ -2,10 +2,10 @@
  * After a first byte of 0 the input is the payload of a journal's record instead.
  * Words from: pipe/[a-z]*.c iotdb/value.c iotdb/schema.c */
 #include "fuzz/inserts.h"
-#include "pipe/cutter.h"
-#include "pipe/processor.h"
-#include "pipe/source.h"
-#include "pipe/statement.h"
+#include "pipe/core/cutter.h"
+#include "pipe/core/source.h"
+#include "pipe/core/statement.h"
+#include "pipe/processors/processor.h"
 
 static const shunt_time_context clock_of_client = {SHUNT_PRECISION_MS, NULL, INT64_C(1728000000) * 1000000000};
 

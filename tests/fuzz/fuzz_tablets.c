@@ -1,7 +1,7 @@
 /* An encoded and compressed tablet. The input is a byte each for the compressor, the rows and the columns; a type for
  * each column; an encoding for the times and for each column; the times, after a byte for their length; the values. */
 #include "fuzz/inserts.h"
-#include "iotdb/requests.h"
+#include "pipe/wire/requests.h"
 
 static void write_request(shunt_reader *in, shunt_buf *frame)
 {

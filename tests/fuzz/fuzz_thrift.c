@@ -1,8 +1,9 @@
 /* A Thrift frame, in either protocol. The first letter of the method says what it is read as: from A on an insert,
  * from I on a request to create series, and otherwise the reply to a statement. */
 #include "fuzz/inserts.h"
-#include "iotdb/replies.h"
-#include "iotdb/requests.h"
+#include "pipe/wire/replies.h"
+#include "pipe/wire/requests.h"
+#include "pipe/wire/schema_requests.h"
 
 static bool read_insert(shunt_thrift *thrift, shunt_insert_call call)
 {

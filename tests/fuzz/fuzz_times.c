@@ -1,8 +1,8 @@
 /* Time formats. The input is a Pinot format, a time and a zone, on a line each; after a first byte of 0, a TZif file.
  * Words from: routing/config/time_format.c routing/config/date_pattern.c base/zone.c iotdb/times.c */
 #include "fuzz/fuzz.h"
-#include "iotdb/times.h"
-#include "routing/config/time_format.h"
+#include "pipe/model/times.h"
+#include "routing/core/config/time_format.h"
 
 static const int64_t instants[] = {INT64_MIN, -62135596800001, -1, 0, 1711846800000, 253402300800000, INT64_MAX};
 

@@ -2,9 +2,9 @@
  * Words from: helix/[a-z]*.c */
 #include <jansson.h>
 
+#include "common/base/inflate.h"
 #include "fuzz/follower.h"
-#include "helix/inflate.h"
-#include "helix/znrecord.h"
+#include "routing/helix/znrecord.h"
 
 static void check_fields(shunt_fields fields, json_t *object)
 {

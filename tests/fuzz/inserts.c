@@ -1,8 +1,8 @@
 #include "fuzz/inserts.h"
 
-#include "iotdb/requests.h"
-#include "pipe/statement.h"
-#include "sinks/row_json.h"
+#include "pipe/core/statement.h"
+#include "pipe/sinks/row_json.h"
+#include "pipe/wire/requests.h"
 
 uint64_t fuzz_print(const shunt_entry *entries, size_t count, shunt_buf *out)
 {

@@ -3,8 +3,8 @@
 #define TESTS_FUZZ_INSERTS_H
 
 #include "fuzz/fuzz.h"
-#include "iotdb/insert.h"
-#include "iotdb/schema.h"
+#include "pipe/model/insert.h"
+#include "pipe/model/schema.h"
 
 /* Checks that the insert's count of points is true, and that a record and a request each give its rows back. */
 void fuzz_forward(const shunt_insert *insert);

@@ -2,8 +2,8 @@
  * from the dictionary. Its own changes work on bytes, and seldom leave a query or a config that still parses. */
 #include <ctype.h>
 
-#include "base/file.h"
-#include "base/random.h"
+#include "common/base/file.h"
+#include "common/base/random.h"
 #include "fuzz/fuzz.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);

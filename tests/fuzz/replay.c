@@ -3,8 +3,8 @@
  * A seed is a line, in which \n, \\ and \xHH are escapes. Lines that are empty or start with # are passed over. */
 #include <stdio.h>
 
-#include "base/file.h"
-#include "base/random.h"
+#include "common/base/file.h"
+#include "common/base/random.h"
 #include "fuzz/fuzz.h"
 
 enum { DAMAGED_COPIES = 16 };

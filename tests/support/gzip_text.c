@@ -1,6 +1,6 @@
 #include "support/gzip_text.h"
 
-#include "sample/gzip.h"
+#include "demo/sample/gzip.h"
 
 void gzip_text(shunt_buf *out, shunt_str text)
 {

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_GZIP_TEXT_H
 #define TESTS_SUPPORT_GZIP_TEXT_H
 
-#include "base/buf.h"
+#include "common/base/buf.h"
 
 /* Appends one gzip member. */
 void gzip_text(shunt_buf *out, shunt_str text);

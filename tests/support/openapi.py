@@ -1,4 +1,4 @@
-"""Holds the daemon's answers to docs/openapi.json."""
+"""Holds the daemon's answers to docs/routing/openapi.json."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import re
 import jsonschema
 from programs import ROOT
 
-OPENAPI = json.loads((ROOT / "docs/openapi.json").read_text())
+OPENAPI = json.loads((ROOT / "docs/routing/openapi.json").read_text())
 
 
 def closed(schema):

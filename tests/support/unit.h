@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "base/error.h"
+#include "common/base/error.h"
 
 /* A failed assertion does not return, but cmocka 1.1.5 does not tell the analyzer so. */
 #ifdef __clang_analyzer__

@@ -1,6 +1,0 @@
-#include "cli/command.h"
-
-int main(int argc, char **argv)
-{
-    return shunt_cli_main(argc > 0 ? (size_t)argc - 1 : 0, (const char *const *)argv + 1);
-}

@@ -1,0 +1,14 @@
+#include "commands.h"
+
+#include "demo/sample_commands.h"
+#include "pipe/commands/pipe_commands.h"
+#include "routing/commands/advice_commands.h"
+#include "routing/commands/routing_commands.h"
+
+const shunt_command_group shunt_command_groups[] = {
+    {"Follow a Pinot cluster", shunt_routing_commands},
+    {"Operate a Pinot cluster", shunt_advice_commands},
+    {"Store and forward IoTDB inserts", shunt_pipe_commands},
+    {"Try it out", shunt_sample_commands},
+    {0},
+};

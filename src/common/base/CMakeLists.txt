@@ -1,0 +1,5 @@
+shunt_folder(LIBRARY PACKAGES libisal libxxhash LIBRARIES m)
+set_source_files_properties(version.c PROPERTIES COMPILE_DEFINITIONS SHUNT_VERSION="${PROJECT_VERSION}")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set_source_files_properties(hash_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()

@@ -1,0 +1,43 @@
+#include "common/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { READ_STEP = 4096 };
+
+static shunt_status read_all(int fd, const char *path, size_t max_bytes, shunt_buf *out, shunt_error *err)
+{
+    struct stat about;
+    size_t expected = fstat(fd, &about) == 0 && S_ISREG(about.st_mode) ? (size_t)about.st_size : 0;
+    while (SHUNT_MAX(expected, out->len) <= max_bytes) {
+        char *to = shunt_buf_reserve(out, expected > out->len ? expected - out->len + READ_STEP : READ_STEP);
+        if (to == NULL) {
+            return shunt_fail_memory(err);
+        }
+        ssize_t got = read(fd, to, out->capacity - out->len - 1);
+        if (got == 0) {
+            return SHUNT_OK;
+        }
+        if (got < 0 && errno != EINTR) {
+            return shunt_fail_errno(err, "%s", path);
+        }
+        out->len += got > 0 ? (size_t)got : 0;
+    }
+    return shunt_fail(err, SHUNT_ERR_TOO_BIG, "%s: larger than the limit of %zu bytes", path, max_bytes);
+}
+
+shunt_status shunt_file_read(const char *path, size_t max_bytes, shunt_buf *out, shunt_error *err)
+{
+    shunt_buf_clear(out);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return shunt_fail_errno(err, "%s", path);
+    }
+    shunt_status status = read_all(fd, path, max_bytes, out, err);
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return status;
+}

@@ -1,0 +1,12 @@
+/* Reading a whole file. */
+#ifndef SHUNT_COMMON_BASE_FILE_H
+#define SHUNT_COMMON_BASE_FILE_H
+
+#include "common/base/buf.h"
+#include "common/base/error.h"
+
+/* Replaces the contents of `out` with those of a file or pipe. Errors name the path: SHUNT_ERR_IO, with errno left
+ * set, or SHUNT_ERR_TOO_BIG past `max_bytes`. */
+shunt_status shunt_file_read(const char *path, size_t max_bytes, shunt_buf *out, shunt_error *err);
+
+#endif

@@ -1,0 +1,32 @@
+/* Time zones, from the system's TZif files. A loaded zone never changes, and NULL stands for UTC. */
+#ifndef SHUNT_COMMON_BASE_ZONE_H
+#define SHUNT_COMMON_BASE_ZONE_H
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+
+typedef struct shunt_zone shunt_zone;
+
+/* Takes a tz database name or a fixed offset such as "GMT+05:30", "UTC-8" or "+0530"; only the former reads a file,
+ * below $TZDIR or /usr/share/zoneinfo. The zone lives in the arena.
+ * Errors: SHUNT_ERR_NOT_FOUND; SHUNT_ERR_UNAVAILABLE if the system has no tz database; SHUNT_ERR_CORRUPT. */
+shunt_status shunt_zone_load(shunt_str name, shunt_arena *arena, const shunt_zone **out, shunt_error *err);
+
+/* Reads the contents of a TZif file. Errors: SHUNT_ERR_CORRUPT. */
+shunt_status shunt_zone_parse(shunt_str bytes, shunt_arena *arena, const shunt_zone **out, shunt_error *err);
+
+/* What to add to an instant to get the local time. */
+int32_t shunt_zone_offset_ms(const shunt_zone *zone, int64_t epoch_ms);
+
+/* The local time at an instant, as ms since 1970-01-01 00:00 on that clock. Saturates. */
+int64_t shunt_zone_to_local(const shunt_zone *zone, int64_t epoch_ms);
+
+/* When the clock shows a local time. The two differ only where it was set back. */
+typedef struct shunt_zone_instants {
+    int64_t earlier, later;
+    bool skipped; /* the clock jumped over it; the instants then assume that it had not */
+} shunt_zone_instants;
+
+shunt_zone_instants shunt_zone_from_local(const shunt_zone *zone, int64_t local_ms);
+
+#endif

@@ -1,0 +1,35 @@
+/* An HTTP and HTTPS client that blocks, for a command that asks one server many things. It follows no redirect, so its
+ * authorization goes nowhere else. Certificates and host names are always verified.
+ *
+ * Threads: one at a time. The process must ignore SIGPIPE. */
+#ifndef SHUNT_COMMON_NET_HTTP_CLIENT_H
+#define SHUNT_COMMON_NET_HTTP_CLIENT_H
+
+#include "common/base/buf.h"
+#include "common/net/endpoint.h"
+
+typedef struct shunt_http_client shunt_http_client;
+
+typedef struct shunt_http_client_options {
+    const char *url;           /* http[s]://host[:port][/prefix], or host:port */
+    const char *ca_file;       /* trusted in place of the system's roots; may be NULL */
+    const char *authorization; /* that header's value; may be NULL */
+    int timeout_s;             /* for each wait */
+} shunt_http_client_options;
+
+enum { SHUNT_HTTP_MAX_ANSWER_BYTES = 1 << 30 };
+
+/* Borrows the options' text, and checks that the port is open. */
+shunt_status shunt_http_client_new(const shunt_http_client_options *options, shunt_http_client **out, shunt_error *err);
+
+/* NULL is allowed. */
+void shunt_http_client_free(shunt_http_client *client);
+
+const shunt_endpoint *shunt_http_client_endpoint(const shunt_http_client *client);
+
+/* Asks for `path` followed by `argument`, which is percent-encoded. Any status is a success.
+ * Errors name the URL: SHUNT_ERR_UNAVAILABLE. */
+shunt_status shunt_http_client_get(shunt_http_client *client, const char *path, const char *argument, int *http_status,
+                                   shunt_buf *body, shunt_error *err);
+
+#endif

@@ -1,0 +1,32 @@
+/* An outgoing connection that blocks, but never for longer than its time-out, and not once it is cancelled.
+ *
+ * Threads: one at a time. Any may cancel, by making `cancel_fd` readable. */
+#ifndef SHUNT_COMMON_NET_LINK_H
+#define SHUNT_COMMON_NET_LINK_H
+
+#include "common/net/endpoint.h"
+#include "common/net/pacer.h"
+
+typedef struct shunt_link {
+    int fd;             /* -1 when closed */
+    int cancel_fd;      /* -1 for none */
+    int timeout_ms;     /* for each wait, so a slow link that keeps moving is not cut */
+    shunt_pacer *pacer; /* of what is sent; may be NULL */
+    struct ssl_st *tls; /* NULL if it is plain */
+} shunt_link;
+
+/* Set `cancel_fd`, `timeout_ms` and `pacer` first. All errors are SHUNT_ERR_UNAVAILABLE, and leave naming the peer to
+ * the caller. */
+shunt_status shunt_link_open(shunt_link *link, const shunt_endpoint *peer, shunt_error *err);
+
+/* Starts TLS on an open link, trusting `ca_file` as shunt_tls_client_new() does. The process must ignore SIGPIPE. */
+shunt_status shunt_link_secure(shunt_link *link, const char *host, const char *ca_file, shunt_error *err);
+
+shunt_status shunt_link_send(shunt_link *link, shunt_str bytes, shunt_error *err);
+shunt_status shunt_link_receive(shunt_link *link, void *bytes, size_t len, shunt_error *err);
+
+/* Fails if the peer has gone, or has sent something that nobody asked for. Does not wait. */
+shunt_status shunt_link_check(shunt_link *link, shunt_error *err);
+void shunt_link_close(shunt_link *link);
+
+#endif

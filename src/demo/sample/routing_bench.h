@@ -1,0 +1,34 @@
+/* The routing benchmark: what a change, a query and a segment cost on a sample cluster. All of it goes through the
+ * public API, and each answer is checked. Times are medians, in ns. */
+#ifndef SHUNT_DEMO_SAMPLE_ROUTING_BENCH_H
+#define SHUNT_DEMO_SAMPLE_ROUTING_BENCH_H
+
+#include "demo/sample/cluster.h"
+
+typedef struct shunt_change_cost {
+    double total_ns;   /* from the first put to the end of the commit, in CPU time */
+    double inflate_ns; /* of ISA-L alone on the same znode, just before each round */
+    double ratio;      /* of the two, round by round */
+    double commit_ns;  /* the part after that znode was read, with the caches as the read left them; wall clock */
+    double apply_ns;   /* the same kind of change as a delta, at a new place each round; wall clock */
+} shunt_change_cost;
+
+typedef struct shunt_query_cost {
+    double ns;       /* CPU time, parsing included */
+    double segments; /* routed, on average */
+} shunt_query_cost;
+
+typedef struct shunt_routing_costs {
+    uint64_t znode_bytes, inflated_bytes; /* of the ideal state */
+    double cold_start_ns;
+    double bytes_per_segment; /* that the allocator holds for the router */
+    shunt_change_cost replica_changed, segment_added, server_stopped;
+    double boundary_ns, boundary_bytes; /* of the whole commit in which a new segment moves the time boundary */
+    shunt_query_cost ten_segments, key_alone, unpruned;
+    shunt_query_cost no_filter; /* on the hybrid table, so only its time boundary prunes */
+} shunt_routing_costs;
+
+/* The cluster needs at least 11 days of segments. */
+shunt_status shunt_routing_bench(const shunt_sample_cluster *cluster, shunt_routing_costs *out, shunt_error *err);
+
+#endif

@@ -1,1 +1,0 @@
-shunt_folder(LIBRARY PACKAGES libisal)

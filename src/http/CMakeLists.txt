@@ -1,1 +1,0 @@
-shunt_folder(COMMAND PACKAGES libevent libevent_openssl openssl)

@@ -1,1 +1,0 @@
-shunt_folder(LIBRARY PACKAGES libisal liblz4 liblzma libzstd LIBRARIES snappy m)

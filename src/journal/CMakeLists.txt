@@ -1,1 +1,0 @@
-shunt_folder(COMMAND PACKAGES libisal)

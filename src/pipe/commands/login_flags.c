@@ -1,0 +1,36 @@
+#include "pipe/commands/login_flags.h"
+
+#include <signal.h>
+
+#include "common/base/text.h"
+
+enum { DEFAULT_PORT = 6667, TIMEOUT_MS = 120000 };
+
+const shunt_flag shunt_login_flags[] = {
+    {"--user", "NAME", "log in as this user (root)", false},
+    {"--password-file", "FILE", "holds the password (root)", false},
+    {"--tls", NULL, "use TLS, trusting the system's certificates", false},
+    {"--ca-file", "FILE", "use TLS, trusting these PEM certificates", false},
+    {0},
+};
+
+shunt_status shunt_cli_log_in(const shunt_args *args, shunt_session *session, shunt_error *err)
+{
+    const char *password_file = shunt_args_text(args, "--password-file", NULL);
+    shunt_endpoint peer;
+    shunt_buf password = {0};
+    shunt_status status = shunt_endpoint_parse(shunt_str_of(args->operands[0]), DEFAULT_PORT, &peer, err);
+    status = status == SHUNT_OK && password_file != NULL ? shunt_secret_read(password_file, &password, err) : status;
+    shunt_login login = {.user = shunt_str_of(shunt_args_text(args, "--user", "root")),
+                         .password = password_file != NULL ? shunt_buf_str(&password) : SHUNT_STR("root"),
+                         .timeout_ms = TIMEOUT_MS,
+                         .cancel_fd = -1,
+                         .tls = shunt_args_has(args, "--tls") || shunt_args_has(args, "--ca-file"),
+                         .ca_file = shunt_args_text(args, "--ca-file", NULL)};
+    if (login.tls) {
+        signal(SIGPIPE, SIG_IGN);
+    }
+    status = status == SHUNT_OK ? shunt_session_open(session, &peer, &login, err) : status;
+    shunt_buf_fini(&password);
+    return status;
+}

@@ -1,0 +1,171 @@
+/* shunt pipe */
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "common/base/text.h"
+#include "common/settings/settings.h"
+#include "pipe/commands/pipe_commands.h"
+#include "pipe/gateway/options.h"
+
+typedef struct values {
+    shunt_gateway_options gateway;
+    shunt_texts statements;
+    int sync, precision, when_full;
+    const char *user, *password_file, *users_file;
+} values;
+
+#define AT(member) offsetof(values, member)
+#define MIB (INT64_C(1) << 20)
+
+static const shunt_setting table[] = {
+    {"--data", "DIR", SHUNT_SETTING_PATH, AT(gateway.data), .help = "holds the journal and the pipes; made if need be"},
+    {"--listen", "HOST:PORT", SHUNT_SETTING_ENDPOINT, AT(gateway.listen), "127.0.0.1:6667",
+     .help = "where IoTDB clients connect; port 0 is any free one"},
+    {"--http", "HOST:PORT", SHUNT_SETTING_ENDPOINT, AT(gateway.http), "127.0.0.1:18080",
+     .help = "REST inserts, /metrics and the status page"},
+    {"-e", "STATEMENT", SHUNT_SETTING_TEXTS, AT(statements), .help = "run a pipe statement at start",
+     .name = "execute"},
+    {"--files", "DIR", SHUNT_SETTING_PATH, AT(gateway.files),
+     .help = "where file sinks write (files, in the data directory)"},
+    {"--sync", "always|interval", SHUNT_SETTING_CHOICE, AT(sync), "always",
+     .help = "answer after the sync, or before it and sync each second"},
+    {"--timestamp-precision", "ms|us|ns", SHUNT_SETTING_CHOICE, AT(precision),
+     .help = "fixed when the data directory is made (ms)"},
+    {"--disk-limit", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.disk_limit), "4GiB", 16 * MIB,
+     .help = "the most that the journal and the rejects take"},
+    {"--when-full", "reject|drop-oldest", SHUNT_SETTING_CHOICE, AT(when_full), "reject",
+     .help = "make writers wait, or drop for stopped and failing pipes"},
+    {"--full-timeout", "DURATION", SHUNT_SETTING_DURATION, AT(gateway.full_timeout_ms), "30s",
+     .help = "how long a writer waits before it is told to retry"},
+    {"--retain", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.retain_bytes), "256MiB",
+     .help = "delivered records kept as history for new pipes"},
+    {"--frame-budget", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.frame_budget), "8MiB", MIB,
+     .help = "memory for all the requests that are on their way in"},
+    {"--max-connections", "N", SHUNT_SETTING_COUNT, AT(gateway.max_connections), "4096", 1,
+     .help = "the most IoTDB clients at once"},
+    {"--user", "NAME", SHUNT_SETTING_TEXT, AT(user), .help = "the one user who may log in (root)"},
+    {"--password-file", "FILE", SHUNT_SETTING_PATH, AT(password_file),
+     .help = "holds that user's password (root, and then loopback only)"},
+    {"--users", "FILE", SHUNT_SETTING_PATH, AT(users_file), .help = "several users, as 'shunt user' writes them"},
+    {"--tls-cert", "FILE", SHUNT_SETTING_PATH, AT(gateway.certificate_file),
+     .help = "use TLS on both listeners, with this PEM certificate chain"},
+    {"--tls-key", "FILE", SHUNT_SETTING_PATH, AT(gateway.key_file), .help = "and this key"},
+    {0},
+};
+
+static const shunt_flag own_flags[] = {
+    {"--settings", "FILE", "read any of the flags below from lines of 'name = value'; flags win", false}, {0}};
+
+static const shunt_flag *setting_flags(void)
+{
+    static shunt_flag flags[SHUNT_COUNT(table)];
+    static char helps[SHUNT_COUNT(table)][128];
+    for (size_t i = 0; table[i].flag != NULL && flags[i].name == NULL; i++) {
+        const shunt_setting *setting = &table[i];
+        snprintf(helps[i], sizeof helps[i], "%s (%s)", setting->help, setting->initial != NULL ? setting->initial : "");
+        flags[i] = (shunt_flag){setting->flag, setting->value, setting->initial != NULL ? helps[i] : setting->help,
+                                setting->kind == SHUNT_SETTING_TEXTS};
+    }
+    return flags;
+}
+
+/* Only a warning: a container's secrets are often mounted so, and cannot be changed. */
+static void warn_if_public(const char *path)
+{
+    struct stat file;
+    if (path != NULL && stat(path, &file) == 0 && S_ISREG(file.st_mode) && (file.st_mode & (S_IROTH | S_IWOTH)) != 0) {
+        shunt_cli_warn("%s holds secrets, and is open to every user of this machine; run chmod o-rw on it", path);
+    }
+}
+
+static shunt_status read_settings(const shunt_args *args, shunt_settings *settings, shunt_error *err)
+{
+    const values *given = settings->values;
+    const char *file = shunt_args_text(args, "--settings", NULL);
+    shunt_status status = shunt_settings_reset(settings, err);
+    status = status == SHUNT_OK && file != NULL ? shunt_settings_read(settings, file, err) : status;
+    for (size_t i = 0; i < given->statements.count; i++) {
+        if (strcasestr(given->statements.items[i], "password") != NULL) {
+            warn_if_public(file);
+            break;
+        }
+    }
+    for (size_t i = 0; i < args->given_count && status == SHUNT_OK; i++) {
+        if (args->given[i].flag != own_flags) {
+            status = shunt_settings_set(settings, args->given[i].flag->name, args->given[i].value, err);
+        }
+    }
+    return status;
+}
+
+static shunt_status load_users(values *given, shunt_error *err)
+{
+    if (given->users_file != NULL && (given->user != NULL || given->password_file != NULL)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--users takes the place of --user and --password-file");
+    }
+    if (given->users_file != NULL) {
+        return shunt_users_load(given->users_file, &given->gateway.users, err);
+    }
+    shunt_buf password = {0};
+    shunt_status status =
+        given->password_file != NULL ? shunt_secret_read(given->password_file, &password, err) : SHUNT_OK;
+    if (status == SHUNT_OK) {
+        status = shunt_users_single(shunt_str_of(given->user != NULL ? given->user : "root"),
+                                    given->password_file != NULL ? shunt_buf_str(&password) : SHUNT_STR("root"),
+                                    &given->gateway.users, err);
+    }
+    shunt_buf_fini(&password);
+    return status;
+}
+
+static void announce(const shunt_endpoint *rpc, const shunt_endpoint *http, void *context)
+{
+    (void)context;
+    printf("ready rpc=%s http=%s\n", shunt_endpoint_format(rpc).text, shunt_endpoint_format(http).text);
+    fflush(stdout);
+}
+
+static shunt_status complete(values *given, shunt_error *err)
+{
+    shunt_gateway_options *options = &given->gateway;
+    if (options->data == NULL) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "pipe: give --data DIR, the directory for the journal");
+    }
+    if ((options->certificate_file == NULL) != (options->key_file == NULL)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--tls-cert and --tls-key go together");
+    }
+    options->syncs_later = given->sync == 1;
+    options->drops_oldest = given->when_full == 1;
+    options->has_precision = given->precision >= 0;
+    options->precision = options->has_precision ? (shunt_precision)given->precision : SHUNT_PRECISION_MS;
+    options->statements = given->statements.items;
+    options->statement_count = given->statements.count;
+    options->on_ready = announce;
+    warn_if_public(given->users_file);
+    warn_if_public(given->password_file);
+    warn_if_public(options->key_file);
+    return load_users(given, err);
+}
+
+static int run(const shunt_args *args)
+{
+    shunt_error err = {0};
+    values given = {.precision = -1};
+    shunt_settings settings = {.table = table, .values = &given};
+    bool done = read_settings(args, &settings, &err) == SHUNT_OK && complete(&given, &err) == SHUNT_OK &&
+                shunt_gateway_run(&given.gateway, &err) == SHUNT_OK;
+    shunt_users_free(given.gateway.users);
+    shunt_arena_fini(&settings.arena);
+    return done ? SHUNT_EXIT_DONE : shunt_cli_fail(&err);
+}
+
+const shunt_command shunt_pipe_command = {
+    .name = "pipe",
+    .summary = "Take inserts from IoTDB clients, store them, and forward them through pipes",
+    .details = "It prints 'ready rpc=HOST:PORT http=HOST:PORT' once it answers, and ends on SIGTERM. For example:\n\n"
+               "  shunt pipe --data data -e \"CREATE PIPE up WITH SINK ('node-urls'='10.0.0.1:6667')\"\n",
+    .flags = {own_flags},
+    .more_flags = setting_flags,
+    .run = run,
+};

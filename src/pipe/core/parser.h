@@ -1,0 +1,53 @@
+/* The tokens of a statement. After the first fault the parser stands at the end, so callers need not check each step.
+ */
+#ifndef SHUNT_PIPE_CORE_PARSER_H
+#define SHUNT_PIPE_CORE_PARSER_H
+
+#include "pipe/core/statement.h"
+
+typedef enum shunt_lexeme {
+    SHUNT_LEXEME_END,
+    SHUNT_LEXEME_WORD, /* a keyword, path, number or date, with any backquoted parts */
+    SHUNT_LEXEME_STRING,
+    SHUNT_LEXEME_SYMBOL
+} shunt_lexeme;
+
+typedef struct shunt_parser {
+    shunt_str text;
+    shunt_lexeme kind;
+    shunt_str token;
+    const char *taken_end; /* of the token before */
+    shunt_code code;
+    shunt_error *err;
+    shunt_statement *statement;
+    const shunt_time_context *clock;
+} shunt_parser;
+
+/* Returns the current token, and moves on. */
+shunt_str shunt_parser_take(shunt_parser *parser);
+
+/* Takes a keyword or symbol, if it is one of the choices, which have '|' between them. */
+bool shunt_parser_accept(shunt_parser *parser, const char *choices);
+void shunt_parser_expect(shunt_parser *parser, const char *choices);
+
+shunt_str shunt_parser_word(shunt_parser *parser, const char *what);
+
+/* Takes a string, and appends what it holds. */
+void shunt_parser_string(shunt_parser *parser, const char *what, shunt_buf *out);
+
+/* Stops with a syntax error at the current token. */
+void shunt_parser_expected(shunt_parser *parser, const char *what);
+
+/* Stops unless the code is SHUNT_CODE_OK. */
+void shunt_parser_check(shunt_parser *parser, shunt_code code);
+
+static inline bool shunt_parser_ok(const shunt_parser *parser)
+{
+    return parser->code == SHUNT_CODE_OK;
+}
+
+/* These go on from after "INSERT", and from after "CREATE". */
+void shunt_parse_insert(shunt_parser *parser);
+void shunt_parse_creation(shunt_parser *parser);
+
+#endif

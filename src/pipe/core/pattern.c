@@ -1,0 +1,263 @@
+/* A wildcard rule runs as a set of positions in one word, so no pattern makes it backtrack. Its last node is all that
+ * can match the measurement, which leaves a device with one test of the name for each rule that is still open. */
+#include "pipe/core/pattern.h"
+
+#include <stdlib.h>
+
+#include "pipe/model/path.h"
+
+enum { MAX_NODES = 63 };
+
+/* Text that a node must equal, or hold at its start, its end or anywhere. */
+typedef struct glob {
+    shunt_str core;
+    bool any_before, any_after;
+} glob;
+
+typedef struct term {
+    shunt_str text;
+    bool excludes, is_prefix;
+    shunt_str subtree; /* "root.a" if the rule is root.a.** with no other wildcard, as most are; or absent */
+    glob *nodes;
+    unsigned count;
+    uint64_t repeats; /* a bit for each node that is ** */
+    glob last;        /* what the measurement must match */
+} term;
+
+struct shunt_pattern {
+    term *terms;
+    size_t count, capacity;
+    shunt_arena arena;
+};
+
+shunt_status shunt_pattern_new(shunt_pattern **out, shunt_error *err)
+{
+    *out = calloc(1, sizeof **out);
+    return *out != NULL ? SHUNT_OK : shunt_fail_memory(err);
+}
+
+void shunt_pattern_free(shunt_pattern *pattern)
+{
+    if (pattern != NULL) {
+        shunt_arena_fini(&pattern->arena);
+        free(pattern);
+    }
+}
+
+static bool starts_with(shunt_str text, shunt_str start)
+{
+    return text.len >= start.len && memcmp(text.ptr, start.ptr, start.len) == 0;
+}
+
+static bool glob_matches(const glob *wanted, shunt_str node)
+{
+    shunt_str core = wanted->core;
+    if (node.len < core.len) {
+        return false;
+    }
+    if (wanted->any_before && wanted->any_after) {
+        return memmem(node.ptr, node.len, core.ptr, core.len) != NULL;
+    }
+    if (wanted->any_before) {
+        return memcmp(node.ptr + node.len - core.len, core.ptr, core.len) == 0;
+    }
+    return (wanted->any_after || node.len == core.len) && starts_with(node, core);
+}
+
+static shunt_status compile_path(term *made, shunt_arena *arena, shunt_error *err)
+{
+    shunt_code code = shunt_path_pattern(&made->text, arena, err);
+    if (code != SHUNT_CODE_OK) {
+        return code == SHUNT_CODE_INTERNAL ? SHUNT_ERR_NO_MEMORY : SHUNT_ERR_INVALID;
+    }
+    glob nodes[MAX_NODES];
+    for (shunt_str rest = made->text, node; shunt_path_split(&rest, '.', &node); made->count++) {
+        if (made->count == MAX_NODES) {
+            return shunt_fail(err, SHUNT_ERR_TOO_BIG, "a pattern may have at most %d nodes", MAX_NODES);
+        }
+        made->repeats |= (uint64_t)shunt_str_is(node, "**") << made->count;
+        made->last.any_before = shunt_str_strip_prefix(&node, "*");
+        made->last.any_after = shunt_str_strip_suffix(&node, "*");
+        made->last.core = node;
+        nodes[made->count] = made->last;
+    }
+    shunt_str stem = made->text;
+    if (shunt_str_strip_suffix(&stem, ".**") && memchr(stem.ptr, '*', stem.len) == NULL) {
+        made->subtree = stem;
+    }
+    made->nodes = shunt_arena_alloc(arena, made->count, sizeof *nodes);
+    if (made->nodes == NULL) {
+        return shunt_fail_memory(err);
+    }
+    memcpy(made->nodes, nodes, made->count * sizeof *nodes);
+    return SHUNT_OK;
+}
+
+/* A prefix is legal if some path starts with it. Its whole nodes are made canonical; the last may be unfinished. */
+static shunt_status compile_prefix(term *made, shunt_arena *arena, shunt_error *err)
+{
+    static const char *const endings[] = {"", "_", "_`"};
+    shunt_str text = made->text, last = {0};
+    char path[SHUNT_MAX_PATH_BYTES + 3];
+    bool legal = shunt_str_is(text, "root");
+    for (size_t i = 0; i < SHUNT_COUNT(endings) && !legal && text.len <= SHUNT_MAX_PATH_BYTES; i++) {
+        memcpy(mempcpy(path, text.ptr, text.len), endings[i], strlen(endings[i]) + 1);
+        shunt_str whole = {path, text.len + strlen(endings[i])};
+        legal = shunt_path_device(&whole, arena, NULL) == SHUNT_CODE_OK;
+        if (legal && whole.ptr != path) {
+            size_t added = i == 2 && whole.ptr[whole.len - 1] != '`' ? 1 : strlen(endings[i]);
+            made->text = (shunt_str){whole.ptr, whole.len - added};
+        }
+    }
+    if (!legal) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "no path starts with %.*s%s", SHUNT_STR_ARG(text),
+                          memchr(text.ptr, '*', text.len) != NULL ? "; for wildcards use 'path'" : "");
+    }
+    for (shunt_str rest = made->text; shunt_path_split(&rest, '.', &last);) {
+        made->last = (glob){.core = last, .any_after = true};
+    }
+    return SHUNT_OK;
+}
+
+shunt_status shunt_pattern_add(shunt_pattern *pattern, shunt_pattern_rule rule, const char *text, size_t len,
+                               shunt_error *err)
+{
+    if (pattern->count == SHUNT_MAX_RULES) {
+        return shunt_fail(err, SHUNT_ERR_TOO_BIG, "a list may have at most %d patterns", SHUNT_MAX_RULES);
+    }
+    term made = {.text = shunt_arena_copy(&pattern->arena, (shunt_str){text, len}),
+                 .excludes = rule == SHUNT_PATTERN_EXCLUDE || rule == SHUNT_PATTERN_EXCLUDE_PREFIX,
+                 .is_prefix = rule == SHUNT_PATTERN_INCLUDE_PREFIX || rule == SHUNT_PATTERN_EXCLUDE_PREFIX};
+    term *terms = shunt_arena_extend(&pattern->arena, pattern->terms, pattern->count, &pattern->capacity, sizeof made);
+    pattern->terms = terms != NULL ? terms : pattern->terms;
+    if (made.text.ptr == NULL || terms == NULL) {
+        return shunt_fail_memory(err);
+    }
+    shunt_status status = (made.is_prefix ? compile_prefix : compile_path)(&made, &pattern->arena, err);
+    if (status == SHUNT_OK) {
+        terms[pattern->count++] = made;
+    }
+    return status;
+}
+
+/* A bit for each node of the rule that could match whatever follows the path. */
+static uint64_t positions_after(const term *rule, shunt_str path)
+{
+    uint64_t positions = 1;
+    for (shunt_str node; positions != 0 && shunt_path_split(&path, '.', &node);) {
+        uint64_t next = positions & rule->repeats;
+        for (; positions != 0; positions &= positions - 1) {
+            unsigned at = (unsigned)__builtin_ctzll(positions);
+            if (at + 1 < rule->count && glob_matches(&rule->nodes[at], node)) {
+                next |= (uint64_t)2 << at;
+            }
+        }
+        positions = next;
+    }
+    return positions;
+}
+
+static bool prefix_goes_below(shunt_str prefix, shunt_str path)
+{
+    return prefix.len > path.len && prefix.ptr[path.len] == '.' && starts_with(prefix, path);
+}
+
+static shunt_reach term_reach(const term *rule, shunt_str device)
+{
+    if (rule->subtree.ptr != NULL) {
+        bool within = shunt_str_equal(device, rule->subtree) || prefix_goes_below(device, rule->subtree);
+        return within ? SHUNT_REACH_ALL : SHUNT_REACH_NONE;
+    }
+    if (rule->is_prefix && starts_with(device, rule->text)) {
+        return SHUNT_REACH_ALL;
+    }
+    bool open = rule->is_prefix
+                    ? device.len + 1 + rule->last.core.len == rule->text.len && prefix_goes_below(rule->text, device)
+                    : (positions_after(rule, device) >> (rule->count - 1) & 1) != 0;
+    if (!open) {
+        return SHUNT_REACH_NONE;
+    }
+    return rule->last.core.len == 0 ? SHUNT_REACH_ALL : SHUNT_REACH_SOME;
+}
+
+shunt_reach shunt_pattern_bind(const shunt_pattern *pattern, shunt_str device, shunt_binding *binding)
+{
+    *binding = (shunt_binding){0};
+    bool may_include = false, may_exclude = false;
+    for (size_t i = 0; i < pattern->count; i++) {
+        const term *rule = &pattern->terms[i];
+        shunt_reach reach = term_reach(rule, device);
+        if (reach == SHUNT_REACH_ALL && rule->excludes) {
+            return SHUNT_REACH_NONE;
+        }
+        if (reach == SHUNT_REACH_ALL) {
+            binding->included = true;
+        } else if (reach == SHUNT_REACH_SOME) {
+            binding->open[i / 64] |= (uint64_t)1 << i % 64;
+            *(rule->excludes ? &may_exclude : &may_include) = true;
+        }
+    }
+    if (binding->included) {
+        return may_exclude ? SHUNT_REACH_SOME : SHUNT_REACH_ALL;
+    }
+    return may_include ? SHUNT_REACH_SOME : SHUNT_REACH_NONE;
+}
+
+bool shunt_binding_takes(const shunt_pattern *pattern, const shunt_binding *binding, shunt_str name)
+{
+    bool included = binding->included;
+    for (size_t word = 0; word * 64 < pattern->count; word++) {
+        for (uint64_t open = binding->open[word]; open != 0; open &= open - 1) {
+            const term *rule = &pattern->terms[word * 64 + (size_t)__builtin_ctzll(open)];
+            if (glob_matches(&rule->last, name)) {
+                if (rule->excludes) {
+                    return false;
+                }
+                included = true;
+            }
+        }
+    }
+    return included;
+}
+
+bool shunt_pattern_matches(const shunt_pattern *pattern, const char *device, size_t device_len, const char *name,
+                           size_t name_len)
+{
+    shunt_binding binding;
+    return shunt_pattern_bind(pattern, (shunt_str){device, device_len}, &binding) != SHUNT_REACH_NONE &&
+           shunt_binding_takes(pattern, &binding, (shunt_str){name, name_len});
+}
+
+bool shunt_pattern_reaches_below(const shunt_pattern *pattern, shunt_str path)
+{
+    for (size_t i = 0; i < pattern->count; i++) {
+        const term *rule = &pattern->terms[i];
+        if (!rule->excludes && (rule->is_prefix ? starts_with(path, rule->text) || prefix_goes_below(rule->text, path)
+                                                : positions_after(rule, path) != 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool cancels(const term *exclusion, const term *inclusion)
+{
+    shunt_str start = exclusion->text;
+    bool subtree = exclusion->is_prefix || shunt_str_strip_suffix(&start, "**");
+    return subtree ? starts_with(inclusion->text, start)
+                   : !inclusion->is_prefix && shunt_str_equal(inclusion->text, exclusion->text);
+}
+
+bool shunt_pattern_is_void(const shunt_pattern *pattern)
+{
+    for (size_t i = 0; i < pattern->count; i++) {
+        bool cancelled = pattern->terms[i].excludes;
+        for (size_t j = 0; j < pattern->count && !cancelled; j++) {
+            cancelled = pattern->terms[j].excludes && cancels(&pattern->terms[j], &pattern->terms[i]);
+        }
+        if (!cancelled) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,127 @@
+#include "pipe/core/source.h"
+
+#include "pipe/core/pattern.h"
+#include "pipe/model/path.h"
+
+static const shunt_keys keys = {
+    .honoured = "path|pattern|pattern.format|pattern.inclusion|pattern.exclusion|path.exclusion|start-time|end-time|"
+                "history.enable|history.start-time|history.end-time|realtime.enable|mode|mode.snapshot|capture.tree|"
+                "capture.table",
+    .inert = "realtime.mode|mode.streaming|mode.strict|history.loose-range|realtime.loose-range|inclusion|"
+             "inclusion.exclusion|forwarding-pipe-requests|mode.double-living|mods|mods.enable|user|username|password|"
+             "skipif",
+};
+
+static shunt_status add_rules(shunt_pattern *pattern, shunt_pattern_rule rule, shunt_str text, bool is_list,
+                              shunt_error *err)
+{
+    shunt_status status = SHUNT_OK;
+    if (!is_list) {
+        return text.ptr != NULL ? shunt_pattern_add(pattern, rule, text.ptr, text.len, err) : SHUNT_OK;
+    }
+    for (shunt_str one; status == SHUNT_OK && shunt_path_split(&text, ',', &one);) {
+        one = shunt_str_trim(one);
+        status = one.len > 0 ? shunt_pattern_add(pattern, rule, one.ptr, one.len, err) : SHUNT_OK;
+    }
+    return status;
+}
+
+static shunt_status read_pattern(shunt_pattern *pattern, const shunt_attributes *attributes, shunt_error *err)
+{
+    shunt_str path = shunt_attributes_get(attributes, "path"), single = shunt_attributes_get(attributes, "pattern");
+    shunt_str list = shunt_attributes_get(attributes, "pattern.inclusion");
+    shunt_str exclusion = shunt_attributes_get(attributes, "pattern.exclusion");
+    shunt_str path_exclusion = shunt_attributes_get(attributes, "path.exclusion");
+    shunt_str format = shunt_attributes_get(attributes, "pattern.format");
+    if ((path.ptr != NULL) + (single.ptr != NULL) + (list.ptr != NULL) > 1) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "give only one of 'path', 'pattern' and 'pattern.inclusion'");
+    }
+    if (path_exclusion.ptr != NULL && (list.ptr != NULL || exclusion.ptr != NULL)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "'path.exclusion' cannot stand beside 'pattern.inclusion' or 'pattern.exclusion'");
+    }
+    if (format.ptr != NULL && !shunt_is_one_of(format, "prefix|iotdb")) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "'pattern.format' must be prefix or iotdb, not '%s'", format.ptr);
+    }
+    bool lists = path.ptr == NULL && single.ptr == NULL, prefixes = !lists && !shunt_str_is_nocase(format, "iotdb");
+    shunt_str inclusion = shunt_attributes_get(attributes, "path|pattern|pattern.inclusion");
+    shunt_status status =
+        add_rules(pattern, prefixes && single.ptr != NULL ? SHUNT_PATTERN_INCLUDE_PREFIX : SHUNT_PATTERN_INCLUDE,
+                  inclusion.ptr != NULL ? inclusion : SHUNT_STR("root.**"), lists, err);
+    if (status == SHUNT_OK) {
+        status =
+            add_rules(pattern, prefixes ? SHUNT_PATTERN_EXCLUDE_PREFIX : SHUNT_PATTERN_EXCLUDE, exclusion, lists, err);
+    }
+    status = status == SHUNT_OK ? add_rules(pattern, SHUNT_PATTERN_EXCLUDE, path_exclusion, false, err) : status;
+    if (status == SHUNT_OK && shunt_pattern_is_void(pattern)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "the patterns include nothing that they do not also exclude");
+    }
+    return status;
+}
+
+static shunt_status read_times(const shunt_attributes *attributes, const char *start, const char *end,
+                               const shunt_time_context *clock, shunt_span *span, shunt_error *err)
+{
+    *span = SHUNT_ALL_TIME;
+    for (int i = 0; i < 2; i++) {
+        shunt_str text = shunt_attributes_get(attributes, i == 0 ? start : end);
+        if (text.ptr != NULL && !shunt_time_parse(text, clock, i == 0 ? &span->first : &span->last)) {
+            return shunt_fail(err, SHUNT_ERR_INVALID,
+                              "'%s' must be a number, now, or a time such as 2024-02-29T12:00:00+01:00, not '%.*s'",
+                              i == 0 ? start : end, SHUNT_STR_ARG(text));
+        }
+    }
+    return span->first <= span->last ? SHUNT_OK : shunt_fail(err, SHUNT_ERR_INVALID, "'%s' is after '%s'", start, end);
+}
+
+static shunt_status read_periods(shunt_pipe_source *source, const shunt_attributes *attributes,
+                                 const shunt_time_context *clock, shunt_error *err)
+{
+    shunt_str mode = shunt_attributes_get(attributes, "mode");
+    if (mode.ptr != NULL && !shunt_is_one_of(mode, "live|subscribe|snapshot|query")) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "'mode' must be live or snapshot, not '%s'", mode.ptr);
+    }
+    source->snapshot = shunt_is_one_of(mode, "snapshot|query");
+    bool history = true, realtime = true;
+    if (shunt_attributes_bool(attributes, "mode.snapshot", &source->snapshot, err) != SHUNT_OK ||
+        shunt_attributes_bool(attributes, "history.enable", &history, err) != SHUNT_OK ||
+        shunt_attributes_bool(attributes, "realtime.enable", &realtime, err) != SHUNT_OK ||
+        read_times(attributes, "history.start-time", "history.end-time", clock, &source->history, err) != SHUNT_OK ||
+        read_times(attributes, "start-time", "end-time", clock, &source->realtime, err) != SHUNT_OK) {
+        return SHUNT_ERR_INVALID;
+    }
+    if (shunt_attributes_get(attributes, "start-time|end-time").ptr != NULL) {
+        history = true;
+        source->history = source->realtime;
+    }
+    realtime &= !source->snapshot;
+    source->history = history ? source->history : SHUNT_NO_TIME;
+    source->realtime = realtime ? source->realtime : SHUNT_NO_TIME;
+    return history || realtime ? SHUNT_OK : shunt_fail(err, SHUNT_ERR_INVALID, "history and realtime are both off");
+}
+
+shunt_status shunt_pipe_source_init(shunt_pipe_source *source, const shunt_attributes *attributes,
+                                    const shunt_time_context *clock, shunt_buf *notes, shunt_error *err)
+{
+    *source = (shunt_pipe_source){0};
+    shunt_str plugin = shunt_attributes_get(attributes, "source");
+    if (plugin.ptr != NULL && !shunt_is_one_of(plugin, "iotdb-source|iotdb-extractor")) {
+        return shunt_fail(err, SHUNT_ERR_UNSUPPORTED, "the source '%s' is not supported; there is only iotdb-source",
+                          plugin.ptr);
+    }
+    if (shunt_attributes_get(attributes, "database|database-name|table|table-name").ptr != NULL ||
+        shunt_str_is_nocase(shunt_attributes_get(attributes, "capture.table"), "true") ||
+        shunt_str_is_nocase(shunt_attributes_get(attributes, "capture.tree"), "false")) {
+        return shunt_fail(err, SHUNT_ERR_UNSUPPORTED, "the table model is not supported; use the tree model");
+    }
+    shunt_status status = shunt_attributes_check(attributes, SHUNT_SOURCE, &keys, notes, err);
+    status = status == SHUNT_OK ? shunt_pattern_new(&source->pattern, err) : status;
+    status = status == SHUNT_OK ? read_pattern(source->pattern, attributes, err) : status;
+    return status == SHUNT_OK ? read_periods(source, attributes, clock, err) : status;
+}
+
+void shunt_pipe_source_fini(shunt_pipe_source *source)
+{
+    shunt_pattern_free(source->pattern);
+    source->pattern = NULL;
+}

@@ -1,0 +1,21 @@
+/* What a pipe's SOURCE clause asks for. */
+#ifndef SHUNT_PIPE_CORE_SOURCE_H
+#define SHUNT_PIPE_CORE_SOURCE_H
+
+#include "pipe/core/attributes.h"
+#include "pipe/model/times.h"
+#include "shunt/event.h"
+
+typedef struct shunt_pipe_source {
+    shunt_pattern *pattern;
+    shunt_span history;  /* the times wanted of what was written before the pipe was created; may be empty */
+    shunt_span realtime; /* and of what is written after */
+    bool snapshot;       /* the pipe ends once its history is delivered */
+} shunt_pipe_source;
+
+/* Call shunt_pipe_source_fini() even if it fails. Errors: SHUNT_ERR_INVALID, SHUNT_ERR_UNSUPPORTED. */
+shunt_status shunt_pipe_source_init(shunt_pipe_source *source, const shunt_attributes *attributes,
+                                    const shunt_time_context *clock, shunt_buf *notes, shunt_error *err);
+void shunt_pipe_source_fini(shunt_pipe_source *source);
+
+#endif

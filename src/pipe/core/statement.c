@@ -1,0 +1,230 @@
+#include "pipe/core/parser.h"
+
+static const char *const clause_words[] = {"SOURCE|EXTRACTOR", "PROCESSOR", "SINK|CONNECTOR"};
+
+static bool is_legal_name(shunt_str name, bool quoted)
+{
+    for (size_t at = 0; at < name.len;) {
+        uint32_t c = shunt_utf8_next(name, &at);
+        bool plain = c >= 0x80 || c == '_' || c - '0' < 10 || (c | 0x20) - 'a' < 26;
+        if (c < ' ' || c == 0xfffd || c == '/' || c == '\\' || c == '`' || (!quoted && !plain)) {
+            return false;
+        }
+    }
+    return name.len > 0 && name.len <= SHUNT_MAX_PIPE_NAME_BYTES && !shunt_is_one_of(name, ".|..") &&
+           !shunt_str_strip_prefix(&name, "__");
+}
+
+static void parse_name(shunt_parser *parser)
+{
+    shunt_str name = shunt_parser_word(parser, "the name of a pipe");
+    bool quoted = shunt_str_strip_prefix(&name, "`") && shunt_str_strip_suffix(&name, "`");
+    if (shunt_parser_ok(parser) && !is_legal_name(name, quoted)) {
+        shunt_parser_check(parser, shunt_refuse(parser->err, SHUNT_CODE_PIPE,
+                                                "%.*s cannot name a pipe: use up to %d letters, digits and _, not "
+                                                "starting with __, or backquotes and no slashes",
+                                                SHUNT_STR_ARG(name), SHUNT_MAX_PIPE_NAME_BYTES));
+    }
+    parser->statement->name = shunt_arena_copy(&parser->statement->arena, name);
+    if (parser->statement->name.ptr == NULL) {
+        shunt_parser_check(parser, shunt_refuse_memory(parser->err));
+    }
+}
+
+static void parse_condition(shunt_parser *parser, bool negated)
+{
+    parser->statement->conditional = shunt_parser_accept(parser, "IF");
+    if (parser->statement->conditional && negated) {
+        shunt_parser_expect(parser, "NOT");
+    }
+    if (parser->statement->conditional) {
+        shunt_parser_expect(parser, "EXISTS");
+    }
+}
+
+static void parse_attributes(shunt_parser *parser, shunt_clause clause, shunt_edit edit)
+{
+    shunt_statement *statement = parser->statement;
+    shunt_buf key = {0}, value = {0};
+    statement->edits[clause] = edit;
+    shunt_parser_expect(parser, "(");
+    while (shunt_parser_ok(parser) && !shunt_parser_accept(parser, ")")) {
+        key.len = value.len = 0;
+        shunt_parser_string(parser, "a key in quotes", &key);
+        shunt_parser_expect(parser, "=");
+        shunt_parser_string(parser, "a value in quotes", &value);
+        if (shunt_parser_ok(parser) &&
+            shunt_attributes_set(&statement->clauses[clause], &statement->arena, shunt_buf_str(&key),
+                                 shunt_buf_str(&value), parser->err) != SHUNT_OK) {
+            shunt_parser_check(parser, SHUNT_CODE_PIPE);
+        }
+        if (!shunt_parser_accept(parser, ",") && !shunt_str_is(parser->token, ")")) {
+            shunt_parser_expected(parser, ", or )");
+        }
+    }
+    shunt_buf_fini(&key);
+    shunt_buf_fini(&value);
+}
+
+/* Any number of clauses, in their order, each after one of the `openers`. */
+static void parse_clauses(shunt_parser *parser, const char *openers)
+{
+    for (shunt_clause clause = SHUNT_SOURCE; clause < SHUNT_CLAUSES; clause++) {
+        shunt_edit edit = shunt_str_is_nocase(parser->token, "MODIFY") ? SHUNT_EDIT_MODIFY : SHUNT_EDIT_REPLACE;
+        if (!shunt_parser_accept(parser, openers)) {
+            return;
+        }
+        while (clause < SHUNT_CLAUSES && !shunt_parser_accept(parser, clause_words[clause])) {
+            clause++;
+        }
+        if (clause == SHUNT_CLAUSES) {
+            shunt_parser_expected(parser, "SOURCE, PROCESSOR or SINK, in that order");
+            return;
+        }
+        parse_attributes(parser, clause, edit);
+    }
+}
+
+static void parse_create_pipe(shunt_parser *parser)
+{
+    parser->statement->verb = SHUNT_CREATE_PIPE;
+    parse_condition(parser, true);
+    parse_name(parser);
+    if (shunt_str_is(parser->token, "(")) {
+        parse_attributes(parser, SHUNT_SINK, SHUNT_EDIT_REPLACE);
+    } else {
+        parse_clauses(parser, "WITH");
+    }
+    if (parser->statement->edits[SHUNT_SINK] == SHUNT_EDIT_NONE) {
+        shunt_parser_expected(parser, "WITH SINK");
+    }
+}
+
+static bool parse_rejects(shunt_parser *parser, shunt_verb verb)
+{
+    bool found = shunt_parser_accept(parser, "REJECTS");
+    if (found) {
+        parser->statement->verb = verb;
+        parse_name(parser);
+    }
+    return found;
+}
+
+static bool parse_show(shunt_parser *parser)
+{
+    shunt_statement *statement = parser->statement;
+    statement->verb = SHUNT_SHOW_PIPES;
+    if (shunt_parser_accept(parser, "PIPE")) {
+        parse_name(parser);
+    } else if (shunt_parser_accept(parser, "DATANODES")) {
+        statement->verb = SHUNT_SHOW_DATANODES;
+    } else if (shunt_parser_accept(parser, "VERSION")) {
+        statement->verb = SHUNT_SHOW_VERSION;
+    } else if (shunt_parser_accept(parser, "AVAILABLE")) {
+        statement->verb = SHUNT_SHOW_URLS;
+        shunt_parser_expect(parser, "URLS");
+    } else if (!shunt_parser_accept(parser, "PIPES")) {
+        return parse_rejects(parser, SHUNT_SHOW_REJECTS);
+    } else if (shunt_parser_accept(parser, "WHERE")) {
+        statement->verb = SHUNT_SHOW_PIPES_SHARING_SINK;
+        shunt_parser_expect(parser, clause_words[SHUNT_SINK]);
+        shunt_parser_expect(parser, "USED");
+        shunt_parser_expect(parser, "BY");
+        parse_name(parser);
+    }
+    return true;
+}
+
+static bool parse_pipe_change(shunt_parser *parser, shunt_verb verb)
+{
+    if (!shunt_parser_accept(parser, "PIPE")) {
+        return verb == SHUNT_DROP_PIPE && parse_rejects(parser, SHUNT_DROP_REJECTS);
+    }
+    parser->statement->verb = verb;
+    if (verb == SHUNT_ALTER_PIPE || verb == SHUNT_DROP_PIPE) {
+        parse_condition(parser, false);
+    }
+    parse_name(parser);
+    if (verb == SHUNT_ALTER_PIPE) {
+        parse_clauses(parser, "MODIFY|REPLACE");
+    }
+    return true;
+}
+
+/* False if the statement is of a kind that is not supported. */
+static bool parse_statement(shunt_parser *parser)
+{
+    static const char *const changes[] = {[SHUNT_ALTER_PIPE] = "ALTER", "START", "STOP", "DROP"};
+    for (shunt_verb verb = SHUNT_ALTER_PIPE; verb <= SHUNT_DROP_PIPE; verb++) {
+        if (shunt_parser_accept(parser, changes[verb])) {
+            return parse_pipe_change(parser, verb);
+        }
+    }
+    parser->statement->verb = SHUNT_WRITE_RECORD;
+    if (shunt_parser_accept(parser, "SHOW")) {
+        return parse_show(parser);
+    }
+    if (shunt_parser_accept(parser, "RESEND")) {
+        return parse_rejects(parser, SHUNT_RESEND_REJECTS);
+    }
+    if (shunt_parser_accept(parser, "INSERT")) {
+        shunt_parse_insert(parser);
+        return true;
+    }
+    if (shunt_parser_accept(parser, "FLUSH")) {
+        parser->statement->verb = SHUNT_FLUSH;
+        while (parser->kind == SHUNT_LEXEME_WORD || shunt_str_is(parser->token, ",")) {
+            shunt_parser_take(parser); /* whatever it names, everything is synced */
+        }
+        return true;
+    }
+    bool creates = shunt_parser_accept(parser, "CREATE");
+    if (creates && shunt_parser_accept(parser, "PIPE")) {
+        parse_create_pipe(parser);
+    } else if ((creates || shunt_parser_accept(parser, "SET")) &&
+               shunt_is_one_of(parser->token, "DATABASE|STORAGE|TIMESERIES|ALIGNED")) {
+        shunt_parse_creation(parser);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, const shunt_time_context *clock,
+                                 shunt_error *err)
+{
+    *statement = (shunt_statement){0};
+    text = text.ptr != NULL ? text : SHUNT_STR("");
+    shunt_parser parser = {text, .token = {text.ptr, 0}, .code = SHUNT_CODE_OK, err, statement, clock};
+    shunt_parser_take(&parser);
+    shunt_str start = parser.token;
+    if (parser.kind != SHUNT_LEXEME_WORD) {
+        shunt_parser_expected(&parser, "a statement");
+    }
+    if (!parse_statement(&parser) && shunt_parser_ok(&parser)) {
+        start.len = (size_t)(parser.token.ptr - start.ptr) + (parser.kind == SHUNT_LEXEME_WORD ? parser.token.len : 0);
+        return shunt_refuse(err, SHUNT_CODE_UNSUPPORTED,
+                            "%.*s is not supported: shunt forwards writes and answers no queries. It runs pipe "
+                            "statements, INSERT, CREATE DATABASE, CREATE TIMESERIES and FLUSH",
+                            SHUNT_STR_ARG(start));
+    }
+    shunt_parser_accept(&parser, ";");
+    if (parser.kind != SHUNT_LEXEME_END) {
+        shunt_parser_expected(&parser, "the end of the statement");
+    }
+    return parser.code;
+}
+
+bool shunt_statement_is_insert(shunt_str text)
+{
+    text = text.ptr != NULL ? text : SHUNT_STR("");
+    shunt_parser parser = {text, .token = {text.ptr, 0}, .code = SHUNT_CODE_OK};
+    shunt_parser_take(&parser);
+    return shunt_parser_accept(&parser, "INSERT");
+}
+
+void shunt_statement_fini(shunt_statement *statement)
+{
+    shunt_record_fini(&statement->record);
+    shunt_arena_fini(&statement->arena);
+}

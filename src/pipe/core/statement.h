@@ -1,0 +1,48 @@
+/* The statements that a gateway understands. */
+#ifndef SHUNT_PIPE_CORE_STATEMENT_H
+#define SHUNT_PIPE_CORE_STATEMENT_H
+
+#include "pipe/core/attributes.h"
+#include "pipe/core/record.h"
+
+enum { SHUNT_MAX_PIPE_NAME_BYTES = 200 };
+
+/* Those that change a pipe come first, then those that show. */
+typedef enum shunt_verb {
+    SHUNT_CREATE_PIPE,
+    SHUNT_ALTER_PIPE,
+    SHUNT_START_PIPE,
+    SHUNT_STOP_PIPE,
+    SHUNT_DROP_PIPE,
+    SHUNT_RESEND_REJECTS,
+    SHUNT_DROP_REJECTS,
+    SHUNT_SHOW_REJECTS,
+    SHUNT_SHOW_PIPES, /* all, or the one that is named */
+    SHUNT_SHOW_PIPES_SHARING_SINK,
+    SHUNT_SHOW_DATANODES,
+    SHUNT_SHOW_URLS,
+    SHUNT_SHOW_VERSION,
+    SHUNT_WRITE_RECORD, /* INSERT, CREATE DATABASE, CREATE TIMESERIES */
+    SHUNT_FLUSH
+} shunt_verb;
+
+typedef enum shunt_edit { SHUNT_EDIT_NONE, SHUNT_EDIT_MODIFY, SHUNT_EDIT_REPLACE } shunt_edit;
+
+typedef struct shunt_statement {
+    shunt_verb verb;
+    shunt_str name;   /* of a pipe, followed by a NUL; or absent */
+    bool conditional; /* IF EXISTS, IF NOT EXISTS */
+    shunt_edit edits[SHUNT_CLAUSES];
+    shunt_attributes clauses[SHUNT_CLAUSES];
+    shunt_record record;
+    shunt_arena arena;
+} shunt_statement;
+
+/* The statement points into the text. Call shunt_statement_fini() even if it is refused. */
+shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, const shunt_time_context *clock,
+                                 shunt_error *err);
+void shunt_statement_fini(shunt_statement *statement);
+
+bool shunt_statement_is_insert(shunt_str text);
+
+#endif

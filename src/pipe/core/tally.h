@@ -1,0 +1,34 @@
+/* The write path's question about each insert: which pipes want it, and how many of its points?
+ *
+ * One event answers it for the pipes that want none of it or all of it. Only the others look at its rows. */
+#ifndef SHUNT_PIPE_CORE_TALLY_H
+#define SHUNT_PIPE_CORE_TALLY_H
+
+#include "pipe/model/insert.h"
+#include "shunt/event.h"
+
+typedef struct shunt_tally shunt_tally;
+
+typedef struct shunt_interest {
+    const shunt_pattern *pattern; /* must outlive the tally */
+    shunt_span times;
+} shunt_interest;
+
+typedef struct shunt_shares {
+    const uint32_t *pipes; /* the places of the interests that match; some may have no points within their times */
+    size_t count;
+    const uint64_t *points; /* by place */
+    uint64_t unwanted;
+    shunt_str unwanted_device; /* one that has such points, if there are any */
+} shunt_shares;
+
+shunt_status shunt_tally_new(const shunt_interest *interests, size_t count, shunt_tally **out, shunt_error *err);
+void shunt_tally_free(shunt_tally *tally);
+
+/* The shares are valid until the next call. */
+shunt_status shunt_tally_insert(shunt_tally *tally, const shunt_insert *insert, shunt_shares *shares, shunt_error *err);
+
+/* Resets the event and fills it from the insert. */
+shunt_status shunt_event_build(shunt_event *event, const shunt_insert *insert, shunt_error *err);
+
+#endif

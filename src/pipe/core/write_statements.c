@@ -1,0 +1,195 @@
+/* The statements that become journal records. Values stay untyped text, as in IoTDB, where a literal takes the type of
+ * its series. */
+#include "pipe/core/parser.h"
+#include "pipe/model/path.h"
+
+static shunt_str keep(shunt_parser *parser, shunt_buf *bytes)
+{
+    shunt_str kept = shunt_arena_copy(&parser->statement->arena, shunt_buf_str(bytes));
+    if (bytes->failed || kept.ptr == NULL) {
+        shunt_parser_check(parser, shunt_refuse_memory(parser->err));
+    }
+    shunt_buf_fini(bytes);
+    return kept;
+}
+
+static shunt_str parse_device(shunt_parser *parser)
+{
+    shunt_str path = shunt_parser_word(parser, "a path");
+    if (shunt_parser_ok(parser)) {
+        shunt_parser_check(parser, shunt_path_device(&path, &parser->statement->arena, parser->err));
+    }
+    return path;
+}
+
+/* Returns the place of the time among the columns, or SIZE_MAX. */
+static size_t parse_columns(shunt_parser *parser, shunt_measurements *names)
+{
+    size_t time_at = SIZE_MAX;
+    shunt_buf packed = {0};
+    shunt_parser_expect(parser, "(");
+    do {
+        if (time_at == SIZE_MAX && shunt_parser_accept(parser, "TIME|TIMESTAMP")) {
+            time_at = names->count;
+        } else {
+            shunt_buf_sized(&packed, shunt_parser_word(parser, "a measurement"));
+            names->count++;
+        }
+    } while (shunt_parser_accept(parser, ","));
+    shunt_parser_expect(parser, ")");
+    names->packed = keep(parser, &packed);
+    if (shunt_parser_ok(parser)) {
+        shunt_parser_check(parser, shunt_names_check(names, &parser->statement->arena, parser->err));
+    }
+    return time_at;
+}
+
+static void parse_time(shunt_parser *parser, int64_t *time)
+{
+    shunt_parser start = *parser;
+    shunt_str text = shunt_parser_take(parser);
+    if (start.kind == SHUNT_LEXEME_STRING) {
+        text = (shunt_str){text.ptr + 1, text.len - 2};
+    } else if (parser->kind == SHUNT_LEXEME_WORD) { /* the time of day, after a date */
+        shunt_parser_take(parser);
+        text.len = (size_t)(parser->taken_end - text.ptr);
+    } else if (shunt_str_is_nocase(text, "now") && shunt_parser_accept(parser, "(")) {
+        shunt_parser_expect(parser, ")");
+    }
+    if (shunt_parser_ok(parser) && !shunt_time_parse(text, parser->clock, time)) {
+        *parser = start;
+        shunt_parser_expected(parser, "a time");
+    }
+}
+
+static void parse_value(shunt_parser *parser, shunt_buf *values)
+{
+    shunt_buf text = {0};
+    shunt_value value = {.type = SHUNT_TYPE_UNTYPED};
+    if (shunt_parser_accept(parser, "NULL")) {
+        value.type = SHUNT_TYPE_NULL;
+    } else if (parser->kind == SHUNT_LEXEME_STRING || shunt_str_is_nocase(parser->token, "X")) {
+        shunt_buf_puts(&text, shunt_parser_accept(parser, "X") ? "X'" : "'");
+        shunt_parser_string(parser, "a string", &text);
+        shunt_buf_putc(&text, '\'');
+        value.bytes = shunt_buf_str(&text);
+    } else if (parser->kind != SHUNT_LEXEME_END && shunt_value_infer(parser->token, &text).type != SHUNT_TYPE_TEXT) {
+        value.bytes = shunt_parser_take(parser);
+    } else {
+        shunt_parser_expected(parser, "a number, true, false, null or a string in quotes");
+    }
+    shunt_value_write(values, value);
+    values->failed |= text.failed;
+    shunt_buf_fini(&text);
+}
+
+static void parse_row(shunt_parser *parser, shunt_entry row, size_t time_at)
+{
+    shunt_insert *insert = &parser->statement->record.insert;
+    shunt_buf values = {0};
+    for (size_t i = 0; i < row.names.count + (size_t)(time_at != SIZE_MAX) && shunt_parser_ok(parser); i++) {
+        shunt_parser_expect(parser, i == 0 ? "(" : ",");
+        if (i == time_at) {
+            parse_time(parser, &row.time);
+        } else {
+            parse_value(parser, &values);
+        }
+    }
+    shunt_parser_expect(parser, ")");
+    row.values = keep(parser, &values);
+    if (shunt_parser_ok(parser)) {
+        shunt_parser_check(parser, shunt_entry_check(&row, parser->clock->precision, parser->err));
+    }
+    if (shunt_parser_ok(parser) && insert->count == SHUNT_MAX_ENTRIES) {
+        shunt_parser_check(parser, shunt_refuse(parser->err, SHUNT_CODE_FAILED, "the limit is %d rows in one statement",
+                                                SHUNT_MAX_ENTRIES));
+    }
+    if (shunt_parser_ok(parser) && !shunt_insert_add(insert, &row)) {
+        shunt_parser_check(parser, shunt_refuse_memory(parser->err));
+    }
+}
+
+void shunt_parse_insert(shunt_parser *parser)
+{
+    shunt_parser_expect(parser, "INTO");
+    shunt_entry row = {.device = parse_device(parser)};
+    size_t time_at = parse_columns(parser, &row.names);
+    row.aligned = shunt_parser_accept(parser, "ALIGNED");
+    shunt_time_parse(SHUNT_STR("now"), parser->clock, &row.time);
+    shunt_parser_expect(parser, "VALUES");
+    parse_row(parser, row, time_at);
+    while (shunt_parser_accept(parser, ",")) {
+        if (time_at == SIZE_MAX) {
+            shunt_parser_check(parser,
+                               shunt_refuse(parser->err, SHUNT_CODE_SEMANTIC, "several rows need a time column"));
+        }
+        parse_row(parser, row, time_at);
+    }
+}
+
+/* Takes what follows a name, up to the end or, within a list, to the next name. The target judges it; here it is only
+ * held to balanced brackets, and for a series to having a type. */
+static void parse_item(shunt_parser *parser, shunt_schema_item item)
+{
+    shunt_creation *creation = &parser->statement->record.creation;
+    bool typed = creation->kind == SHUNT_SCHEMA_DATABASE;
+    const char *ends = creation->kind == SHUNT_SCHEMA_ALIGNED ? ",|)|;" : ")|;";
+    item.clauses.ptr = parser->token.ptr;
+    size_t depth = 0;
+    while (parser->kind != SHUNT_LEXEME_END && !shunt_is_one_of(parser->token, depth > 0 ? ";" : ends)) {
+        shunt_type type;
+        shunt_str token = shunt_parser_take(parser), inner = {token.ptr + 1, token.len - SHUNT_MIN(token.len, 2)};
+        depth = depth + shunt_str_is(token, "(") - shunt_str_is(token, ")");
+        typed |= shunt_type_parse(token, &type) || shunt_type_parse(inner, &type);
+        item.clauses.len = (size_t)(parser->taken_end - item.clauses.ptr);
+    }
+    if (depth > 0 || !typed) {
+        shunt_parser_expected(parser, depth > 0 ? ")" : "a data type");
+    }
+    if (shunt_parser_ok(parser) && !shunt_creation_add(creation, item)) {
+        shunt_parser_check(parser, shunt_refuse_memory(parser->err));
+    }
+}
+
+static void parse_aligned(shunt_parser *parser)
+{
+    shunt_parser_expect(parser, "TIMESERIES");
+    shunt_schema_item item = {.path = parse_device(parser)};
+    shunt_parser_expect(parser, "(");
+    do {
+        item.name = shunt_parser_word(parser, "a measurement");
+        if (shunt_parser_ok(parser)) {
+            shunt_parser_check(parser, shunt_path_measurement(&item.name, parser->err));
+        }
+        parse_item(parser, item);
+    } while (shunt_parser_accept(parser, ","));
+    shunt_parser_expect(parser, ")");
+}
+
+void shunt_parse_creation(shunt_parser *parser)
+{
+    shunt_creation *creation = &parser->statement->record.creation;
+    shunt_schema_item item = {0};
+    if (shunt_parser_accept(parser, "ALIGNED")) {
+        creation->kind = SHUNT_SCHEMA_ALIGNED;
+        parse_aligned(parser);
+        return;
+    }
+    if (shunt_parser_accept(parser, "TIMESERIES")) {
+        creation->kind = SHUNT_SCHEMA_SERIES;
+        shunt_str series = shunt_parser_word(parser, "a path");
+        if (shunt_parser_ok(parser)) {
+            shunt_parser_check(parser,
+                               shunt_path_series(series, &creation->arena, &item.path, &item.name, parser->err));
+        }
+    } else {
+        if (shunt_parser_accept(parser, "STORAGE")) {
+            shunt_parser_expect(parser, "GROUP");
+            shunt_parser_accept(parser, "TO");
+        } else {
+            shunt_parser_expect(parser, "DATABASE");
+        }
+        item.path = parse_device(parser);
+    }
+    parse_item(parser, item);
+}

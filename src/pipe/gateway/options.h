@@ -1,0 +1,31 @@
+/* Running a gateway: all that the command needs to know of it. */
+#ifndef SHUNT_PIPE_GATEWAY_OPTIONS_H
+#define SHUNT_PIPE_GATEWAY_OPTIONS_H
+
+#include "common/net/endpoint.h"
+#include "pipe/listeners/users.h"
+#include "pipe/model/times.h"
+
+typedef struct shunt_gateway_options {
+    const char *data;
+    const char *files; /* NULL for "files" in the data directory */
+    shunt_endpoint listen, http;
+    const char *certificate_file, *key_file; /* for both listeners; NULL for neither */
+    shunt_users *users;
+    bool syncs_later; /* answer once the kernel has a record, and sync each second */
+    bool has_precision;
+    shunt_precision precision;
+    int64_t disk_limit, retain_bytes;
+    bool drops_oldest;
+    int64_t full_timeout_ms;
+    int64_t frame_budget, max_connections;
+    const char *const *statements; /* the operator's, run at start */
+    size_t statement_count;
+    void (*on_ready)(const shunt_endpoint *rpc, const shunt_endpoint *http, void *context);
+    void *context;
+} shunt_gateway_options;
+
+/* Serves until SIGTERM or SIGINT. It takes over the process: its signals, its file limit and its allocator's tuning. */
+shunt_status shunt_gateway_run(const shunt_gateway_options *options, shunt_error *err);
+
+#endif

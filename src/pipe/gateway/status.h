@@ -1,0 +1,52 @@
+/* How the gateway is doing, at one moment: what SHOW PIPES, the metrics and the status page all report.
+ *
+ * Points are counted as a pipe's source selects them, before its processor. Counts survive a restart. */
+#ifndef SHUNT_PIPE_GATEWAY_STATUS_H
+#define SHUNT_PIPE_GATEWAY_STATUS_H
+
+#include "common/base/arena.h"
+#include "common/base/error.h"
+#include "pipe/core/attributes.h"
+
+struct shunt_gateway;
+
+typedef struct shunt_pipe_status {
+    const char *name;
+    const char *state;                  /* "RUNNING", "STOPPED", or "FINISHED" for a snapshot that has ended */
+    const char *clauses[SHUNT_CLAUSES]; /* as SHOW PIPES prints them, with secrets hidden */
+    int64_t created_ms;
+    bool failing;      /* its last attempt failed, and it is trying again */
+    const char *error; /* the last one, even if it is over; "" if there was none */
+    int64_t error_ms;
+    bool counting;           /* its history is still being counted, so `backlog_points` is too low */
+    uint64_t backlog_points; /* not yet delivered */
+    uint64_t backlog_bytes;  /* of the journal, from the first of those to the last */
+    int64_t backlog_age_ms;
+    double points_per_second;
+    uint64_t delivered; /* includes the rejected and the skipped */
+    uint64_t rejected, skipped;
+    uint64_t dropped, damaged; /* lost under drop-oldest, and to damage in the journal */
+    uint64_t rejects_bytes, rejects_dropped;
+} shunt_pipe_status;
+
+typedef struct shunt_gateway_status {
+    shunt_pipe_status *pipes; /* by name */
+    size_t pipe_count;
+    uint64_t accepted;           /* points */
+    uint64_t unwanted;           /* by any pipe */
+    const char *unwanted_device; /* the last that had such points; or "" */
+    uint64_t unclaimed;          /* points kept for the first pipe */
+    uint64_t journal_bytes, rejects_bytes, disk_limit;
+    bool drops_oldest;
+    uint64_t syncs, failed_syncs;
+    uint64_t waiting_requests, refused_requests;
+    const char *obstacle; /* why writers wait; "" if they do not */
+    uint64_t connections, refused_logins;
+    shunt_arena arena;
+} shunt_gateway_status;
+
+/* Threads: the loop's. Call shunt_gateway_status_fini() even if it fails. */
+shunt_status shunt_gateway_status_read(struct shunt_gateway *gateway, shunt_gateway_status *status, shunt_error *err);
+void shunt_gateway_status_fini(shunt_gateway_status *status);
+
+#endif

@@ -1,0 +1,404 @@
+#include "pipe/listeners/calls.h"
+
+#include <stdio.h>
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "pipe/wire/schema_requests.h"
+
+enum { ELEMENT = SHUNT_THRIFT_ELEMENT, PROTOCOL_V3 = 2, UNKNOWN_METHOD = 1, LOG_MS = 1000 };
+
+/* What a call returns: a status, or a struct that starts with one and may have other members that it must hold. */
+typedef enum reply_form { STATUS, WRAPPED, LOGIN, ZONE, FETCH, SUBSCRIBE, TEMPLATE, OTHER } reply_form;
+
+typedef struct method method;
+
+typedef struct call {
+    shunt_client *client;
+    shunt_gateway *gateway;
+    const method *method;
+    shunt_thrift thrift;
+    shunt_error *err;
+    bool queued, answered;
+} call;
+
+struct method {
+    const char *name;
+    shunt_code (*run)(call *c);
+    int variant;
+    reply_form form;
+    bool open; /* needs no login */
+};
+
+static shunt_thrift_writer begin_reply(shunt_client *client, const shunt_reply_status *status)
+{
+    shunt_thrift_writer writer = shunt_thrift_begin(&client->out, &client->call);
+    if (client->reply_form != STATUS) {
+        shunt_thrift_put_struct(&writer, 0);
+    }
+    shunt_reply_status_write(&writer, client->reply_form != STATUS, status);
+    return writer;
+}
+
+static void end_reply(shunt_thrift_writer *writer)
+{
+    if (writer->depth > 0) {
+        shunt_thrift_end_struct(writer);
+    }
+    shunt_thrift_finish(writer);
+}
+
+static void put_login(shunt_thrift_writer *writer, shunt_client *client)
+{
+    shunt_thrift_put_i32(writer, 2, PROTOCOL_V3);
+    shunt_thrift_put_i64(writer, 3, client->logged_in ? (int64_t)++client->gateway->sessions : -1);
+    shunt_thrift_put_map(writer, 4, SHUNT_THRIFT_STRING, 1);
+    shunt_thrift_put_string(writer, ELEMENT, SHUNT_STR("timestamp_precision"));
+    shunt_thrift_put_string(writer, ELEMENT, shunt_str_of(shunt_precision_name(client->gateway->precision)));
+}
+
+void shunt_client_finish(shunt_client *client, const shunt_reply_status *status)
+{
+    reply_form form = client->reply_form;
+    bool silent_login = form == LOGIN && status->message.len == 0; /* JDBC fails without a message */
+    shunt_thrift_writer writer = begin_reply(
+        client, silent_login ? &(shunt_reply_status){status->code, SHUNT_STR("Login successfully"), false} : status);
+    if (form == LOGIN) {
+        put_login(&writer, client);
+    } else if (form == ZONE) {
+        shunt_thrift_put_string(&writer, 2, shunt_str_of(client->zone_name));
+    } else if (form == FETCH) {
+        shunt_thrift_put_bool(&writer, 2, false);
+        shunt_thrift_put_bool(&writer, 3, true);
+    } else if (form == SUBSCRIBE) {
+        shunt_thrift_put_small(&writer, 2, SHUNT_THRIFT_I8, 1);
+        shunt_thrift_put_small(&writer, 3, SHUNT_THRIFT_I16, 0);
+    } else if (form == TEMPLATE) {
+        shunt_thrift_put_i32(&writer, 2, 0);
+    }
+    end_reply(&writer);
+}
+
+static shunt_code succeed(call *c)
+{
+    (void)c;
+    return SHUNT_CODE_OK;
+}
+
+static shunt_code unsupported(call *c)
+{
+    shunt_str name = c->client->call.method;
+    return shunt_refuse(
+        c->err, SHUNT_CODE_UNSUPPORTED, "%.*s is not supported: %s", SHUNT_STR_ARG(name),
+        shunt_str_is(name, "pipeTransfer")
+            ? "shunt takes inserts from clients, not the pipes of an IoTDB"
+            : "shunt forwards inserts and the creation of series, and holds no data to query or change");
+}
+
+static shunt_code set_zone_name(shunt_client *client, shunt_str name, shunt_error *err)
+{
+    if (name.len >= sizeof client->zone_name) {
+        return shunt_refuse(err, SHUNT_CODE_BAD_ZONE, "there is no time zone %.*s", SHUNT_STR_ARG(name));
+    }
+    snprintf(client->zone_name, sizeof client->zone_name, "%.*s", SHUNT_STR_ARG(name));
+    shunt_arena_fini(&client->zone_memory);
+    client->zone = NULL;
+    client->has_zone = false;
+    return SHUNT_CODE_OK;
+}
+
+/* Few clients ever write a date, so a zone is read only when it is needed. */
+static shunt_code load_zone(shunt_client *client, shunt_error *err)
+{
+    if (client->zone_name[0] == '\0') {
+        client->zone = client->gateway->zone;
+    } else if (!client->has_zone &&
+               shunt_zone_load(shunt_str_of(client->zone_name), &client->zone_memory, &client->zone, err) != SHUNT_OK) {
+        shunt_arena_fini(&client->zone_memory);
+        return SHUNT_CODE_BAD_ZONE;
+    }
+    client->has_zone = true;
+    return SHUNT_CODE_OK;
+}
+
+static shunt_code set_zone(call *c)
+{
+    shunt_str name = {0};
+    if (shunt_thrift_find(&c->thrift, 1, SHUNT_THRIFT_STRUCT) &&
+        shunt_thrift_find(&c->thrift, 2, SHUNT_THRIFT_STRING)) {
+        name = shunt_thrift_string(&c->thrift);
+    }
+    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
+    if (code != SHUNT_CODE_OK) {
+        return code;
+    }
+    shunt_arena memory = {0};
+    const shunt_zone *zone;
+    shunt_status status = shunt_zone_load(name, &memory, &zone, c->err);
+    shunt_arena_fini(&memory);
+    /* A box with no tz database must still take inserts from Python, which always makes this call. */
+    return status == SHUNT_OK || status == SHUNT_ERR_UNAVAILABLE ? set_zone_name(c->client, name, c->err)
+                                                                 : SHUNT_CODE_BAD_ZONE;
+}
+
+typedef struct login {
+    int32_t protocol;
+    shunt_str zone, user, password, dialect;
+} login;
+
+static login read_login(shunt_thrift *thrift)
+{
+    login given = {.dialect = SHUNT_STR("tree")};
+    bool found = shunt_thrift_find(thrift, 1, SHUNT_THRIFT_STRUCT);
+    for (shunt_thrift_field field = {0}; found && shunt_thrift_next(thrift, &field);) {
+        if (shunt_thrift_is(&field, 1, SHUNT_THRIFT_I32)) {
+            given.protocol = shunt_thrift_i32(thrift);
+        } else if (field.id >= 2 && field.id <= 4 && field.type == SHUNT_THRIFT_STRING) {
+            *(field.id == 2   ? &given.zone
+              : field.id == 3 ? &given.user
+                              : &given.password) = shunt_thrift_string(thrift);
+        } else if (shunt_thrift_is(&field, 5, SHUNT_THRIFT_MAP)) {
+            for (uint32_t left = shunt_thrift_string_map(thrift); left > 0; left--) {
+                shunt_str key = shunt_thrift_string(thrift), value = shunt_thrift_string(thrift);
+                given.dialect = shunt_str_is(key, "sql_dialect") ? value : given.dialect;
+            }
+        } else {
+            shunt_thrift_skip(thrift, &field);
+        }
+    }
+    return given;
+}
+
+static void log_refused_login(const call *c)
+{
+    shunt_gateway *gateway = c->gateway;
+    int64_t now = shunt_clock_steady_ms();
+    gateway->refused_logins++;
+    if (now >= gateway->quiet_until_ms) {
+        gateway->quiet_until_ms = now + LOG_MS;
+        shunt_endpoint peer = shunt_stream_peer(c->client->stream);
+        shunt_log(SHUNT_LOG_WARNING, "client %s: %s", shunt_endpoint_format(&peer).text, c->err->message);
+    }
+}
+
+static shunt_code open_session(call *c)
+{
+    login given = read_login(&c->thrift);
+    c->client->logged_in = false;
+    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
+    if (code != SHUNT_CODE_OK) {
+        return code;
+    }
+    if (given.protocol != PROTOCOL_V3) {
+        return shunt_refuse(c->err, SHUNT_CODE_BAD_PROTOCOL, "the client is too old: it must speak protocol V3");
+    }
+    code = shunt_users_check(c->gateway->options->users, given.user, given.password, c->err);
+    if (code != SHUNT_CODE_OK) {
+        log_refused_login(c);
+        return code;
+    }
+    if (!shunt_str_is_nocase(given.dialect, "tree")) {
+        return shunt_refuse(
+            c->err, shunt_str_is_nocase(given.dialect, "table") ? SHUNT_CODE_UNSUPPORTED : SHUNT_CODE_BAD_DIALECT,
+            "the %.*s model is not supported; use the tree model", SHUNT_STR_ARG(given.dialect));
+    }
+    code = set_zone_name(c->client, given.zone, c->err);
+    c->client->logged_in = code == SHUNT_CODE_OK;
+    return code;
+}
+
+static shunt_code close_session(call *c)
+{
+    c->client->logged_in = false;
+    return SHUNT_CODE_OK;
+}
+
+static shunt_code give_statement_id(call *c)
+{
+    shunt_thrift_writer writer = shunt_thrift_begin(&c->client->out, &c->client->call);
+    shunt_thrift_put_i64(&writer, 0, ++c->client->statements);
+    shunt_thrift_finish(&writer);
+    c->answered = true;
+    return SHUNT_CODE_OK;
+}
+
+static shunt_code give_properties(call *c)
+{
+    shunt_thrift_writer writer = shunt_thrift_begin(&c->client->out, &c->client->call);
+    shunt_thrift_put_struct(&writer, 0);
+    shunt_thrift_put_string(&writer, 1, shunt_str_of(shunt_version()));
+    shunt_thrift_put_list(&writer, 2, SHUNT_THRIFT_STRING, 0);
+    shunt_thrift_put_string(&writer, 3, shunt_str_of(shunt_precision_name(c->gateway->precision)));
+    shunt_thrift_put_i32(&writer, 4, (int32_t)c->gateway->options->max_connections);
+    shunt_thrift_put_i32(&writer, 5, (int32_t)SHUNT_MAX_FRAME_BYTES);
+    shunt_thrift_put_bool(&writer, 6, false);
+    shunt_thrift_put_string(&writer, 7, SHUNT_STR("shunt"));
+    end_reply(&writer);
+    c->answered = true;
+    return SHUNT_CODE_OK;
+}
+
+static shunt_code insert(call *c)
+{
+    shunt_decoder *decoder = &c->gateway->decoder;
+    shunt_code code = shunt_decoder_read(decoder, (shunt_insert_call)c->method->variant, &c->thrift, c->err);
+    if (code == SHUNT_CODE_OK) {
+        code = shunt_intake_insert(c->gateway->intake, &decoder->insert, &c->client->ticket, c->err);
+    }
+    c->queued = code == SHUNT_CODE_OK;
+    return code;
+}
+
+static shunt_code create(call *c)
+{
+    shunt_creation creation = {0};
+    shunt_code code = shunt_creation_read(&creation, (shunt_schema_call)c->method->variant, &c->thrift, c->err);
+    if (code == SHUNT_CODE_OK && creation.count > 0) {
+        code = shunt_intake_create(c->gateway->intake, &creation, &c->client->ticket, c->err);
+        c->queued = code == SHUNT_CODE_OK;
+    }
+    shunt_creation_fini(&creation);
+    return code;
+}
+
+static shunt_code execute(call *c)
+{
+    shunt_client *client = c->client;
+    shunt_str text = {0};
+    if (shunt_thrift_find(&c->thrift, 1, SHUNT_THRIFT_STRUCT) &&
+        shunt_thrift_find(&c->thrift, 2, SHUNT_THRIFT_STRING)) {
+        text = shunt_thrift_string(&c->thrift);
+    }
+    shunt_outcome outcome = {0};
+    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
+    /* Only an INSERT reads dates in the session's zone, so only that fails without it. */
+    if (code == SHUNT_CODE_OK && shunt_statement_is_insert(text)) {
+        code = load_zone(client, c->err);
+    }
+    if (code == SHUNT_CODE_OK) {
+        code = shunt_gateway_execute(c->gateway, text, client->zone, &client->ticket, &outcome, c->err);
+    }
+    c->queued = outcome.queued;
+    c->answered = code == SHUNT_CODE_OK && !outcome.queued;
+    if (c->answered) {
+        shunt_thrift_writer writer =
+            begin_reply(client, &(shunt_reply_status){code, shunt_buf_str(&outcome.message), false});
+        if (outcome.result.column_count > 0) {
+            shunt_result_write(&writer, &outcome.result, c->method->variant == 2);
+        }
+        end_reply(&writer);
+    }
+    shunt_outcome_fini(&outcome);
+    return code;
+}
+
+/* The busiest come first. */
+static const method methods[] = {
+    {"insertRecord", insert, SHUNT_INSERT_RECORD, STATUS, false},
+    {"insertRecords", insert, SHUNT_INSERT_RECORDS, STATUS, false},
+    {"insertTablet", insert, SHUNT_INSERT_TABLET, STATUS, false},
+    {"insertTablets", insert, SHUNT_INSERT_TABLETS, STATUS, false},
+    {"insertRecordsOfOneDevice", insert, SHUNT_INSERT_RECORDS_OF_ONE_DEVICE, STATUS, false},
+    {"insertStringRecord", insert, SHUNT_INSERT_STRING_RECORD, STATUS, false},
+    {"insertStringRecords", insert, SHUNT_INSERT_STRING_RECORDS, STATUS, false},
+    {"insertStringRecordsOfOneDevice", insert, SHUNT_INSERT_STRING_RECORDS_OF_ONE_DEVICE, STATUS, false},
+    {"executeStatementV2", execute, 2, WRAPPED, false},
+    {"executeQueryStatementV2", execute, 2, WRAPPED, false},
+    {"executeUpdateStatementV2", execute, 2, WRAPPED, false},
+    {"executeStatement", execute, 1, WRAPPED, false},
+    {"executeQueryStatement", execute, 1, WRAPPED, false},
+    {"executeUpdateStatement", execute, 1, WRAPPED, false},
+    {"openSession", open_session, 0, LOGIN, true},
+    {"closeSession", close_session, 0, STATUS, false},
+    {"requestStatementId", give_statement_id, 0, OTHER, true},
+    {"getProperties", give_properties, 0, OTHER, true},
+    {"setTimeZone", set_zone, 0, STATUS, false},
+    {"getTimeZone", succeed, 0, ZONE, false},
+    {"testConnectionEmptyRPC", succeed, 0, STATUS, true},
+    {"setStorageGroup", create, SHUNT_SET_STORAGE_GROUP, STATUS, false},
+    {"createTimeseries", create, SHUNT_CREATE_TIMESERIES, STATUS, false},
+    {"createMultiTimeseries", create, SHUNT_CREATE_MULTI_TIMESERIES, STATUS, false},
+    {"createAlignedTimeseries", create, SHUNT_CREATE_ALIGNED_TIMESERIES, STATUS, false},
+};
+
+/* Calls that differ only in name. Java retries an unknown method for half a minute, so each that it has is listed. */
+static const method families[] = {
+    {"closeOperation|testInsertRecord|testInsertRecords|testInsertRecordsOfOneDevice|testInsertStringRecord|"
+     "testInsertStringRecords|testInsertTablet|testInsertTablets",
+     succeed, 0, STATUS, false},
+    {"appendSchemaTemplate|cancelOperation|createSchemaTemplate|createTimeseriesUsingSchemaTemplate|"
+     "deallocatePreparedStatement|deleteData|deleteStorageGroups|deleteTimeseries|dropSchemaTemplate|"
+     "executeBatchStatement|handshake|pruneSchemaTemplate|sendFile|sendPipeData|setSchemaTemplate|unsetSchemaTemplate",
+     unsupported, 0, STATUS, true},
+    {"executeAggregationQuery|executeAggregationQueryV2|executeFastLastDataQueryForOneDeviceV2|"
+     "executeFastLastDataQueryForOnePrefixPath|executeGroupByQueryIntervalQuery|executeLastDataQuery|"
+     "executeLastDataQueryV2|executePreparedStatement|executeRawDataQuery|executeRawDataQueryV2|fetchMetadata|"
+     "getBackupConfiguration|pipeTransfer|prepareStatement|showConfiguration|showConfigurationTemplate",
+     unsupported, 0, WRAPPED, true},
+    {"fetchResults|fetchResultsV2", unsupported, 0, FETCH, true},
+    {"pipeSubscribe", unsupported, 0, SUBSCRIBE, true},
+    {"querySchemaTemplate", unsupported, 0, TEMPLATE, true},
+};
+
+/* A method that may be queued keeps the table's copy of its name, since the frame is gone by then. */
+static const method *find_method(shunt_str *name)
+{
+    for (size_t i = 0; i < SHUNT_COUNT(methods); i++) {
+        if (shunt_str_is(*name, methods[i].name)) {
+            name->ptr = methods[i].name;
+            return &methods[i];
+        }
+    }
+    for (size_t i = 0; i < SHUNT_COUNT(families); i++) {
+        if (shunt_is_one_of(*name, families[i].name)) {
+            return &families[i];
+        }
+    }
+    return NULL;
+}
+
+static void raise_exception(shunt_client *client, const char *message)
+{
+    client->call.kind = SHUNT_THRIFT_EXCEPTION;
+    shunt_thrift_writer writer = shunt_thrift_begin(&client->out, &client->call);
+    shunt_thrift_put_string(&writer, 1, shunt_str_of(message));
+    shunt_thrift_put_i32(&writer, 2, UNKNOWN_METHOD);
+    shunt_thrift_finish(&writer);
+}
+
+shunt_call_result shunt_client_call(shunt_client *client, shunt_str frame, size_t size)
+{
+    shunt_error err;
+    err.message[0] = '\0';
+    call c = {.client = client, .gateway = client->gateway, .err = &err};
+    if (!shunt_thrift_open(&c.thrift, frame, &client->call) || client->call.kind != SHUNT_THRIFT_CALL) {
+        return SHUNT_CALL_NOT_THRIFT;
+    }
+    client->call.kind = SHUNT_THRIFT_REPLY;
+    c.method = find_method(&client->call.method);
+    if (c.method == NULL || (c.method->form == OTHER && size > frame.len)) {
+        raise_exception(client, "shunt does not know this method");
+        return SHUNT_CALL_ANSWERED;
+    }
+    client->reply_form = c.method->form;
+    shunt_code code;
+    if (!client->logged_in && !c.method->open) {
+        code = shunt_refuse(&err, SHUNT_CODE_NOT_LOGGED_IN, "log in first: the connection has no session");
+    } else if (size > frame.len && c.method->run != unsupported) {
+        code = shunt_refuse(&err, SHUNT_CODE_FAILED, "a request of %zu bytes is too large: the limit is %zu", size,
+                            client->logged_in ? SHUNT_MAX_FRAME_BYTES : SHUNT_SMALL_FRAME_BYTES);
+    } else {
+        code = c.method->run(&c);
+    }
+    if (!c.queued && !c.answered) {
+        shunt_str message = code != SHUNT_CODE_OK ? shunt_str_of(err.message) : (shunt_str){0};
+        shunt_client_finish(client, &(shunt_reply_status){code, message, code == SHUNT_CODE_WRITE_REJECTED});
+    }
+    return c.queued ? SHUNT_CALL_QUEUED : SHUNT_CALL_ANSWERED;
+}
+
+void shunt_client_fini(shunt_client *client)
+{
+    shunt_buf_fini(&client->out);
+    shunt_arena_fini(&client->zone_memory);
+}

@@ -1,0 +1,71 @@
+/* The write path: tally an insert, put it in the journal, and say when it is safe.
+ *
+ * All that arrives in one turn of the event loop is written with one call, and all that is written during one sync
+ * shares the next. When the journal has no room, or cannot be written, records wait in memory, in order, until there is
+ * room or their time is up.
+ *
+ * Threads: the loop's. Syncs run on a thread of their own, except the quick ones of a lone writer. */
+#ifndef SHUNT_PIPE_LISTENERS_INTAKE_H
+#define SHUNT_PIPE_LISTENERS_INTAKE_H
+
+#include <sys/queue.h>
+
+#include "pipe/core/record.h"
+#include "pipe/journal/journal.h"
+#include "pipe/wire/replies.h"
+
+struct event_base;
+struct shunt_ledger;
+
+typedef struct shunt_intake shunt_intake;
+
+/* A writer's place in the queue. Set the first two members, and keep it alive until `done` is called. */
+typedef struct shunt_ticket {
+    /* Called once, from the event loop, and never from within a call to the intake. It may free the ticket. */
+    void (*done)(void *context, const shunt_reply_status *status);
+    void *context;
+
+    TAILQ_ENTRY(shunt_ticket) link;
+    shunt_stretch where;
+    shunt_buf payload; /* only while it waits for room */
+    int64_t deadline_ms;
+    uint64_t failed_syncs;
+    bool needs_sync;
+} shunt_ticket;
+
+/* `on_room` is called when records that waited in memory have left it. */
+shunt_status shunt_intake_new(struct event_base *base, struct shunt_ledger *ledger, void (*on_room)(void *context),
+                              void *context, shunt_intake **out, shunt_error *err);
+
+/* Writes and syncs what it can, and answers every ticket. NULL is allowed. */
+void shunt_intake_free(shunt_intake *intake);
+
+/* These copy what they are given, which must have passed the checks of iotdb/insert.h. They take the ticket only if
+ * they return SHUNT_CODE_OK; SHUNT_CODE_WRITE_REJECTED is worth a retry. */
+shunt_code shunt_intake_insert(shunt_intake *intake, const shunt_insert *insert, shunt_ticket *ticket,
+                               shunt_error *err);
+shunt_code shunt_intake_create(shunt_intake *intake, const shunt_creation *creation, shunt_ticket *ticket,
+                               shunt_error *err);
+
+/* Answers the ticket once all that was acknowledged so far is synced. */
+void shunt_intake_flush(shunt_intake *intake, shunt_ticket *ticket);
+
+/* Call it before the ledger's list of pipes changes. */
+void shunt_intake_forget_pipes(shunt_intake *intake);
+
+/* Frees the memory that it keeps for the next insert. */
+void shunt_intake_rest(shunt_intake *intake);
+
+/* An eventfd by which another thread may say that there is room. */
+int shunt_intake_news_fd(const shunt_intake *intake);
+
+typedef struct shunt_intake_stats {
+    uint64_t waiting_bytes, waiting_requests; /* in memory, for want of room */
+    uint64_t refused_requests;                /* because there was none in time, or a sync failed */
+    const char *obstacle;                     /* why they wait; "" if none does */
+    const char *unwanted_device;              /* the last that had points which no pipe wants; or "" */
+} shunt_intake_stats;
+
+shunt_intake_stats shunt_intake_get_stats(const shunt_intake *intake);
+
+#endif

@@ -1,0 +1,172 @@
+/* IoTDB's REST service, as far as it writes. As there, a refused write is HTTP 200 with its code in the body. */
+#include <stdlib.h>
+
+#include "pipe/gateway/gateway.h"
+#include "pipe/listeners/rest_body.h"
+
+/* A request that waits for its record to be safe. */
+typedef struct pending {
+    shunt_ticket ticket;
+    shunt_http_request *request;
+    shunt_code code; /* what to say then */
+    shunt_error cause;
+} pending;
+
+static void answer(shunt_http_request *request, int http_status, int code, shunt_str message)
+{
+    shunt_buf body = {0};
+    shunt_buf_printf(&body, "{\"code\":%d,\"message\":", code);
+    shunt_buf_json_string(&body, code == SHUNT_CODE_OK && message.len == 0 ? SHUNT_STR("SUCCESS_STATUS") : message);
+    shunt_buf_putc(&body, '}');
+    shunt_http_reply_buf(request, http_status, SHUNT_HTTP_JSON, &body);
+}
+
+static void refuse(shunt_http_request *request, shunt_code code, const shunt_error *err)
+{
+    bool no_login = code == SHUNT_CODE_NO_LOGIN || code == SHUNT_CODE_WRONG_PASSWORD;
+    answer(request, no_login ? 401 : code == SHUNT_CODE_BAD_PARAMETER ? 400 : 200, code, shunt_str_of(err->message));
+}
+
+static void on_stored(void *context, const shunt_reply_status *status)
+{
+    pending *p = context;
+    if (status->code == SHUNT_CODE_OK && p->code != SHUNT_CODE_OK) {
+        refuse(p->request, p->code, &p->cause);
+    } else {
+        answer(p->request, 200, status->code, status->code == SHUNT_CODE_OK ? SHUNT_STR("") : status->message);
+    }
+    free(p);
+}
+
+static shunt_code check_headers(shunt_gateway *gateway, const shunt_http_request *request, shunt_arena *arena,
+                                const shunt_zone **zone, shunt_error *err)
+{
+    shunt_code code =
+        shunt_users_check_basic(gateway->options->users, shunt_http_header(request, "Authorization"), err);
+    gateway->refused_logins += code == SHUNT_CODE_WRONG_PASSWORD;
+    if (code != SHUNT_CODE_OK) {
+        return code;
+    }
+    /* Another site's form could borrow the login that a browser keeps for the status page, but cannot send JSON. */
+    const char *type = shunt_http_header(request, "Content-Type");
+    if (shunt_http_header(request, "Origin") != NULL &&
+        (type == NULL || strncasecmp(type, SHUNT_HTTP_JSON, strlen(SHUNT_HTTP_JSON)) != 0)) {
+        return shunt_refuse(err, SHUNT_CODE_BAD_PARAMETER, "a browser must send Content-Type: " SHUNT_HTTP_JSON);
+    }
+    const char *name = shunt_http_header(request, "Time-Zone");
+    *zone = gateway->zone;
+    if (name != NULL && *name != '\0' && shunt_zone_load(shunt_str_of(name), arena, zone, err) != SHUNT_OK) {
+        shunt_error_wrap(err, "Time-Zone");
+        return SHUNT_CODE_BAD_PARAMETER;
+    }
+    return SHUNT_CODE_OK;
+}
+
+/* Returns NULL if it has answered the request. */
+static pending *admit(shunt_gateway *gateway, shunt_http_request *request, shunt_arena *arena, const shunt_zone **zone)
+{
+    shunt_error err = {0};
+    shunt_code code = check_headers(gateway, request, arena, zone, &err);
+    pending *p = code == SHUNT_CODE_OK ? malloc(sizeof *p) : NULL;
+    if (p == NULL) {
+        refuse(request, code == SHUNT_CODE_OK ? shunt_refuse_memory(&err) : code, &err);
+        return NULL;
+    }
+    *p = (pending){.ticket = {.done = on_stored, .context = p}, .request = request, .code = SHUNT_CODE_OK};
+    return p;
+}
+
+static void insert(shunt_gateway *gateway, shunt_http_request *request, shunt_rest_call call)
+{
+    shunt_insert rows = {0};
+    const shunt_zone *zone;
+    pending *p = admit(gateway, request, &rows.arena, &zone);
+    if (p != NULL) {
+        bool queued = false;
+        p->code = shunt_rest_read_insert(call, shunt_http_body(request), gateway->precision, &rows, &p->cause);
+        if ((p->code == SHUNT_CODE_OK || p->code == SHUNT_CODE_METADATA) && rows.count > 0) {
+            shunt_code code = shunt_intake_insert(gateway->intake, &rows, &p->ticket, &p->cause);
+            queued = code == SHUNT_CODE_OK;
+            p->code = queued ? p->code : code;
+        }
+        if (!queued) {
+            on_stored(p, &(shunt_reply_status){.code = SHUNT_CODE_OK});
+        }
+    }
+    shunt_insert_fini(&rows);
+}
+
+static void insert_tablet_v1(shunt_http_request *request, void *gateway)
+{
+    insert(gateway, request, SHUNT_REST_TABLET_V1);
+}
+
+static void insert_tablet(shunt_http_request *request, void *gateway)
+{
+    insert(gateway, request, SHUNT_REST_TABLET);
+}
+
+static void insert_records(shunt_http_request *request, void *gateway)
+{
+    insert(gateway, request, SHUNT_REST_RECORDS);
+}
+
+static void run_statement(shunt_gateway *gateway, pending *p, const shunt_zone *zone)
+{
+    shunt_buf sql = {0};
+    shunt_outcome outcome = {0};
+    p->code = shunt_rest_read_statement(shunt_http_body(p->request), &sql, &p->cause);
+    if (p->code == SHUNT_CODE_OK) {
+        p->code = shunt_gateway_execute(gateway, shunt_buf_str(&sql), zone, &p->ticket, &outcome, &p->cause);
+    }
+    if (p->code == SHUNT_CODE_OK && outcome.result.column_count > 0) {
+        p->code = shunt_refuse(&p->cause, SHUNT_CODE_UNSUPPORTED,
+                               "nonQuery gives no rows; use `shunt sql`, or GET /api/status");
+    }
+    if (!outcome.queued) {
+        if (p->code == SHUNT_CODE_OK) {
+            answer(p->request, 200, SHUNT_CODE_OK, shunt_buf_str(&outcome.message));
+        } else {
+            refuse(p->request, p->code, &p->cause);
+        }
+        free(p);
+    }
+    shunt_outcome_fini(&outcome);
+    shunt_buf_fini(&sql);
+}
+
+static void non_query(shunt_http_request *request, void *gateway)
+{
+    shunt_arena arena = {0};
+    const shunt_zone *zone = NULL;
+    pending *p = admit(gateway, request, &arena, &zone);
+    if (p != NULL) {
+        run_statement(gateway, p, zone);
+    }
+    shunt_arena_fini(&arena);
+}
+
+static void query(shunt_http_request *request, void *gateway)
+{
+    (void)gateway;
+    answer(request, 200, SHUNT_CODE_UNSUPPORTED,
+           SHUNT_STR("this is a shunt gateway, which takes writes only; query the database behind it"));
+}
+
+static void ping(shunt_http_request *request, void *gateway)
+{
+    (void)gateway;
+    answer(request, 200, SHUNT_CODE_OK, SHUNT_STR(""));
+}
+
+const shunt_http_route shunt_gateway_rest_routes[] = {
+    {"GET", "/ping", ping, true},
+    {"POST", "/rest/v1/insertTablet", insert_tablet_v1, true},
+    {"POST", "/rest/v2/insertTablet", insert_tablet, true},
+    {"POST", "/rest/v2/insertRecords", insert_records, true},
+    {"POST", "/rest/v1/nonQuery", non_query, true},
+    {"POST", "/rest/v2/nonQuery", non_query, true},
+    {"POST", "/rest/v1/query", query, true},
+    {"POST", "/rest/v2/query", query, true},
+    {0},
+};

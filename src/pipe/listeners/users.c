@@ -1,0 +1,280 @@
+#include "pipe/listeners/users.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/array.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+
+#define SCHEME "pbkdf2-sha256"
+
+enum { ROUNDS = 600000, MAX_ROUNDS = 10000000, SALT_BYTES = 16, HASH_BYTES = 32 };
+enum { MAX_NAME_BYTES = 128, MAX_USERS = 10000, MAX_LINE_BYTES = 4096 };
+enum { GUESS_MS = 5000, FREE_GUESSES = 5 };
+
+typedef struct user {
+    char name[MAX_NAME_BYTES + 1];
+    int rounds;
+    unsigned char salt[SALT_BYTES], hash[HASH_BYTES];
+    bool is_known; /* `digest` is that of the password */
+    unsigned char digest[HASH_BYTES];
+    int64_t guessed_until_ms;
+} user;
+
+struct shunt_users {
+    user *items;
+    size_t count, capacity;
+    bool has_default_login;
+};
+
+static user *find(const shunt_users *users, shunt_str name)
+{
+    for (size_t i = 0; i < users->count; i++) {
+        if (shunt_str_is(name, users->items[i].name)) {
+            return &users->items[i];
+        }
+    }
+    return NULL;
+}
+
+static shunt_status add(shunt_users *users, shunt_str name, user **out, shunt_error *err)
+{
+    bool legal = name.len > 0 && name.len <= MAX_NAME_BYTES && name.ptr[0] != '#';
+    for (size_t i = 0; legal && i < name.len; i++) {
+        legal = (unsigned char)name.ptr[i] > ' ' && name.ptr[i] != ':';
+    }
+    if (!legal) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "a user's name has 1 to %d bytes, no blank or colon, and no # first",
+                          MAX_NAME_BYTES);
+    }
+    if (find(users, name) != NULL || users->count == MAX_USERS) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "the user %.*s is there twice, or is past the limit of %d",
+                          SHUNT_STR_ARG(name), MAX_USERS);
+    }
+    if (!SHUNT_RESERVE(users->items, users->capacity, users->count + 1)) {
+        return shunt_fail_memory(err);
+    }
+    *out = &users->items[users->count++];
+    **out = (user){0};
+    memcpy((*out)->name, name.ptr, name.len);
+    return SHUNT_OK;
+}
+
+static bool quick_digest(const user *who, shunt_str password, unsigned char out[HASH_BYTES])
+{
+    const char *bytes = password.ptr != NULL ? password.ptr : "";
+    return HMAC(EVP_sha256(), who->salt, SALT_BYTES, (const unsigned char *)bytes, password.len, out, NULL) != NULL;
+}
+
+static bool slow_hash(const user *who, shunt_str password, unsigned char out[HASH_BYTES])
+{
+    return PKCS5_PBKDF2_HMAC(password.ptr, (int)password.len, who->salt, SALT_BYTES, who->rounds, EVP_sha256(),
+                             HASH_BYTES, out) == 1;
+}
+
+void shunt_users_free(shunt_users *users)
+{
+    if (users != NULL) {
+        free(users->items);
+        free(users);
+    }
+}
+
+shunt_status shunt_users_single(shunt_str name, shunt_str password, shunt_users **out, shunt_error *err)
+{
+    shunt_users *users = *out = calloc(1, sizeof *users);
+    user *who = NULL;
+    shunt_status status = users != NULL ? add(users, name, &who, err) : shunt_fail_memory(err);
+    if (status == SHUNT_OK) {
+        who->is_known = RAND_bytes(who->salt, SALT_BYTES) == 1 && quick_digest(who, password, who->digest);
+        users->has_default_login = shunt_str_is(password, "root");
+        status = who->is_known ? SHUNT_OK : shunt_fail_memory(err);
+    }
+    return status;
+}
+
+static bool from_hex(shunt_str text, unsigned char *out, size_t len)
+{
+    for (size_t i = 0; i < len && text.len == 2 * len; i++) {
+        int high = OPENSSL_hexchar2int((unsigned char)text.ptr[2 * i]);
+        int low = OPENSSL_hexchar2int((unsigned char)text.ptr[2 * i + 1]);
+        if (high < 0 || low < 0) {
+            return false;
+        }
+        out[i] = (unsigned char)(high << 4 | low);
+    }
+    return text.len == 2 * len;
+}
+
+static shunt_status read_line(shunt_users *users, shunt_str line, shunt_error *err)
+{
+    shunt_str parts[5] = {0};
+    for (size_t i = 0; i < SHUNT_COUNT(parts); i++) {
+        shunt_str_split(&line, ':', &parts[i]);
+    }
+    int64_t rounds = 0;
+    user read = {0}, *who = NULL;
+    if (line.len > 0 || !shunt_str_is(parts[1], SCHEME) || !shunt_str_to_i64(parts[2], &rounds) || rounds < 1 ||
+        rounds > MAX_ROUNDS || !from_hex(parts[3], read.salt, SALT_BYTES) ||
+        !from_hex(parts[4], read.hash, HASH_BYTES)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "expected NAME:" SCHEME ":ROUNDS:SALT:HASH, as 'shunt user' writes it");
+    }
+    shunt_status status = add(users, parts[0], &who, err);
+    if (status == SHUNT_OK) {
+        who->rounds = (int)rounds;
+        memcpy(who->salt, read.salt, SALT_BYTES);
+        memcpy(who->hash, read.hash, HASH_BYTES);
+    }
+    return status;
+}
+
+static shunt_status read_file(shunt_users *users, const char *path, shunt_error *err)
+{
+    shunt_lines lines;
+    shunt_status status = shunt_lines_open(&lines, path, MAX_LINE_BYTES, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    for (shunt_str line;
+         status == SHUNT_OK && (status = shunt_lines_next(&lines, &line, err)) == SHUNT_OK && line.ptr != NULL;) {
+        status = line.ptr[0] != '#' ? read_line(users, line, err) : SHUNT_OK;
+        if (status != SHUNT_OK) {
+            shunt_error_wrap(err, "%s: line %" PRIu64, path, lines.number);
+        }
+    }
+    shunt_lines_close(&lines);
+    return status;
+}
+
+shunt_status shunt_users_load(const char *path, shunt_users **out, shunt_error *err)
+{
+    shunt_users *users = *out = calloc(1, sizeof *users);
+    shunt_status status = users != NULL ? read_file(users, path, err) : shunt_fail_memory(err);
+    if (status == SHUNT_OK && users->count == 0) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "%s: it has no user; add one with 'shunt user'", path);
+    }
+    return status;
+}
+
+static void print_hex(FILE *file, const unsigned char *bytes, size_t len)
+{
+    fputc(':', file);
+    for (size_t i = 0; i < len; i++) {
+        fprintf(file, "%02x", bytes[i]);
+    }
+}
+
+/* The new file keeps the owner and the mode of the old, and is otherwise private. */
+static shunt_status write_file(const shunt_users *users, const char *path, shunt_error *err)
+{
+    char draft[PATH_MAX + 8];
+    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
+    if (file == NULL) {
+        return shunt_fail_errno(err, "%s", path);
+    }
+    for (const user *who = users->items; who < users->items + users->count; who++) {
+        fprintf(file, "%s:" SCHEME ":%d", who->name, who->rounds);
+        print_hex(file, who->salt, SALT_BYTES);
+        print_hex(file, who->hash, HASH_BYTES);
+        fputc('\n', file);
+    }
+    struct stat old;
+    bool done =
+        (stat(path, &old) != 0 || (fchown(fd, old.st_uid, old.st_gid) == 0 && fchmod(fd, old.st_mode & 0660) == 0)) &&
+        fflush(file) == 0 && fsync(fd) == 0 && rename(draft, path) == 0;
+    shunt_status status = done ? SHUNT_OK : shunt_fail_errno(err, "%s", path);
+    fclose(file);
+    unlink(draft);
+    return status;
+}
+
+static shunt_status edit(shunt_users *users, shunt_str name, shunt_str password, shunt_error *err)
+{
+    user *who = find(users, name);
+    if (password.ptr == NULL) {
+        if (who == NULL) {
+            return shunt_fail(err, SHUNT_ERR_NOT_FOUND, "there is no user %.*s", SHUNT_STR_ARG(name));
+        }
+        memmove(who, who + 1, (size_t)(users->items + --users->count - who) * sizeof *who);
+        return SHUNT_OK;
+    }
+    shunt_status status = who == NULL ? add(users, name, &who, err) : SHUNT_OK;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    who->rounds = ROUNDS;
+    return RAND_bytes(who->salt, SALT_BYTES) == 1 && slow_hash(who, password, who->hash) ? SHUNT_OK
+                                                                                         : shunt_fail_memory(err);
+}
+
+shunt_status shunt_users_edit(const char *path, shunt_str name, shunt_str password, shunt_error *err)
+{
+    shunt_users users = {0};
+    shunt_status status = access(path, F_OK) == 0 || errno != ENOENT ? read_file(&users, path, err) : SHUNT_OK;
+    status = status == SHUNT_OK ? edit(&users, name, password, err) : status;
+    status = status == SHUNT_OK ? write_file(&users, path, err) : status;
+    free(users.items);
+    return status;
+}
+
+bool shunt_users_are_default(const shunt_users *users)
+{
+    return users->has_default_login;
+}
+
+shunt_code shunt_users_check(shunt_users *users, shunt_str name, shunt_str password, shunt_error *err)
+{
+    user *who = find(users, name);
+    unsigned char made[HASH_BYTES];
+    if (who != NULL && !who->is_known) {
+        int64_t now = shunt_clock_steady_ms();
+        if (who->guessed_until_ms - now > (FREE_GUESSES - 1) * GUESS_MS) {
+            return shunt_refuse(err, SHUNT_CODE_WRONG_PASSWORD, "too many wrong passwords for %s; try again in %d s",
+                                who->name, GUESS_MS / 1000);
+        }
+        who->guessed_until_ms = SHUNT_MAX(who->guessed_until_ms, now) + GUESS_MS;
+        who->is_known = slow_hash(who, password, made) && CRYPTO_memcmp(made, who->hash, HASH_BYTES) == 0 &&
+                        quick_digest(who, password, who->digest);
+    }
+    if (who != NULL && who->is_known && quick_digest(who, password, made) &&
+        CRYPTO_memcmp(made, who->digest, HASH_BYTES) == 0) {
+        return SHUNT_CODE_OK;
+    }
+    return shunt_refuse(err, SHUNT_CODE_WRONG_PASSWORD, "wrong user name or password");
+}
+
+shunt_code shunt_users_check_basic(shunt_users *users, const char *header, shunt_error *err)
+{
+    if (header == NULL) {
+        return shunt_refuse(err, SHUNT_CODE_NO_LOGIN, "log in with HTTP Basic authentication");
+    }
+    char plain[MAX_LINE_BYTES];
+    shunt_str text = shunt_str_of(header), scheme, name;
+    bool basic = shunt_str_split(&text, ' ', &scheme) && shunt_str_is_nocase(scheme, "Basic") && text.len > 0 &&
+                 text.len <= sizeof plain;
+    text = basic ? shunt_str_trim(text) : text;
+    int len = basic ? EVP_DecodeBlock((unsigned char *)plain, (const unsigned char *)text.ptr, (int)text.len) : -1;
+    while (len > 0 && shunt_str_strip_suffix(&text, "=")) {
+        len--;
+    }
+    shunt_str password = {plain, len > 0 ? (size_t)len : 0};
+    if (len <= 0 || !shunt_str_split(&password, ':', &name) || password.ptr == NULL) {
+        return shunt_refuse(err, SHUNT_CODE_BAD_PARAMETER,
+                            "expected \"Authorization: Basic\" with NAME:PASSWORD in base64");
+    }
+    return shunt_users_check(users, name, password, err);
+}

@@ -1,0 +1,290 @@
+/* aggregate-processor: one row for each series and window of a grid.
+ *
+ * A window holds what every operator needs, and its own bounds, so it outlives a change of the pipe's attributes. None
+ * is emitted twice: the second would overwrite the first at the target, with the aggregate of only some points. */
+#include <math.h>
+
+#include "pipe/model/path.h"
+#include "pipe/processors/processor_type.h"
+
+enum { MAX_OPERATORS = 32 };
+
+typedef enum statistic { AVG, VAR, RMS, MIN, MAX, PEAK, SKEW, KURT, CF, PF, FF, CE, OPERATORS } statistic;
+
+static const char *const operator_names[] = {"avg",  "var",  "rms", "min", "max", "peak",
+                                             "skew", "kurt", "cf",  "pf",  "ff",  "ce"};
+
+typedef struct aggregator {
+    shunt_processor base;
+    int64_t length, boundary;
+    shunt_str database; /* or absent */
+    shunt_measurements names;
+    statistic operators[MAX_OPERATORS];
+} aggregator;
+
+typedef struct window {
+    uint64_t seen, count; /* a window that has been emitted keeps its bounds, with a count of 0 */
+    int64_t first, last;
+    uint64_t type; /* DOUBLE if its points differ */
+    int64_t least_integer, greatest_integer;
+    double least, greatest;
+    double sum, squares, roots;
+    double mean, m2, m3, m4; /* sums of powers of the distance from the mean, which do not cancel as plain ones do */
+} window;
+
+static shunt_status read_operators(aggregator *a, shunt_str list, shunt_error *err)
+{
+    if (list.len == 0) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "aggregate-processor needs 'operators', such as 'avg,min,max'");
+    }
+    for (shunt_str name; shunt_str_split(&list, ',', &name);) {
+        statistic found = AVG;
+        while (found < OPERATORS && !shunt_str_is_nocase(shunt_str_trim(name), operator_names[found])) {
+            found++;
+        }
+        if (found == OPERATORS) {
+            return shunt_fail(err, SHUNT_ERR_INVALID,
+                              "there is no operator '%.*s'; there are avg, var, rms, min, max, peak, skew, kurt, cf, "
+                              "pf, ff and ce",
+                              SHUNT_STR_ARG(name));
+        }
+        if (a->names.count == MAX_OPERATORS) {
+            return shunt_fail(err, SHUNT_ERR_INVALID, "'operators' may name at most %d", MAX_OPERATORS);
+        }
+        a->operators[a->names.count++] = found;
+    }
+    return SHUNT_OK;
+}
+
+static shunt_status read_names(aggregator *a, shunt_str list, shunt_error *err)
+{
+    shunt_buf *packed = &a->base.values;
+    for (uint32_t i = 0; i < a->names.count; i++) {
+        shunt_str name = {0};
+        shunt_path_split(&list, ',', &name);
+        name = name.len > 0 ? shunt_str_trim(name) : name;
+        shunt_buf_sized(packed, name.len > 0 ? name : shunt_str_of(operator_names[a->operators[i]]));
+    }
+    if (list.len > 0) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "'output.measurements' has more names than there are operators");
+    }
+    a->names.packed = shunt_arena_copy(&a->base.settings, shunt_buf_str(packed));
+    if (packed->failed || a->names.packed.ptr == NULL) {
+        return shunt_fail_memory(err);
+    }
+    if (shunt_names_check(&a->names, &a->base.settings, err) != SHUNT_CODE_OK) {
+        shunt_error_wrap(err, "'operators' and 'output.measurements'");
+        return SHUNT_ERR_INVALID;
+    }
+    return SHUNT_OK;
+}
+
+static shunt_status aggregator_init(shunt_processor *base, const shunt_attributes *attributes,
+                                    const shunt_time_context *clock, shunt_error *err)
+{
+    aggregator *a = (aggregator *)base;
+    shunt_str boundary = shunt_attributes_get(attributes, "sliding.boundary-time");
+    if (boundary.ptr != NULL && !shunt_time_parse(boundary, clock, &a->boundary)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "'sliding.boundary-time' must be a number or a time such as 2024-02-29T12:00:00Z, not '%.*s'",
+                          SHUNT_STR_ARG(boundary));
+    }
+    int64_t delay = -1;
+    a->length = 120;
+    shunt_status status = shunt_processor_read_seconds(attributes, "sliding.seconds", clock, &a->length, err);
+    if (status == SHUNT_OK) {
+        status = shunt_attributes_int(attributes, "output.max-delay-seconds", -1, INT32_MAX, &delay, err);
+    }
+    if (status == SHUNT_OK) {
+        /* 0 is a second: a pipe is always idle for no time at all. */
+        base->idle_ms = delay < 0 ? -1 : SHUNT_MAX(delay, 1) * 1000;
+        status = shunt_processor_read_path(base, attributes, "output.database", &a->database, err);
+    }
+    status = status == SHUNT_OK ? read_operators(a, shunt_attributes_get(attributes, "operators"), err) : status;
+    return status == SHUNT_OK ? read_names(a, shunt_attributes_get(attributes, "output.measurements"), err) : status;
+}
+
+static double peak_of(const window *w)
+{
+    return SHUNT_MAX(fabs(w->least), fabs(w->greatest));
+}
+
+static double compute(const window *w, statistic op)
+{
+    double n = (double)w->count, avg = w->sum / n, var = w->m2 / n, rms = sqrt(w->squares / n);
+    switch (op) {
+    case VAR:
+        return var;
+    case RMS:
+        return rms;
+    case MIN:
+        return w->least;
+    case MAX:
+        return w->greatest;
+    case PEAK:
+        return peak_of(w);
+    case SKEW:
+        return w->m3 / n / (var * sqrt(var));
+    case KURT:
+        return w->m4 / n / (var * var);
+    case CF:
+        return peak_of(w) / rms;
+    case PF:
+        return peak_of(w) / avg;
+    case FF:
+        return rms / avg;
+    case CE:
+        return peak_of(w) / (w->roots / n * (w->roots / n));
+    default:
+        return avg;
+    }
+}
+
+static int64_t integer_extreme(const window *w, statistic op, int64_t type_max)
+{
+    if (op != PEAK) {
+        return op == MIN ? w->least_integer : w->greatest_integer;
+    }
+    return w->least_integer < -type_max ? type_max : SHUNT_MAX(-w->least_integer, w->greatest_integer);
+}
+
+static void write_result(shunt_buf *out, const window *w, statistic op)
+{
+    uint64_t type = op == MIN || op == MAX || op == PEAK ? w->type : SHUNT_TYPE_DOUBLE;
+    if (type == SHUNT_TYPE_INT32) {
+        shunt_buf_u8(out, SHUNT_TYPE_INT32);
+        shunt_buf_be32(out, (uint32_t)integer_extreme(w, op, INT32_MAX));
+    } else if (type == SHUNT_TYPE_INT64 || type == SHUNT_TYPE_TIMESTAMP) {
+        shunt_buf_u8(out, (uint8_t)type);
+        shunt_buf_be64(out, (uint64_t)integer_extreme(w, op, INT64_MAX));
+    } else if (type == SHUNT_TYPE_FLOAT) {
+        shunt_buf_u8(out, SHUNT_TYPE_FLOAT);
+        shunt_buf_float(out, (float)compute(w, op));
+    } else {
+        shunt_buf_u8(out, SHUNT_TYPE_DOUBLE);
+        shunt_buf_double(out, compute(w, op));
+    }
+}
+
+/* The gateway keeps no catalogue, so a database is what IoTDB makes by default: the node after "root". */
+static shunt_str output_device(aggregator *a, shunt_str series)
+{
+    if (a->database.ptr == NULL) {
+        return series;
+    }
+    shunt_buf *path = &a->base.path;
+    shunt_str node;
+    shunt_path_split(&series, '.', &node);
+    shunt_path_split(&series, '.', &node);
+    path->len = 0;
+    shunt_buf_append(path, a->database.ptr, a->database.len);
+    shunt_buf_putc(path, '.');
+    shunt_buf_append(path, series.ptr, series.len);
+    return shunt_buf_str(path);
+}
+
+static void aggregator_release(shunt_processor *base, shunt_series *series)
+{
+    aggregator *a = (aggregator *)base;
+    window *w = (window *)series->record;
+    if (w->count == 0) {
+        return;
+    }
+    base->values.len = 0;
+    for (uint32_t i = 0; i < a->names.count; i++) {
+        write_result(&base->values, w, a->operators[i]);
+    }
+    shunt_processor_emit(base, (shunt_entry){.device = output_device(a, series->path),
+                                             .names = a->names,
+                                             .values = shunt_buf_str(&base->values),
+                                             .time = w->first,
+                                             .rows = 1,
+                                             .points = a->names.count});
+    w->count = 0;
+}
+
+/* A series may go once another is a whole window ahead. Since it could come back, the floor rises over its last. */
+static bool aggregator_retire(shunt_processor *base, const shunt_series *series)
+{
+    const window *w = (const window *)series->record;
+    uint64_t length = (uint64_t)((aggregator *)base)->length;
+    for (const shunt_series *other = base->table.newest; w->seen && other != series; other = other->older) {
+        const window *ahead = (const window *)other->record;
+        if (ahead->seen && ahead->first > w->last && (uint64_t)ahead->first - (uint64_t)w->last > length) {
+            base->floor = SHUNT_MAX(base->floor, w->last + 1);
+            return true;
+        }
+    }
+    return !w->seen;
+}
+
+static void open_window(const aggregator *a, window *w, int64_t time, shunt_type type)
+{
+    int64_t first = time - (int64_t)(((uint64_t)time - (uint64_t)a->boundary) % (uint64_t)a->length);
+    int64_t earliest = w->seen ? w->last + 1 : a->base.floor; /* later than `first` only if the grid was changed */
+    *w = (window){.seen = true,
+                  .first = SHUNT_MAX(first, earliest),
+                  .last = first > INT64_MAX - a->length ? INT64_MAX : first + a->length - 1,
+                  .type = type,
+                  .least_integer = INT64_MAX,
+                  .greatest_integer = INT64_MIN,
+                  .least = INFINITY,
+                  .greatest = -INFINITY};
+}
+
+static void add_number(window *w, double x)
+{
+    double n = (double)++w->count, delta = x - w->mean, step = delta / n, gain = delta * step * (n - 1);
+    w->m4 += gain * step * step * (n * n - 3 * n + 3) + 6 * step * step * w->m2 - 4 * step * w->m3;
+    w->m3 += gain * step * (n - 2) - 3 * step * w->m2;
+    w->m2 += gain;
+    w->mean += step;
+    w->sum += x;
+    w->squares += x * x;
+    w->roots += x < 0 ? NAN : sqrt(x);
+    w->least = x < w->least || isnan(x) ? x : w->least;
+    w->greatest = x > w->greatest || isnan(x) ? x : w->greatest;
+}
+
+static bool aggregator_take(shunt_processor *base, shunt_series *series, const shunt_point *point)
+{
+    const aggregator *a = (aggregator *)base;
+    window *w = (window *)series->record;
+    shunt_type type = point->value.type;
+    int64_t time = point->time;
+    bool integer = type == SHUNT_TYPE_INT32 || type == SHUNT_TYPE_INT64 || type == SHUNT_TYPE_TIMESTAMP;
+    bool inside = w->count > 0 && time >= w->first && time <= w->last;
+    bool later = time >= a->boundary && (w->seen ? time > w->last : time >= base->floor);
+    if ((!integer && type != SHUNT_TYPE_FLOAT && type != SHUNT_TYPE_DOUBLE) || (!inside && !later)) {
+        base->skipped++;
+        return false;
+    }
+    if (!inside) {
+        aggregator_release(base, series);
+        open_window(a, w, time, type);
+    }
+    w->type = w->type == type ? type : SHUNT_TYPE_DOUBLE;
+    if (integer) {
+        int64_t x = shunt_value_integer(point->value);
+        w->least_integer = SHUNT_MIN(w->least_integer, x);
+        w->greatest_integer = SHUNT_MAX(w->greatest_integer, x);
+        add_number(w, (double)x);
+    } else {
+        add_number(w, type == SHUNT_TYPE_FLOAT ? shunt_value_float(point->value) : shunt_value_double(point->value));
+    }
+    return false;
+}
+
+const shunt_processor_type shunt_aggregator = {
+    .name = "aggregate-processor",
+    .keys = {.honoured = "operators|sliding.seconds|sliding.boundary-time|output.database|output.measurements|"
+                         "output.max-delay-seconds|memory-limit-in-bytes|" SHUNT_PREFIX_KEYS,
+             .inert = "output.min-report-interval-seconds"},
+    .size = sizeof(aggregator),
+    .record_bytes = sizeof(window),
+    .own_series = true,
+    .init = aggregator_init,
+    .take = aggregator_take,
+    .release = aggregator_release,
+    .retire = aggregator_retire,
+};

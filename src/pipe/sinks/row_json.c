@@ -1,0 +1,130 @@
+#include "pipe/sinks/row_json.h"
+
+#include <math.h>
+
+#include "common/base/calendar.h"
+
+static void print_base64(shunt_buf *out, shunt_str bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    shunt_buf_u8(out, '"');
+    for (size_t at = 0; at < bytes.len; at += 3) {
+        char three[4] = {0}, four[4];
+        size_t len = SHUNT_MIN(bytes.len - at, 3);
+        uint32_t bits = shunt_load_be32(memcpy(three, bytes.ptr + at, len));
+        for (size_t i = 0; i < 4; i++) {
+            four[i] = i <= len ? digits[bits >> (26 - 6 * i) & 63] : '=';
+        }
+        shunt_buf_put(out, four, sizeof four);
+    }
+    shunt_buf_u8(out, '"');
+}
+
+static void print_date(shunt_buf *out, int32_t date)
+{
+    int year = date / 10000, month = date / 100 % 100, day = date % 100;
+    if (year >= 1000 && year <= 9999 && month >= 1 && month <= 12 && day >= 1 &&
+        day <= shunt_days_in_month(year, month)) {
+        shunt_buf_printf(out, "\"%d-%02d-%02d\"", year, month, day);
+    } else {
+        shunt_print_integer(out, date);
+    }
+}
+
+static void print_real(shunt_buf *out, shunt_value value)
+{
+    double number = value.type == SHUNT_TYPE_FLOAT ? shunt_value_float(value) : shunt_value_double(value);
+    if (isnan(number)) {
+        shunt_buf_puts(out, "\"NaN\"");
+    } else if (isinf(number)) {
+        shunt_buf_puts(out, number > 0 ? "\"Infinity\"" : "\"-Infinity\"");
+    } else if (value.type == SHUNT_TYPE_FLOAT) {
+        shunt_print_float(out, (float)number);
+    } else {
+        shunt_print_double(out, number);
+    }
+}
+
+static void print_value(shunt_buf *out, shunt_value value)
+{
+    switch (value.type) {
+    case SHUNT_TYPE_BOOLEAN:
+        shunt_buf_puts(out, value.bytes.ptr[0] == 1 ? "true" : "false");
+        break;
+    case SHUNT_TYPE_INT32:
+        shunt_print_integer(out, (int32_t)shunt_load_be32(value.bytes.ptr));
+        break;
+    case SHUNT_TYPE_INT64:
+    case SHUNT_TYPE_TIMESTAMP:
+        shunt_print_integer(out, (int64_t)shunt_load_be64(value.bytes.ptr));
+        break;
+    case SHUNT_TYPE_FLOAT:
+    case SHUNT_TYPE_DOUBLE:
+        print_real(out, value);
+        break;
+    case SHUNT_TYPE_DATE:
+        print_date(out, (int32_t)shunt_load_be32(value.bytes.ptr));
+        break;
+    case SHUNT_TYPE_BLOB:
+        print_base64(out, value.bytes);
+        break;
+    default:
+        shunt_buf_json_string(out, value.bytes);
+    }
+}
+
+bool shunt_row_printer_open(shunt_row_printer *printer, const shunt_entry *entry)
+{
+    if (!shunt_rows_open(&printer->rows, entry)) {
+        return false;
+    }
+    if (printer->keys.failed || !shunt_str_equal(entry->names.packed, shunt_buf_str(&printer->names))) {
+        shunt_buf_clear(&printer->keys);
+        shunt_buf_clear(&printer->names);
+        shunt_buf_append(&printer->names, entry->names.packed.ptr, entry->names.packed.len);
+        for (size_t i = 0; i < printer->rows.count; i++) {
+            shunt_buf_clear(&printer->scratch);
+            shunt_buf_json_string(&printer->scratch, printer->rows.cells[i].name);
+            shunt_buf_putc(&printer->scratch, ':');
+            shunt_buf_sized(&printer->keys, shunt_buf_str(&printer->scratch));
+            printer->keys.failed |= printer->scratch.failed;
+        }
+    }
+    return !printer->keys.failed;
+}
+
+bool shunt_row_print(shunt_row_printer *printer, shunt_buf *out)
+{
+    const shunt_rows *rows = &printer->rows;
+    size_t start = out->len, printed = 0;
+    shunt_buf_puts(out, "{\"device\":");
+    shunt_buf_json_string(out, rows->entry->device);
+    shunt_buf_puts(out, ",\"time\":");
+    shunt_print_integer(out, rows->time);
+    shunt_buf_puts(out, ",\"values\":");
+    shunt_reader keys = shunt_reader_over(shunt_buf_str(&printer->keys));
+    for (size_t i = 0; i < rows->count; i++) {
+        shunt_str key = shunt_reader_sized(&keys);
+        shunt_value value = rows->cells[i].value;
+        if (value.type == SHUNT_TYPE_UNTYPED && !printer->keeps_untyped) {
+            value = shunt_value_infer(value.bytes, &printer->scratch);
+            out->failed |= printer->scratch.failed;
+        }
+        if (value.type != SHUNT_TYPE_NULL) {
+            shunt_buf_u8(out, printed++ == 0 ? '{' : ',');
+            shunt_buf_put(out, key.ptr, key.len);
+            print_value(out, value);
+        }
+    }
+    shunt_buf_u8(out, '}');
+    out->len = printed > 0 ? out->len : start;
+    return printed > 0;
+}
+
+void shunt_row_printer_fini(shunt_row_printer *printer)
+{
+    shunt_rows_fini(&printer->rows);
+    shunt_buf_fini(&printer->keys);
+    shunt_buf_fini(&printer->names);
+    shunt_buf_fini(&printer->scratch);
+}

@@ -1,0 +1,29 @@
+/* A row as JSON: {"device":"root.plant.d1","time":1700000000000,"values":{"rpm":1200}} */
+#ifndef SHUNT_PIPE_SINKS_ROW_JSON_H
+#define SHUNT_PIPE_SINKS_ROW_JSON_H
+
+#include "pipe/model/rows.h"
+
+/* Zero-initialised, it is ready. */
+typedef struct shunt_row_printer {
+    shunt_rows rows;
+    bool keeps_untyped; /* prints untyped text as it came, instead of inferring its type */
+    shunt_buf keys;     /* the current list's names, each as a length and `"name":` */
+    shunt_buf names;    /* that list */
+    shunt_buf scratch;
+} shunt_row_printer;
+
+/* Starts on an entry; step with shunt_rows_next(&printer->rows). False if memory ran out. */
+bool shunt_row_printer_open(shunt_row_printer *printer, const shunt_entry *entry);
+
+/* Appends the current row without its closing brace, so that members can be added. Nulls are left out; if that is all
+ * of them, it appends nothing and returns false. */
+bool shunt_row_print(shunt_row_printer *printer, shunt_buf *out);
+void shunt_row_printer_fini(shunt_row_printer *printer);
+
+/* These append a finite number with the fewest digits that read back to it in its own type. */
+void shunt_print_double(shunt_buf *out, double number);
+void shunt_print_float(shunt_buf *out, float number);
+void shunt_print_integer(shunt_buf *out, int64_t number);
+
+#endif

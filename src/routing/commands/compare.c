@@ -1,0 +1,194 @@
+/* shunt compare */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "common/base/text.h"
+#include "common/terminal/terminal.h"
+#include "routing/commands/routing_commands.h"
+#include "routing/compare/comparison.h"
+
+enum { DEFAULT_SETTLE_MS = 10000, BROKER_TIMEOUT_S = 60, SHOWN_NAMES = 4, JSON_EXAMPLES = 100 };
+
+static const shunt_flag flags[] = {
+    {"--query", "SQL", "also compare what this query prunes; its table needs the type suffix", true},
+    {"--settle", "DURATION", "how long a difference must last (10s)", false},
+    {"--auth-file", "FILE", "holds the Authorization header for the broker, such as 'Basic ...'", false},
+    {"--ca-file", "FILE", "trust these PEM certificates, in place of the system's", false},
+    {0},
+};
+
+static int compare_names(const void *a, const void *b)
+{
+    return shunt_str_compare_java(shunt_str_of(*(const char *const *)a), shunt_str_of(*(const char *const *)b));
+}
+
+typedef struct finding {
+    const shunt_compared *item;
+    const shunt_difference_kind *kind;
+    const char **names; /* sorted */
+    size_t count;
+} finding;
+
+static void print_text(const finding *f)
+{
+    shunt_term_print(stdout, SHUNT_BOLD, "%s", f->item->table);
+    shunt_term_print(stdout, f->kind->quirk != NULL ? SHUNT_WARN : SHUNT_BAD, ": %s", f->kind->name);
+    printf(": %s\n", f->kind->meaning);
+    if (f->item->sql != NULL) {
+        shunt_term_print(stdout, SHUNT_PLAIN, "  for %s\n", f->item->sql);
+    }
+    if (f->count > 0) {
+        shunt_buf names = {0};
+        shunt_term_summarise(&names, f->names, f->count, SHOWN_NAMES);
+        shunt_term_print(stdout, SHUNT_PLAIN, "  %s\n", shunt_buf_str(&names).ptr);
+        shunt_buf_fini(&names);
+    }
+    if (f->kind->quirk != NULL) {
+        shunt_term_print(stdout, SHUNT_DIM, "  known quirk: %s\n", f->kind->quirk);
+    }
+}
+
+static void add_member(shunt_buf *out, const char *before, const char *text)
+{
+    shunt_buf_puts(out, before);
+    if (text != NULL) {
+        shunt_buf_json_string(out, shunt_str_of(text));
+    } else {
+        shunt_buf_puts(out, "null");
+    }
+}
+
+static void add_json(const finding *f, shunt_buf *out)
+{
+    add_member(out, out->len > 0 ? ",{\"table\":" : "{\"table\":", f->item->table);
+    add_member(out, ",\"query\":", f->item->sql);
+    add_member(out, ",\"kind\":", f->kind->name);
+    add_member(out, ",\"meaning\":", f->kind->meaning);
+    add_member(out, ",\"knownQuirk\":", f->kind->quirk);
+    shunt_buf_printf(out, ",\"count\":%zu,\"examples\":[", f->count);
+    for (size_t i = 0; i < SHUNT_MIN(f->count, JSON_EXAMPLES); i++) {
+        add_member(out, i > 0 ? "," : "", f->names[i]);
+    }
+    shunt_buf_puts(out, "]}");
+}
+
+/* Prints for a person, or appends to `json`. */
+static void report_item(const shunt_compared *item, bool as_json, shunt_buf *json)
+{
+    for (size_t kind = 0; kind < SHUNT_DIFFERENCE_COUNT; kind++) {
+        const shunt_map *set = &item->differences.of[kind];
+        finding f = {item, &shunt_difference_kinds[kind], set->count > 0 ? calloc(set->count, sizeof *f.names) : NULL,
+                     0};
+        if (f.names == NULL) {
+            json->failed |= set->count > 0;
+            continue;
+        }
+        for (size_t i = 0; i < set->count; i++) {
+            f.names[f.count] = set->entries[i].key.ptr;
+            f.count += set->entries[i].key.len > 0;
+        }
+        qsort(f.names, f.count, sizeof *f.names, compare_names);
+        if (as_json) {
+            add_json(&f, json);
+        } else {
+            print_text(&f);
+        }
+        free(f.names);
+    }
+}
+
+static int report(const shunt_comparison *comparison, bool as_json)
+{
+    size_t tables = 0;
+    size_t skipped = 0;
+    size_t differing = 0;
+    shunt_buf json = {0};
+    for (size_t i = 0; i < comparison->count; i++) {
+        const shunt_compared *item = &comparison->items[i];
+        tables += item->sql == NULL && !item->skipped;
+        skipped += item->sql == NULL && item->skipped;
+        differing += shunt_differences_any(&item->differences);
+        report_item(item, as_json, &json);
+    }
+    int exit_status = differing > 0 ? SHUNT_EXIT_NO : SHUNT_EXIT_DONE;
+    if (json.failed) {
+        exit_status = shunt_cli_exit(SHUNT_EXIT_UNREACHABLE, "out of memory");
+    } else if (as_json) {
+        printf("{\"tablesCompared\":%zu,\"tablesSkipped\":%zu,\"differences\":[%s]}\n", tables, skipped,
+               shunt_buf_str(&json).ptr);
+    } else {
+        printf("%sCompared %s table%s", differing > 0 ? "\n" : "", shunt_term_count(tables).text,
+               shunt_term_plural(tables));
+        if (comparison->query_count > 0) {
+            printf(" and %zu %s", comparison->query_count, comparison->query_count == 1 ? "query" : "queries");
+        }
+        if (skipped > 0) {
+            printf(", and skipped %s of other brokers", shunt_term_count(skipped).text);
+        }
+        if (differing > 0) {
+            shunt_term_print(stdout, SHUNT_BAD, ": %s differ%s\n", shunt_term_count(differing).text,
+                             differing == 1 ? "s" : "");
+        } else {
+            shunt_term_print(stdout, SHUNT_GOOD, ": no difference\n");
+        }
+    }
+    shunt_buf_fini(&json);
+    return exit_status;
+}
+
+static shunt_status open_broker(const shunt_args *args, shunt_buf *secret, shunt_http_client **out, shunt_error *err)
+{
+    shunt_http_client_options options = {
+        .url = args->operands[1], .ca_file = shunt_args_text(args, "--ca-file", NULL), .timeout_s = BROKER_TIMEOUT_S};
+    const char *file = shunt_args_text(args, "--auth-file", NULL);
+    shunt_status status = file != NULL ? shunt_secret_read(file, secret, err) : SHUNT_OK;
+    if (status == SHUNT_OK && file != NULL) {
+        static const char name[] = "authorization:";
+        options.authorization = secret->data + (strncasecmp(secret->data, name, strlen(name)) == 0 ? strlen(name) : 0);
+        options.authorization += strspn(options.authorization, " \t");
+    }
+    return status == SHUNT_OK ? shunt_http_client_new(&options, out, err) : status;
+}
+
+static int run_compare(const shunt_args *args)
+{
+    signal(SIGPIPE, SIG_IGN);
+    shunt_error err = {0};
+    shunt_cli_source source = {0};
+    shunt_buf secret = {0};
+    const char **queries = calloc(args->given_count + 1, sizeof *queries);
+    shunt_comparison comparison = {.queries = queries, .settle_ms = DEFAULT_SETTLE_MS};
+    for (size_t at = 0;
+         queries != NULL && (queries[comparison.query_count] = shunt_args_next(args, "--query", &at)) != NULL;) {
+        comparison.query_count++;
+    }
+    shunt_status status = queries != NULL ? shunt_cli_source_init(&source, args, &err) : shunt_fail_memory(&err);
+    source.options.follow = true;
+    source.options.watch_budget = 0; /* a short visit should leave the ensemble little to do */
+    if (status == SHUNT_OK &&
+        (status = shunt_args_duration_ms(args, "--settle", 0, &comparison.settle_ms, &err)) == SHUNT_OK &&
+        (status = shunt_cli_source_open(&source, args, &err)) == SHUNT_OK &&
+        (status = open_broker(args, &secret, &comparison.broker, &err)) == SHUNT_OK) {
+        comparison.cluster = source.cluster;
+        status = shunt_comparison_run(&comparison, &err);
+    }
+    shunt_progress_end();
+    int exit_status = status == SHUNT_OK ? report(&comparison, shunt_args_has(args, "--json")) : shunt_cli_fail(&err);
+    shunt_comparison_fini(&comparison);
+    shunt_http_client_free(comparison.broker);
+    shunt_cli_source_fini(&source);
+    shunt_buf_fini(&secret);
+    free(queries);
+    return exit_status;
+}
+
+const shunt_command shunt_compare_command = {
+    .name = "compare",
+    .operands = "SOURCE BROKER_URL",
+    .min_operands = 2,
+    .max_operands = 2,
+    .summary = "Check a live broker's routing against the cluster's state",
+    .details = SHUNT_SOURCE_HELP "It only reads the broker's debug routes, and exits with 1 if a difference lasts.\n",
+    .flags = {flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .run = run_compare,
+};

@@ -1,0 +1,249 @@
+/* shunt drain and shunt restart-plan, which choose servers and segments with the same flags. */
+#include "common/base/clock.h"
+#include "common/terminal/terminal.h"
+#include "routing/commands/advice_commands.h"
+#include "routing/commands/advice_print.h"
+#include "routing/commands/source_flags.h"
+#include "routing/report/advice_answer.h"
+
+enum { DEFAULT_TIMEOUT_MS = 10 * 60 * 1000, LOOK_MS = 200, REMIND_MS = 30000 };
+
+static const shunt_flag scope_flags[] = {
+    {"--tag", "TAG", "the servers with this tag", false},
+    {"--pool", "N", "the servers in this pool; with --tag, those that have both", false},
+    {"--min-replicas", "N", "a segment that loses a replica must keep this many (1)", false},
+    {"--ignore-single-replica", NULL, "leave out segments that are meant to have one replica", false},
+    {"--ignore-new", NULL, "leave out new segments", false},
+    {0},
+};
+
+static const shunt_flag drain_flags[] = {
+    {"--wait", NULL, "wait until it is safe", false},
+    {"--wait-back", NULL, "wait until the servers take queries and serve all their segments", false},
+    {"--timeout", "DURATION", "give up waiting after this long, with exit 1 (10m)", false},
+    {"--all", NULL, "list every table and segment", false},
+    {0},
+};
+
+typedef struct drain_run {
+    const shunt_args *args;
+    shunt_cli_source source;
+    shunt_drain_options options;
+    int32_t pool;
+    bool awaits_return;
+
+    /* The latest answer: one of the three. */
+    shunt_advice *advice;
+    shunt_freshness view;
+    const shunt_drain_result *drain;
+    const shunt_return_result *back;
+    const shunt_restart_plan *plan;
+} drain_run;
+
+static shunt_status read_options(drain_run *run, shunt_error *err)
+{
+    const shunt_args *args = run->args;
+    int64_t pool = -1;
+    int64_t min_replicas = 0;
+    shunt_status status = shunt_args_int(args, "--pool", 0, INT32_MAX, &pool, err);
+    status = status == SHUNT_OK ? shunt_args_int(args, "--min-replicas", 1, INT32_MAX, &min_replicas, err) : status;
+    status = status == SHUNT_OK ? shunt_cli_source_init(&run->source, args, err) : status;
+    run->pool = (int32_t)pool;
+    run->options = (shunt_drain_options){.size = sizeof run->options,
+                                         .servers = args->operands + 1,
+                                         .server_count = args->operand_count - 1,
+                                         .tag = shunt_args_text(args, "--tag", NULL),
+                                         .pool = pool >= 0 ? &run->pool : NULL,
+                                         .tables = run->source.options.tables,
+                                         .table_count = run->source.options.table_count,
+                                         .min_replicas = (uint32_t)min_replicas,
+                                         .ignore_single_replica = shunt_args_has(args, "--ignore-single-replica"),
+                                         .ignore_new = shunt_args_has(args, "--ignore-new")};
+    return status;
+}
+
+static shunt_status load(drain_run *run, shunt_error *err)
+{
+    shunt_status status = shunt_cli_source_open(&run->source, run->args, err);
+    return status == SHUNT_OK ? shunt_cli_source_load(&run->source, err) : status;
+}
+
+/* Drops the last answer, and takes the newest snapshot. */
+static shunt_status prepare(drain_run *run, shunt_error *err)
+{
+    shunt_advice_free(run->advice);
+    run->view = shunt_cluster_freshness(run->source.cluster);
+    run->options.stale_cause = run->view.stale ? run->view.cause : NULL;
+    shunt_status status = shunt_advice_new(&run->advice, err);
+    return status == SHUNT_OK ? shunt_cli_source_refresh(&run->source, err) : status;
+}
+
+static shunt_status check(drain_run *run, shunt_error *err)
+{
+    shunt_status status = prepare(run, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return run->awaits_return ? shunt_check_return(run->advice, run->source.snapshot, &run->options, &run->back, err)
+                              : shunt_check_drain(run->advice, run->source.snapshot, &run->options, &run->drain, err);
+}
+
+static bool says_yes(const drain_run *run)
+{
+    if (run->plan != NULL) {
+        return run->plan->stale_cause == NULL;
+    }
+    return run->back != NULL ? run->back->back : run->drain != NULL && run->drain->safe;
+}
+
+static void remind(const drain_run *run, int64_t left_ms)
+{
+    shunt_term_print(stderr, SHUNT_DIM, "shunt: waiting until %s; %s s left\n",
+                     run->awaits_return ? "the servers are back" : "it is safe",
+                     shunt_term_count((uint64_t)left_ms / 1000).text);
+}
+
+/* A yes that comes with a change may rest on half of it: one table's znodes read, and another's not yet. So it stands
+ * only once the source has confirmed the view at some later time, and it has held until then. */
+static shunt_status await_yes(drain_run *run, int64_t timeout_ms, shunt_error *err)
+{
+    int64_t start = shunt_clock_steady_ms();
+    int64_t yes_since = 0; /* loading ends with a confirmation */
+    int64_t reminded = start - REMIND_MS;
+    for (;;) {
+        int64_t now = shunt_clock_steady_ms();
+        shunt_status status = check(run, err);
+        yes_since = !says_yes(run) ? INT64_MAX : SHUNT_MIN(yes_since, now);
+        if (status != SHUNT_OK || now - run->view.age_ms >= yes_since ||
+            (now - start >= timeout_ms && !says_yes(run))) {
+            return status;
+        }
+        if (now - reminded >= REMIND_MS && !says_yes(run)) {
+            remind(run, timeout_ms - (now - start));
+            reminded = now;
+        }
+        status = shunt_cluster_follow(run->source.cluster, LOOK_MS, err);
+        if (status != SHUNT_OK) {
+            return status;
+        }
+    }
+}
+
+static shunt_status print_json(const drain_run *run, shunt_error *err)
+{
+    shunt_answer answer = {.snapshot = run->source.snapshot};
+    shunt_buf_putc(&answer.text, '{');
+    if (run->plan != NULL) {
+        shunt_answer_plan(&answer, run->plan);
+    } else if (run->back != NULL) {
+        shunt_answer_return(&answer, run->back);
+    } else {
+        shunt_answer_drain(&answer, run->drain, SIZE_MAX);
+    }
+    shunt_buf_putc(&answer.text, '}');
+    return shunt_answer_print(&answer, stdout, err);
+}
+
+static void print_text(const drain_run *run)
+{
+    shunt_advice_printer printer = {run->source.snapshot, shunt_args_has(run->args, "--all")};
+    if (run->plan != NULL) {
+        shunt_print_plan(printer, run->plan);
+    } else if (run->back != NULL) {
+        shunt_print_return(printer, run->back);
+    } else {
+        shunt_print_drain(printer, run->drain, run->options.min_replicas);
+    }
+}
+
+/* Prints the answer or the error, frees everything, and returns the exit status. */
+static int finish(drain_run *run, shunt_status status, shunt_error *err)
+{
+    if (status == SHUNT_OK && shunt_args_has(run->args, "--json")) {
+        status = print_json(run, err);
+    } else if (status == SHUNT_OK) {
+        print_text(run);
+    }
+    int exit_status = status != SHUNT_OK ? shunt_cli_fail(err) : says_yes(run) ? SHUNT_EXIT_DONE : SHUNT_EXIT_NO;
+    shunt_advice_free(run->advice);
+    shunt_cli_source_fini(&run->source);
+    return exit_status;
+}
+
+static shunt_status read_waiting(drain_run *run, int64_t *timeout_ms, shunt_error *err)
+{
+    const shunt_args *args = run->args;
+    run->awaits_return = shunt_args_has(args, "--wait-back");
+    run->source.options.follow = run->awaits_return || shunt_args_has(args, "--wait");
+    run->source.options.watch_budget = 0; /* no answer here rests on a finished segment's metadata */
+    if (run->options.server_count == 0 && run->options.tag == NULL && run->options.pool == NULL) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "drain: name the servers, or give --tag or --pool");
+    }
+    if (run->awaits_return && shunt_args_has(args, "--wait")) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "--wait is for before a restart, and --wait-back for after: give one");
+    }
+    if (!run->source.options.follow && shunt_args_has(args, "--timeout")) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--timeout: it goes with --wait or --wait-back");
+    }
+    return shunt_args_duration_ms(args, "--timeout", 0, timeout_ms, err);
+}
+
+static int run_drain(const shunt_args *args)
+{
+    shunt_error err = {0};
+    drain_run run = {.args = args};
+    int64_t timeout_ms = DEFAULT_TIMEOUT_MS;
+    shunt_status status = read_options(&run, &err);
+    status = status == SHUNT_OK ? read_waiting(&run, &timeout_ms, &err) : status;
+    status = status == SHUNT_OK ? load(&run, &err) : status;
+    bool waits = status == SHUNT_OK && shunt_cluster_is_live(run.source.cluster);
+    if (status == SHUNT_OK) {
+        status = waits ? await_yes(&run, timeout_ms, &err) : check(&run, &err);
+    }
+    if (status == SHUNT_OK && run.source.options.follow && !says_yes(&run)) {
+        shunt_cli_warn("%s", waits ? "gave up waiting: --timeout has passed" : "did not wait: only zk:// can change");
+    }
+    return finish(&run, status, &err);
+}
+
+static int run_plan(const shunt_args *args)
+{
+    shunt_error err = {0};
+    drain_run run = {.args = args};
+    shunt_status status = read_options(&run, &err);
+    status = status == SHUNT_OK ? load(&run, &err) : status;
+    status = status == SHUNT_OK ? prepare(&run, &err) : status;
+    if (status == SHUNT_OK) {
+        status = shunt_plan_restart(run.advice, run.source.snapshot, &run.options, &run.plan, &err);
+    }
+    return finish(&run, status, &err);
+}
+
+const shunt_command shunt_drain_command = {
+    .name = "drain",
+    .operands = "SOURCE SERVER...",
+    .min_operands = 1,
+    .max_operands = SHUNT_ANY_COUNT,
+    .summary = "Show what is lost if servers stop",
+    .details =
+        SHUNT_SOURCE_HELP "\n"
+                          "It exits 1 if a segment that is available now would not be, or if the view is stale.\n"
+                          "It changes nothing and takes no lock, so run one wave of restarts at a time.\n",
+    .flags = {scope_flags, drain_flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .run = run_drain,
+};
+
+const shunt_command shunt_restart_plan_command = {
+    .name = "restart-plan",
+    .operands = "SOURCE [SERVER...]",
+    .min_operands = 1,
+    .max_operands = SHUNT_ANY_COUNT,
+    .summary = "Group servers into waves that can restart together",
+    .details =
+        SHUNT_SOURCE_HELP "\n"
+                          "Each wave passes `shunt drain`, and stops at most half of any segment's replicas.\n"
+                          "With --min-replicas, it stops as many as that allows. It exits 1 if the view is stale.\n",
+    .flags = {scope_flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .run = run_plan,
+};

@@ -1,0 +1,6 @@
+#include "routing/commands/routing_commands.h"
+
+const shunt_command *const shunt_routing_commands[] = {
+    &shunt_status_command, &shunt_route_command,  &shunt_serve_command,  &shunt_compare_command,
+    &shunt_dump_command,   &shunt_record_command, &shunt_replay_command, NULL,
+};

@@ -1,0 +1,162 @@
+#include "routing/commands/source_flags.h"
+
+#include <stdlib.h>
+
+#include "common/base/text.h"
+#include "common/terminal/terminal.h"
+
+const shunt_flag shunt_cluster_flags[] = {
+    {"--table", "NAME", "read only this table, with both its types", true},
+    {"--set", "KEY=VALUE", "a pinot.broker setting, over the cluster's", true},
+    {"--at", "EPOCH_MS", "the clock, for a directory or a history", false},
+    {"--time-zone", "ZONE", "the zone of times written without one (UTC)", false},
+    {0},
+};
+
+const shunt_flag shunt_zookeeper_flags[] = {
+    {"--zk-login-file", "FILE", "holds USER:PASSWORD for a digest login; or set SHUNT_ZK_LOGIN", false},
+    {"--zk-session-timeout", "DURATION", "the session time-out to ask ZooKeeper for (30s)", false},
+    {0},
+};
+
+const shunt_flag shunt_follow_flags[] = {
+    {"--watch-budget", "N", "the most finished segments to watch in ZooKeeper (50000)", false},
+    {"--sweep-period", "DURATION", "how soon a rewrite of any other segment is noticed (15m)", false},
+    {0},
+};
+
+const shunt_flag shunt_query_flags[] = {
+    {"--request-id", "N", "chooses among replicas (0)", false},
+    {"--database", "NAME", "the database of a table named without one", false},
+    {0},
+};
+
+static void warn(shunt_log_level level, const char *message)
+{
+    if (level != SHUNT_LOG_INFO) {
+        shunt_cli_warn("%s", message);
+    }
+}
+
+void shunt_cli_log_with_time(shunt_log_level level, const char *message)
+{
+    shunt_log(level, "%s", message);
+}
+
+static shunt_status read_numbers(shunt_cluster_options *options, const shunt_args *args, shunt_error *err)
+{
+    shunt_status status = shunt_args_int(args, "--at", 0, INT64_MAX, &options->at_ms, err);
+    if (status == SHUNT_OK) {
+        status = shunt_args_int(args, "--watch-budget", 0, INT32_MAX, &options->watch_budget, err);
+    }
+    if (status == SHUNT_OK) {
+        status = shunt_args_duration_ms(args, "--sweep-period", 1000, &options->sweep_period_ms, err);
+    }
+    if (status == SHUNT_OK) {
+        status = shunt_args_duration_ms(args, "--zk-session-timeout", 1000, &options->session_timeout_ms, err);
+    }
+    options->session_timeout_ms = SHUNT_MIN(options->session_timeout_ms, INT32_MAX);
+    return status;
+}
+
+shunt_status shunt_cli_source_init(shunt_cli_source *source, const shunt_args *args, shunt_error *err)
+{
+    source->tables = calloc(args->given_count + 1, sizeof *source->tables);
+    if (source->tables == NULL) {
+        return shunt_fail_memory(err);
+    }
+    const char *login = getenv("SHUNT_ZK_LOGIN");
+    shunt_cluster_options *options = &source->options;
+    *options = (shunt_cluster_options){.tables = source->tables,
+                                       .has_at = shunt_args_has(args, "--at"),
+                                       .login = login != NULL && login[0] != '\0' ? login : NULL,
+                                       .watch_budget = SHUNT_DEFAULT_WATCH_BUDGET,
+                                       .sweep_period_ms = SHUNT_DEFAULT_SWEEP_PERIOD_MS,
+                                       .session_timeout_ms = SHUNT_DEFAULT_SESSION_TIMEOUT_MS,
+                                       .log = warn,
+                                       .progress = shunt_progress_show};
+    size_t at = 0;
+    for (const char *table; (table = shunt_args_next(args, "--table", &at)) != NULL;) {
+        source->tables[options->table_count++] = table;
+    }
+    shunt_status status = read_numbers(options, args, err);
+    const char *login_file = shunt_args_text(args, "--zk-login-file", NULL);
+    if (status == SHUNT_OK && login_file != NULL) {
+        status = shunt_secret_read(login_file, &source->login, err);
+        options->login = source->login.data;
+    }
+    return status;
+}
+
+static shunt_status apply_setting(shunt_router *router, const char *setting, shunt_error *err)
+{
+    const char *equals = strchr(setting, '=');
+    if (equals == NULL) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--set: expected KEY=VALUE, found '%.200s'", setting);
+    }
+    char key[256];
+    snprintf(key, sizeof key, "%.*s", (int)(equals - setting), setting);
+    shunt_status status = shunt_router_set(router, key, equals + 1, err);
+    if (status != SHUNT_OK) {
+        shunt_error_wrap(err, "--set");
+    }
+    return status;
+}
+
+shunt_status shunt_cli_source_open(shunt_cli_source *source, const shunt_args *args, shunt_error *err)
+{
+    shunt_status status = SHUNT_OK;
+    if (source->cluster == NULL) {
+        status = shunt_cluster_open(args->operands[0], &source->options, &source->cluster, err);
+    }
+    size_t at = 0;
+    for (const char *setting; status == SHUNT_OK && (setting = shunt_args_next(args, "--set", &at)) != NULL;) {
+        status = apply_setting(shunt_cluster_router(source->cluster), setting, err);
+    }
+    const char *zone = shunt_args_text(args, "--time-zone", NULL);
+    if (status == SHUNT_OK && zone != NULL &&
+        (status = shunt_router_set(shunt_cluster_router(source->cluster), "shunt.time.zone", zone, err)) != SHUNT_OK) {
+        shunt_error_wrap(err, "--time-zone");
+    }
+    return status;
+}
+
+shunt_status shunt_cli_source_refresh(shunt_cli_source *source, shunt_error *err)
+{
+    shunt_snapshot_release(source->snapshot);
+    return shunt_snapshot_acquire(shunt_cluster_router(source->cluster), &source->snapshot, err);
+}
+
+shunt_status shunt_cli_source_load(shunt_cli_source *source, shunt_error *err)
+{
+    shunt_status status = shunt_cluster_load(source->cluster, err);
+    shunt_progress_end();
+    return status == SHUNT_OK ? shunt_cli_source_refresh(source, err) : status;
+}
+
+shunt_status shunt_cli_source_read(shunt_cli_source *source, const shunt_args *args, shunt_error *err)
+{
+    shunt_status status = shunt_cli_source_init(source, args, err);
+    if (status == SHUNT_OK) {
+        status = shunt_cli_source_open(source, args, err);
+    }
+    return status == SHUNT_OK ? shunt_cli_source_load(source, err) : status;
+}
+
+void shunt_cli_source_fini(shunt_cli_source *source)
+{
+    shunt_snapshot_release(source->snapshot);
+    shunt_cluster_free(source->cluster);
+    free(source->tables);
+    shunt_buf_fini(&source->login);
+    *source = (shunt_cli_source){0};
+}
+
+shunt_status shunt_cli_route_options(const shunt_args *args, shunt_route_options *out, shunt_error *err)
+{
+    int64_t request_id = 0;
+    shunt_status status = shunt_args_int(args, "--request-id", 0, INT64_MAX, &request_id, err);
+    *out = (shunt_route_options){
+        .size = sizeof *out, .request_id = (uint64_t)request_id, .database = shunt_args_text(args, "--database", NULL)};
+    return status;
+}

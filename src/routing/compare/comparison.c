@@ -1,0 +1,226 @@
+#include "routing/compare/comparison.h"
+
+#include "common/base/clock.h"
+#include "routing/helix/znrecord.h"
+#include "routing/report/answer.h"
+#include "routing/source/layout.h"
+#include "routing/source/source.h"
+
+enum { FIRST_PAUSE_MS = 250, RECONNECT_MS = 15000 };
+
+static shunt_status keep_broker_resource(void *context, const char *path, shunt_str bytes, shunt_error *err)
+{
+    shunt_buf *kept = context;
+    if (strcmp(path, SHUNT_BROKER_RESOURCE) == 0) {
+        shunt_buf_clear(kept);
+        shunt_buf_append(kept, bytes.ptr, bytes.len);
+    }
+    return kept->failed ? shunt_fail_memory(err) : SHUNT_OK;
+}
+
+static shunt_status add_item(shunt_comparison *c, const shunt_table *table, const char *sql, shunt_error *err)
+{
+    const char *name = shunt_arena_copy(&c->arena, shunt_str_of(shunt_table_name(table))).ptr;
+    c->items[c->count++] = (shunt_compared){.table = name, .sql = sql};
+    return name != NULL ? SHUNT_OK : shunt_fail_memory(err);
+}
+
+static shunt_status add_query(shunt_comparison *c, const shunt_snapshot *snapshot, const char *sql, shunt_error *err)
+{
+    shunt_route *route = NULL;
+    shunt_route_options options = {
+        .size = sizeof options, .now_ms = shunt_cluster_now_ms(c->cluster), .as_debug_route = true};
+    shunt_error fault = {0};
+    shunt_status status = shunt_route_new(&route, err);
+    if (status == SHUNT_OK && shunt_route_sql(route, snapshot, sql, strlen(sql), &options, &fault) != SHUNT_OK) {
+        status =
+            shunt_fail(err, SHUNT_ERR_INVALID, "--query: %s%s", fault.message,
+                       fault.status == SHUNT_ERR_NOT_FOUND ? " (the broker needs the name with its type suffix)" : "");
+    } else if (status == SHUNT_OK && shunt_route_table_count(route) > 0) {
+        status = add_item(c, shunt_route_table_at(route, 0)->table, sql, err);
+    }
+    shunt_route_free(route);
+    return status;
+}
+
+static shunt_status list_items(shunt_comparison *c, shunt_error *err)
+{
+    const shunt_snapshot *snapshot = NULL;
+    shunt_status status = shunt_snapshot_acquire(shunt_cluster_router(c->cluster), &snapshot, err);
+    size_t table_count = status == SHUNT_OK ? shunt_snapshot_table_count(snapshot) : 0;
+    c->items = shunt_arena_alloc(&c->arena, table_count + c->query_count + 1, sizeof *c->items);
+    if (c->items == NULL) {
+        status = shunt_fail_memory(err);
+    }
+    for (size_t i = 0; i < table_count && status == SHUNT_OK; i++) {
+        status = add_item(c, shunt_snapshot_table_at(snapshot, i), NULL, err);
+    }
+    for (size_t i = 0; i < c->query_count && status == SHUNT_OK; i++) {
+        status = add_query(c, snapshot, c->queries[i], err);
+    }
+    shunt_snapshot_release(snapshot);
+    return status;
+}
+
+/* Nothing keeps the ZooKeeper session alive while we wait for a slow broker, so it may have to be opened again. */
+static shunt_status catch_up(shunt_comparison *c, int64_t wait_ms, shunt_error *err)
+{
+    int64_t until = shunt_clock_steady_ms() + wait_ms;
+    shunt_status status = SHUNT_OK;
+    do {
+        status = shunt_cluster_follow(c->cluster, until - shunt_clock_steady_ms(), err);
+    } while (status == SHUNT_OK && shunt_clock_steady_ms() < until);
+    shunt_freshness view = shunt_cluster_freshness(c->cluster);
+    while (status == SHUNT_OK && view.stale && shunt_clock_steady_ms() < until + RECONNECT_MS) {
+        status = shunt_cluster_follow(c->cluster, FIRST_PAUSE_MS, err);
+        view = shunt_cluster_freshness(c->cluster);
+    }
+    return status == SHUNT_OK && view.stale ? shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%s", view.cause) : status;
+}
+
+static shunt_status look_at(shunt_comparison *c, shunt_compared *item, bool again, shunt_error *err)
+{
+    shunt_comparand what = {.broker = c->broker, .sql = item->sql, .now_ms = shunt_cluster_now_ms(c->cluster)};
+    shunt_differences found = {.earlier = again ? &item->differences : NULL};
+    shunt_status status = catch_up(c, 0, err);
+    if (status == SHUNT_OK) {
+        status = shunt_snapshot_acquire(shunt_cluster_router(c->cluster), &what.snapshot, err);
+    }
+    if (status == SHUNT_OK && shunt_snapshot_find_table(what.snapshot, item->table, &what.table, NULL) == SHUNT_OK) {
+        status = shunt_differences_find(&found, &what, err);
+    }
+    shunt_snapshot_release(what.snapshot);
+    shunt_differences_fini(&item->differences);
+    item->differences = found;
+    item->differences.earlier = NULL;
+    return status;
+}
+
+static bool is_refused(const shunt_compared *item)
+{
+    return item->differences.of[SHUNT_DIFFERENCE_NOT_ROUTED].count > 0;
+}
+
+static bool serves(const shunt_znrecord *assignment, const char *broker, const char *table)
+{
+    return shunt_str_is(shunt_fields_get(shunt_znrecord_map(assignment, table), broker), "ONLINE");
+}
+
+static bool could_be(const shunt_comparison *c, const shunt_znrecord *assignment, const char *broker)
+{
+    for (size_t i = 0; i < c->count; i++) {
+        const shunt_compared *item = &c->items[i];
+        if (!is_refused(item) && shunt_znrecord_map(assignment, item->table).count > 0 &&
+            !serves(assignment, broker, item->table)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void skip_tables_not_served(shunt_comparison *c, const shunt_znrecord *assignment, const char *broker)
+{
+    for (size_t i = 0; i < c->count; i++) {
+        c->items[i].skipped |= is_refused(&c->items[i]) && !serves(assignment, broker, c->items[i].table);
+    }
+}
+
+/* A broker routes only its tenant's tables, and does not say who it is. If the URL does not give its id either, it may
+ * be any broker that is assigned all the tables that it did route. */
+static shunt_status skip_other_tenants(shunt_comparison *c, shunt_error *err)
+{
+    shunt_znrecord assignment;
+    if (shunt_znrecord_parse(shunt_buf_str(&c->broker_resource).ptr, c->broker_resource.len, &c->arena, &assignment,
+                             NULL) != SHUNT_OK) {
+        return SHUNT_OK;
+    }
+    shunt_map brokers = {0};
+    bool listed = true;
+    for (size_t i = 0; i < assignment.map_count; i++) {
+        for (size_t j = 0; j < assignment.maps[i].fields.count; j++) {
+            listed &= shunt_map_put(&brokers, assignment.maps[i].fields.items[j].key, c);
+        }
+    }
+    const shunt_endpoint *endpoint = shunt_http_client_endpoint(c->broker);
+    char id[sizeof endpoint->host + 16];
+    snprintf(id, sizeof id, "Broker_%s_%u", endpoint->host, endpoint->port);
+    bool is_known = shunt_map_get(&brokers, shunt_str_of(id)) != NULL;
+    for (size_t i = 0; i < brokers.count; i++) {
+        const char *broker = brokers.entries[i].key.ptr;
+        if (is_known ? strcmp(broker, id) == 0 : could_be(c, &assignment, broker)) {
+            skip_tables_not_served(c, &assignment, broker);
+        }
+    }
+    shunt_map_fini(&brokers);
+    return listed ? SHUNT_OK : shunt_fail_memory(err);
+}
+
+/* Agreement on nothing must not pass for agreement. */
+static shunt_status drop_skipped(shunt_comparison *c, shunt_error *err)
+{
+    size_t compared = 0;
+    for (size_t i = 0; i < c->count; i++) {
+        if (c->items[i].skipped) {
+            shunt_differences_fini(&c->items[i].differences);
+        }
+        compared += !c->items[i].skipped;
+    }
+    if (compared == 0) {
+        return shunt_fail(err, SHUNT_ERR_NOT_FOUND,
+                          "the broker routes none of these tables: it is of another tenant or cluster");
+    }
+    return SHUNT_OK;
+}
+
+static shunt_status settle(shunt_comparison *c, shunt_error *err)
+{
+    int64_t deadline = shunt_clock_steady_ms() + c->settle_ms;
+    shunt_status status = SHUNT_OK;
+    for (int64_t pause_ms = FIRST_PAUSE_MS; status == SHUNT_OK; pause_ms *= 2) {
+        size_t differing = 0;
+        for (size_t i = 0; i < c->count; i++) {
+            differing += shunt_differences_any(&c->items[i].differences);
+        }
+        int64_t left = deadline - shunt_clock_steady_ms();
+        if (differing == 0 || left <= 0) {
+            break;
+        }
+        shunt_cluster_progress(c->cluster, "waiting for differences to pass", (uint64_t)(c->settle_ms - left),
+                               (uint64_t)c->settle_ms);
+        status = catch_up(c, SHUNT_MIN(pause_ms, left), err);
+        for (size_t i = 0; i < c->count && status == SHUNT_OK; i++) {
+            status = shunt_differences_any(&c->items[i].differences) ? look_at(c, &c->items[i], true, err) : SHUNT_OK;
+        }
+    }
+    return status;
+}
+
+shunt_status shunt_comparison_run(shunt_comparison *c, shunt_error *err)
+{
+    shunt_cluster_set_tap(c->cluster, (shunt_tap){.put = keep_broker_resource, .context = &c->broker_resource});
+    shunt_status status = shunt_cluster_load(c->cluster, err);
+    shunt_cluster_set_tap(c->cluster, (shunt_tap){0});
+    if (status == SHUNT_OK) {
+        status = list_items(c, err);
+    }
+    if (status == SHUNT_OK && c->count == 0) {
+        return shunt_fail(err, SHUNT_ERR_NOT_FOUND, "there is no table to compare");
+    }
+    for (size_t i = 0; i < c->count && status == SHUNT_OK; i++) {
+        shunt_cluster_progress(c->cluster, "asking the broker", i, c->count);
+        status = look_at(c, &c->items[i], false, err);
+    }
+    if (status == SHUNT_OK && (status = skip_other_tenants(c, err)) == SHUNT_OK) {
+        status = drop_skipped(c, err);
+    }
+    return status == SHUNT_OK ? settle(c, err) : status;
+}
+
+void shunt_comparison_fini(shunt_comparison *c)
+{
+    for (size_t i = 0; i < c->count; i++) {
+        shunt_differences_fini(&c->items[i].differences);
+    }
+    shunt_arena_fini(&c->arena);
+    shunt_buf_fini(&c->broker_resource);
+}

@@ -1,0 +1,234 @@
+/* A query's path: parse, find its tables, and for each of them plan, prune and pick. */
+#include "shunt/route.h"
+
+#include <stdlib.h>
+
+#include "routing/core/filter/nodes.h"
+#include "routing/core/query/adaptive.h"
+#include "routing/core/query/prepared.h"
+
+typedef struct table_route {
+    shunt_route_table shown; /* first, so that it leads back to this struct */
+    shunt_buckets buckets;
+    shunt_route_server *servers;
+    size_t server_capacity;
+} table_route;
+
+struct shunt_route {
+    table_route *tables; /* those past `count` are kept for their memory */
+    size_t count, capacity;
+    shunt_selection selection;
+    shunt_arena arena;
+};
+
+shunt_status shunt_route_new(shunt_route **out, shunt_error *err)
+{
+    *out = calloc(1, sizeof **out);
+    return *out != NULL ? SHUNT_OK : shunt_fail_memory(err);
+}
+
+void shunt_route_free(shunt_route *route)
+{
+    if (route == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < route->capacity; i++) {
+        shunt_buckets_fini(&route->tables[i].buckets);
+        free(route->tables[i].servers);
+    }
+    free(route->tables);
+    shunt_ids_fini(&route->selection.ids);
+    shunt_arena_fini(&route->arena);
+    free(route);
+}
+
+static void empty(shunt_route *route)
+{
+    route->count = 0;
+    shunt_arena_reset(&route->arena);
+}
+
+static table_route *next_table(shunt_route *route, const shunt_state *state)
+{
+    size_t had = route->capacity;
+    if (!SHUNT_RESERVE(route->tables, route->capacity, route->count + 1)) {
+        return NULL;
+    }
+    memset(route->tables + had, 0, (route->capacity - had) * sizeof *route->tables);
+    table_route *next = &route->tables[route->count];
+    return shunt_buckets_reset(&next->buckets, state->server_limit) ? next : NULL;
+}
+
+/* A server is contacted only for a required segment; optional ones go with it, or nowhere. */
+static bool show(table_route *out, const shunt_pick_request *request)
+{
+    const shunt_buckets *buckets = &out->buckets;
+    if (!SHUNT_RESERVE(out->servers, out->server_capacity, buckets->used.count)) {
+        return false;
+    }
+    out->shown = (shunt_route_table){.table = request->table,
+                                     .unavailable_segments = shunt_buckets_list(buckets, SHUNT_BUCKET_UNAVAILABLE),
+                                     .pruned_count = request->view->segments};
+    for (size_t i = 0; i < buckets->used.count; i++) {
+        uint32_t which = buckets->used.items[i];
+        shunt_id_list segments = shunt_buckets_list(buckets, which);
+        out->shown.pruned_count -= (uint32_t)segments.count;
+        if (which != SHUNT_BUCKET_UNAVAILABLE && which % 2 == 0) {
+            out->servers[out->shown.server_count++] =
+                (shunt_route_server){which / 2, segments, shunt_buckets_list(buckets, which + 1)};
+        }
+    }
+    return true;
+}
+
+static shunt_status route_table(shunt_route *route, const shunt_state *state, const shunt_table *table, size_t view,
+                                const shunt_plan *plan, const shunt_route_request *asked, shunt_error *err)
+{
+    shunt_choice fixed = table->config->fixed_replica;
+    bool fixed_by_default = fixed != SHUNT_UNSET ? fixed == SHUNT_YES : state->settings.fixed_replica;
+    shunt_pick_request request = {
+        .table = table,
+        .view = &table->views[view],
+        .request_id = asked->request_id,
+        .fixed_replica = asked->fixed_replica != 0 ? asked->fixed_replica > 0 : fixed_by_default,
+        .replica_groups = SHUNT_MAX(asked->replica_groups, 1),
+    };
+    table_route *out = next_table(route, state);
+    if (out == NULL) {
+        return shunt_fail_memory(err);
+    }
+    shunt_status status = shunt_prune(table, view, plan, &route->selection, err);
+    if (status == SHUNT_OK && !shunt_adaptive_applies(&request, asked)) {
+        status = shunt_pick(&request, &route->selection, &route->arena, &out->buckets, err);
+    } else if (status == SHUNT_OK &&
+               !shunt_adaptive_pick(state, &request, asked, &route->selection, &route->arena, &out->buckets)) {
+        status = shunt_fail_memory(err);
+    }
+    if (status == SHUNT_OK && !show(out, &request)) {
+        status = shunt_fail_memory(err);
+    }
+    route->count += status == SHUNT_OK;
+    return status;
+}
+
+static shunt_route_request request_of(const shunt_query *query, uint64_t request_id)
+{
+    return (shunt_route_request){
+        .request_id = request_id,
+        .fixed_replica = (query->fixed_replica == SHUNT_YES) - (query->fixed_replica == SHUNT_NO),
+        .replica_groups = query->replica_groups,
+    };
+}
+
+shunt_status shunt_route_sql(shunt_route *route, const shunt_snapshot *snapshot, const char *sql, size_t len,
+                             const shunt_route_options *options, shunt_error *err)
+{
+    empty(route);
+    shunt_route_options given = shunt_route_options_complete(options);
+    shunt_prepared prepared;
+    shunt_status status = shunt_prepare(&snapshot->state, (shunt_str){sql, len}, &given, &route->arena, &prepared, err);
+    for (size_t i = 0; status == SHUNT_OK && i < prepared.tables.count; i++) {
+        const shunt_table *table = prepared.tables.tables[i];
+        shunt_plan plan;
+        status = shunt_prepared_plan(&prepared, table, &plan, err);
+        if (status == SHUNT_OK && !plan.never) {
+            shunt_route_request request = request_of(&prepared.query, given.request_id);
+            size_t view = shunt_table_find_view(table, prepared.query.sampler);
+            status = route_table(route, &snapshot->state, table, view, &plan, &request, err);
+        }
+    }
+    route->count = status == SHUNT_OK ? route->count : 0;
+    return status;
+}
+
+shunt_status shunt_route_whole_table(shunt_route *route, const shunt_snapshot *snapshot, const shunt_table *table,
+                                     const shunt_route_options *options, shunt_error *err)
+{
+    empty(route);
+    shunt_route_options given = shunt_route_options_complete(options);
+    shunt_status status = shunt_table_check_routable(table, given.as_debug_route, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return route_table(route, &snapshot->state, table, 0, &(shunt_plan){0},
+                       &(shunt_route_request){.request_id = given.request_id}, err);
+}
+
+/* A caller's request, with zeros for the members that its version lacks, and what it means for one table. */
+typedef struct planned_request {
+    shunt_route_request request;
+    shunt_query_context context;
+    size_t view;
+    shunt_plan plan;
+} planned_request;
+
+static shunt_status plan_request(shunt_route *route, const shunt_state *state, const shunt_table *table,
+                                 const shunt_route_request *given, planned_request *out, shunt_error *err)
+{
+    empty(route);
+    *out = (planned_request){.context = {.arena = &route->arena, .zone = state->settings.zone}};
+    memcpy(&out->request, given, SHUNT_MIN(given->size, sizeof out->request));
+    shunt_status status = shunt_table_check_routable(table, true, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    out->view = shunt_table_find_view(table, shunt_str_of(out->request.sampler));
+    shunt_expr *filter;
+    status = shunt_filter_from_nodes(out->request.filter, out->request.filter_nodes, &route->arena, &filter, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_plan_as_given(&out->context, filter, table->config, table->schema, &out->plan, err);
+}
+
+shunt_status shunt_route_filter(shunt_route *route, const shunt_snapshot *snapshot, const shunt_table *table,
+                                const shunt_route_request *request, shunt_error *err)
+{
+    planned_request planned;
+    shunt_status status = plan_request(route, &snapshot->state, table, request, &planned, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return route_table(route, &snapshot->state, table, planned.view, &planned.plan, &planned.request, err);
+}
+
+shunt_status shunt_route_prune(shunt_route *route, const shunt_snapshot *snapshot, const shunt_table *table,
+                               const shunt_route_request *request, shunt_id_list *out, shunt_error *err)
+{
+    *out = (shunt_id_list){0};
+    planned_request planned;
+    shunt_status status = plan_request(route, &snapshot->state, table, request, &planned, err);
+    if (status == SHUNT_OK) {
+        status = shunt_prune(table, planned.view, &planned.plan, &route->selection, err);
+    }
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    const shunt_view *view = &table->views[planned.view];
+    if (!shunt_selection_spell_out(&route->selection, view)) {
+        return shunt_fail_memory(err);
+    }
+    shunt_ids *ids = &route->selection.ids;
+    out->ids = ids->items;
+    for (size_t i = 0; i < ids->count; i++) {
+        if ((shunt_column_u32(view->cells, ids->items[i]) & SHUNT_CELL_PRUNED) == 0) {
+            ids->items[out->count++] = ids->items[i];
+        }
+    }
+    return SHUNT_OK;
+}
+
+size_t shunt_route_table_count(const shunt_route *route)
+{
+    return route->count;
+}
+
+const shunt_route_table *shunt_route_table_at(const shunt_route *route, size_t index)
+{
+    return index < route->count ? &route->tables[index].shown : NULL;
+}
+
+const shunt_route_server *shunt_route_server_at(const shunt_route_table *table, size_t index)
+{
+    return index < table->server_count ? &((const table_route *)table)->servers[index] : NULL;
+}

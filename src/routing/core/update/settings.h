@@ -1,0 +1,30 @@
+/* The broker settings that routing reads: the caller's, over the cluster config's, over the defaults. */
+#ifndef SHUNT_ROUTING_CORE_UPDATE_SETTINGS_H
+#define SHUNT_ROUTING_CORE_UPDATE_SETTINGS_H
+
+#include "routing/core/state.h"
+#include "routing/core/update/shared_config.h"
+
+enum { SHUNT_BROKER_SETTINGS = 4 };
+
+typedef struct shunt_setting_values {
+    bool given[SHUNT_BROKER_SETTINGS];
+    int64_t value[SHUNT_BROKER_SETTINGS];
+} shunt_setting_values;
+
+/* Zero-initialised, it gives the defaults. */
+typedef struct shunt_setting_sources {
+    shunt_setting_values caller, cluster;
+    shunt_shared_config *zone;
+} shunt_setting_sources;
+
+shunt_status shunt_settings_give(shunt_store *store, shunt_setting_sources *sources, shunt_str key, shunt_str value,
+                                 shunt_error *err);
+
+/* `record` is NULL if the cluster config was removed. A bad value leaves them all as they were. */
+shunt_status shunt_settings_read_cluster(shunt_setting_sources *sources, const shunt_znrecord *record,
+                                         shunt_error *err);
+
+shunt_broker_settings shunt_settings_in_effect(const shunt_setting_sources *sources);
+
+#endif

@@ -1,0 +1,190 @@
+/* The routes that answer an operator's questions, as docs/routing/openapi.json describes them. */
+#include <stdlib.h>
+
+#include "common/base/array.h"
+#include "common/base/nearest.h"
+#include "routing/daemon/routes.h"
+#include "routing/report/advice_answer.h"
+#include "routing/source/source.h"
+
+/* The values of a parameter that repeats. */
+typedef struct values {
+    const char **items;
+    size_t count, capacity;
+} values;
+
+typedef struct question {
+    shunt_call *call;
+    int64_t limit;
+    shunt_drain_options options;
+    int32_t pool;
+    values servers, tables;
+    shunt_error err;
+} question;
+
+static shunt_status read_values(question *q, const char *name, values *out)
+{
+    for (const char *value; (value = shunt_http_query_at(q->call->request, name, out->count)) != NULL;) {
+        if (!SHUNT_RESERVE(out->items, out->capacity, out->count + 1)) {
+            return shunt_fail_memory(&q->err);
+        }
+        out->items[out->count++] = value;
+    }
+    return SHUNT_OK;
+}
+
+static shunt_status read_switch(question *q, const char *name, bool *out)
+{
+    const char *text = shunt_http_query(q->call->request, name);
+    *out = text != NULL && strcmp(text, "true") == 0;
+    if (text != NULL && !*out && strcmp(text, "false") != 0) {
+        return shunt_fail(&q->err, SHUNT_ERR_INVALID, "%s: expected true or false, found '%.50s'", name, text);
+    }
+    return SHUNT_OK;
+}
+
+/* A misspelt "server" or "minReplicas" would otherwise turn a no into a yes. */
+static shunt_status check_parameters(question *q)
+{
+    static const char *const known[] = {"server",    "tag",  "pool", "table", "minReplicas", "ignoreSingleReplica",
+                                        "ignoreNew", "limit"};
+    const char *name;
+    for (size_t at = 0; (name = shunt_http_query_name(q->call->request, at)) != NULL; at++) {
+        shunt_nearest nearest = {.wanted = shunt_str_of(name)};
+        for (size_t i = 0; i < SHUNT_COUNT(known); i++) {
+            shunt_nearest_offer(&nearest, shunt_str_of(known[i]));
+        }
+        if (!shunt_str_equal(nearest.best, nearest.wanted)) {
+            return shunt_fail(&q->err, SHUNT_ERR_INVALID, "there is no parameter '%.50s'%s%.*s%s", name,
+                              nearest.best.ptr != NULL ? "; did you mean '" : "", SHUNT_STR_ARG(nearest.best),
+                              nearest.best.ptr != NULL ? "'?" : "");
+        }
+        bool repeats = strcmp(name, "server") == 0 || strcmp(name, "table") == 0;
+        if (!repeats && shunt_http_query_at(q->call->request, name, 1) != NULL) {
+            return shunt_fail(&q->err, SHUNT_ERR_INVALID, "%s: it may be given only once", name);
+        }
+    }
+    return SHUNT_OK;
+}
+
+static shunt_status read_options(question *q)
+{
+    shunt_call *call = q->call;
+    shunt_drain_options *options = &q->options;
+    int64_t pool = -1;
+    int64_t min_replicas = 0;
+    bool ok = check_parameters(q) == SHUNT_OK && read_values(q, "server", &q->servers) == SHUNT_OK &&
+              read_values(q, "table", &q->tables) == SHUNT_OK &&
+              shunt_call_number(call, "pool", INT32_MAX, &pool, &q->err) == SHUNT_OK &&
+              shunt_call_number(call, "minReplicas", INT32_MAX, &min_replicas, &q->err) == SHUNT_OK &&
+              read_switch(q, "ignoreSingleReplica", &options->ignore_single_replica) == SHUNT_OK &&
+              read_switch(q, "ignoreNew", &options->ignore_new) == SHUNT_OK;
+    q->pool = (int32_t)pool;
+    options->size = sizeof *options;
+    options->servers = q->servers.items;
+    options->server_count = q->servers.count;
+    options->tag = shunt_http_query(call->request, "tag");
+    options->pool = pool >= 0 ? &q->pool : NULL;
+    options->tables = q->tables.items;
+    options->table_count = q->tables.count;
+    options->min_replicas = (uint32_t)min_replicas;
+    if (call->view.stale) {
+        options->stale_cause = call->view.cause;
+    } else if (options->table_count == 0 && shunt_cluster_get_options(call->observer->cluster)->table_count > 0) {
+        options->stale_cause = "the daemon was started with --table, and knows nothing of the other tables";
+    }
+    return ok ? SHUNT_OK : q->err.status;
+}
+
+/* `ask` adds the members of the answer. */
+static void answer(shunt_http_request *request, void *observer, shunt_status (*ask)(question *q))
+{
+    question q = {.call = shunt_call_begin(request, observer), .limit = INT64_MAX};
+    if (q.call == NULL) {
+        return;
+    }
+    shunt_buf_puts(&q.call->answer.text, "{\"view\":");
+    shunt_call_add_view(q.call);
+    shunt_status status = shunt_call_number(q.call, "limit", INT64_MAX, &q.limit, &q.err);
+    status = status == SHUNT_OK ? shunt_advice_new(&q.call->advice, &q.err) : status;
+    status = status == SHUNT_OK ? ask(&q) : status;
+    shunt_buf_putc(&q.call->answer.text, '}');
+    free(q.servers.items);
+    free(q.tables.items);
+    shunt_call_finish(q.call, status, &q.err);
+}
+
+static shunt_status ask_explain(question *q)
+{
+    shunt_call *call = q->call;
+    const char *sql = shunt_http_query(call->request, "sql");
+    shunt_explain_request request = {.table = shunt_http_query(call->request, "table"),
+                                     .segment = shunt_http_query(call->request, "segment"),
+                                     .sql = sql != NULL ? shunt_str_of(sql) : shunt_http_body(call->request)};
+    shunt_explanations found;
+    shunt_status status = shunt_call_route_options(call, &request.options, &q->err);
+    if (status == SHUNT_OK &&
+        (status = shunt_explain(call->advice, call->snapshot, &request, &found, &q->err)) == SHUNT_OK) {
+        shunt_answer_explanations(&call->answer, &found, (size_t)q->limit);
+    }
+    return status;
+}
+
+static shunt_status ask_drain(question *q)
+{
+    const shunt_drain_result *result;
+    shunt_status status = read_options(q);
+    if (status == SHUNT_OK &&
+        (status = shunt_check_drain(q->call->advice, q->call->snapshot, &q->options, &result, &q->err)) == SHUNT_OK) {
+        shunt_answer_drain(&q->call->answer, result, (size_t)q->limit);
+    }
+    return status;
+}
+
+static shunt_status ask_return(question *q)
+{
+    const shunt_return_result *result;
+    shunt_status status = read_options(q);
+    if (status == SHUNT_OK &&
+        (status = shunt_check_return(q->call->advice, q->call->snapshot, &q->options, &result, &q->err)) == SHUNT_OK) {
+        shunt_answer_return(&q->call->answer, result);
+    }
+    return status;
+}
+
+static shunt_status ask_plan(question *q)
+{
+    const shunt_restart_plan *plan;
+    shunt_status status = read_options(q);
+    if (status == SHUNT_OK &&
+        (status = shunt_plan_restart(q->call->advice, q->call->snapshot, &q->options, &plan, &q->err)) == SHUNT_OK) {
+        shunt_answer_plan(&q->call->answer, plan);
+    }
+    return status;
+}
+
+static void get_explain(shunt_http_request *request, void *observer)
+{
+    answer(request, observer, ask_explain);
+}
+
+static void get_drain(shunt_http_request *request, void *observer)
+{
+    answer(request, observer, ask_drain);
+}
+
+static void get_servers(shunt_http_request *request, void *observer)
+{
+    answer(request, observer, ask_return);
+}
+
+static void get_plan(shunt_http_request *request, void *observer)
+{
+    answer(request, observer, ask_plan);
+}
+
+const shunt_http_route shunt_advice_routes[] = {
+    {"GET", "/api/v1/explain", get_explain, false},   {"POST", "/api/v1/explain", get_explain, false},
+    {"GET", "/api/v1/drain", get_drain, false},       {"GET", "/api/v1/servers", get_servers, false},
+    {"GET", "/api/v1/restart-plan", get_plan, false}, {0},
+};

@@ -1,0 +1,146 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "routing/daemon/routes.h"
+
+shunt_call *shunt_call_begin(shunt_http_request *request, void *observer)
+{
+    shunt_call *call = calloc(1, sizeof *call);
+    if (call == NULL) {
+        shunt_http_reply_error(request, 500, "out of memory");
+        return NULL;
+    }
+    call->request = request;
+    call->observer = observer;
+    call->view = shunt_cluster_freshness(call->observer->cluster);
+    if (!call->observer->loaded ||
+        shunt_snapshot_acquire(shunt_cluster_router(call->observer->cluster), &call->snapshot, NULL) != SHUNT_OK) {
+        shunt_http_add_header(request, "Retry-After", "1");
+        shunt_call_refuse(call, 503, "The cluster is still being read");
+        return NULL;
+    }
+    call->answer.snapshot = call->snapshot;
+    char text[32];
+    snprintf(text, sizeof text, "%" PRIu64, shunt_snapshot_version(call->snapshot));
+    shunt_http_add_header(request, "Shunt-Snapshot", text);
+    snprintf(text, sizeof text, "%.3f", (double)call->view.age_ms / 1000);
+    shunt_http_add_header(request, "Shunt-View-Age", text);
+    shunt_http_add_header(request, "Shunt-View-Stale", call->view.stale ? "true" : "false");
+    return call;
+}
+
+shunt_status shunt_call_route(shunt_call *call, size_t index, shunt_route **out, shunt_error *err)
+{
+    shunt_status status = call->routes[index] == NULL ? shunt_route_new(&call->routes[index], err) : SHUNT_OK;
+    *out = call->routes[index];
+    return status;
+}
+
+void shunt_call_add_view(shunt_call *call)
+{
+    shunt_buf *out = &call->answer.text;
+    shunt_buf_printf(out, "{\"snapshot\":%" PRIu64 ",\"ageSeconds\":%.3f,\"stale\":%s,\"cause\":",
+                     shunt_snapshot_version(call->snapshot), (double)call->view.age_ms / 1000,
+                     call->view.stale ? "true" : "false");
+    if (call->view.stale) {
+        shunt_buf_json_string(out, shunt_str_of(call->view.cause));
+    } else {
+        shunt_buf_puts(out, "null");
+    }
+    shunt_buf_putc(out, '}');
+}
+
+static void free_call(void *state)
+{
+    shunt_call *call = state;
+    shunt_answer_fini(&call->answer);
+    shunt_advice_free(call->advice);
+    shunt_route_free(call->routes[0]);
+    shunt_route_free(call->routes[1]);
+    shunt_snapshot_release(call->snapshot);
+    free(call);
+}
+
+static bool write_piece(void *state, shunt_buf *out)
+{
+    return shunt_answer_write(&((shunt_call *)state)->answer, out);
+}
+
+void shunt_call_reply(shunt_call *call)
+{
+    shunt_http_reply_stream(call->request, SHUNT_HTTP_JSON, (shunt_http_stream){write_piece, free_call, call});
+}
+
+void shunt_call_refuse(shunt_call *call, int http_status, const char *format, ...)
+{
+    shunt_buf message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    shunt_buf_vprintf(&message, format, arguments);
+    va_end(arguments);
+    shunt_http_reply_error(call->request, http_status, "%s", shunt_buf_str(&message).ptr);
+    shunt_buf_fini(&message);
+    free_call(call);
+}
+
+static int http_status_of(shunt_status status)
+{
+    switch (status) {
+    case SHUNT_ERR_NOT_FOUND:
+        return 404;
+    case SHUNT_ERR_UNAVAILABLE: /* the table, not the daemon */
+        return 409;
+    case SHUNT_ERR_TOO_BIG:
+        return 413;
+    case SHUNT_ERR_NOT_READY:
+        return 503;
+    case SHUNT_ERR_NO_MEMORY:
+    case SHUNT_ERR_IO:
+        return 500;
+    default:
+        return 400;
+    }
+}
+
+void shunt_call_fail(shunt_call *call, const shunt_error *err)
+{
+    shunt_call_refuse(call, http_status_of(err->status), "%s", err->message);
+}
+
+void shunt_call_finish(shunt_call *call, shunt_status status, const shunt_error *err)
+{
+    if (status == SHUNT_OK) {
+        shunt_call_reply(call);
+    } else {
+        shunt_call_fail(call, err);
+    }
+}
+
+const char *shunt_call_database(const shunt_call *call)
+{
+    const char *database = shunt_http_query(call->request, "database");
+    return database != NULL ? database : shunt_http_header(call->request, "database");
+}
+
+shunt_status shunt_call_number(const shunt_call *call, const char *name, int64_t max, int64_t *out, shunt_error *err)
+{
+    const char *text = shunt_http_query(call->request, name);
+    if (text != NULL && (!shunt_str_to_i64(shunt_str_of(text), out) || *out < 0)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "%s: expected a whole number, 0 or more, found '%.50s'", name, text);
+    }
+    if (text != NULL && *out > max) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "%s: expected at most %" PRId64 ", found %.50s", name, max, text);
+    }
+    return SHUNT_OK;
+}
+
+shunt_status shunt_call_route_options(const shunt_call *call, shunt_route_options *out, shunt_error *err)
+{
+    int64_t id = 0;
+    shunt_status status = shunt_call_number(call, "requestId", INT64_MAX, &id, err);
+    *out = (shunt_route_options){.size = sizeof *out,
+                                 .request_id = (uint64_t)id,
+                                 .now_ms = shunt_cluster_now_ms(call->observer->cluster),
+                                 .database = shunt_call_database(call)};
+    return status;
+}

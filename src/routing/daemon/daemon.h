@@ -1,0 +1,23 @@
+/* The routing daemon: one thread follows the cluster, and another answers HTTP from its snapshots. Neither waits for
+ * the other. */
+#ifndef SHUNT_ROUTING_DAEMON_DAEMON_H
+#define SHUNT_ROUTING_DAEMON_DAEMON_H
+
+#include "common/net/http_server.h"
+#include "routing/source/cluster.h"
+
+enum { SHUNT_DEFAULT_MAX_AGE_MS = 60000 };
+
+typedef struct shunt_observer_options {
+    shunt_http_options http;
+    int64_t max_age_ms; /* /health fails once a stale view is older; 0 for the default */
+    /* Called once the cluster is loaded, on the caller's thread. */
+    void (*on_ready)(const shunt_endpoint *endpoint, void *context);
+    void *context;
+} shunt_observer_options;
+
+/* Listens, loads the cluster, which may have any source, and serves it until SIGTERM, SIGINT or shunt_cluster_stop().
+ * Errors: those of listening, loading and following. */
+shunt_status shunt_observer_run(shunt_cluster *cluster, const shunt_observer_options *options, shunt_error *err);
+
+#endif

@@ -1,0 +1,31 @@
+/* Each table's recent gauges, for the console. They are looked at once a second, and only changes are kept.
+ *
+ * Threads: that of the event base. If memory runs out, a table's history merely starts later. */
+#ifndef SHUNT_ROUTING_DAEMON_HEALTH_LOG_H
+#define SHUNT_ROUTING_DAEMON_HEALTH_LOG_H
+
+#include "routing/source/cluster.h"
+
+struct event_base;
+
+enum { SHUNT_MAX_HEALTH_POINTS = 100 };
+
+typedef struct shunt_health_log shunt_health_log;
+
+typedef struct shunt_health_point {
+    int64_t since_ms; /* on the system's clock */
+    uint32_t percent, without_redundancy, unavailable;
+    bool has_gauges;
+} shunt_health_point;
+
+shunt_status shunt_health_log_new(struct event_base *base, shunt_cluster *cluster, shunt_health_log **out,
+                                  shunt_error *err);
+
+/* NULL is allowed. */
+void shunt_health_log_free(shunt_health_log *log);
+
+/* A table's points up to this snapshot, oldest first. They are valid until the next call or turn of the loop. */
+const shunt_health_point *shunt_health_log_read(shunt_health_log *log, const shunt_snapshot *snapshot,
+                                                const char *table, size_t *count);
+
+#endif

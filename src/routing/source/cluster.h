@@ -1,0 +1,118 @@
+/* A Pinot cluster as shunt follows it: a source of znodes, and the router that they feed.
+ *
+ * Open it, give the router its settings, load it, and then call shunt_cluster_follow() for as long as it should stay
+ * current. Answers come from the router's snapshots.
+ *
+ * Threads: one at a time, except where a function says "any".
+ * Failure: a znode that cannot be read is a warning, and makes only its own table stale. A source that is cut off is
+ * no error either: the last good view stays, and shunt_cluster_freshness() says how old it is. */
+#ifndef SHUNT_ROUTING_SOURCE_CLUSTER_H
+#define SHUNT_ROUTING_SOURCE_CLUSTER_H
+
+#include "common/base/error.h"
+#include "common/base/log.h"
+#include "common/base/str.h"
+#include "common/net/prometheus.h"
+#include "shunt/snapshot.h"
+
+typedef struct shunt_cluster shunt_cluster;
+
+enum {
+    SHUNT_DEFAULT_WATCH_BUDGET = 50000,
+    SHUNT_DEFAULT_SWEEP_PERIOD_MS = 15 * 60 * 1000,
+    SHUNT_DEFAULT_SESSION_TIMEOUT_MS = 30000,
+    SHUNT_STALE_AFTER_MS = 10000 /* without word from a live source */
+};
+
+/* Everything is borrowed for the life of the cluster, but for the login, which is copied. */
+typedef struct shunt_cluster_options {
+    const char *const *tables; /* follow only these, each with both its types; all if there are none */
+    size_t table_count;
+    bool has_at; /* for files: the clock stands at `at_ms` */
+    int64_t at_ms;
+
+    /* For ZooKeeper. */
+    bool follow;       /* set watches; without them the cluster is read once */
+    bool all_metadata; /* also read the segment metadata that routing does not ask for */
+    const char *login; /* "user:password"; may be NULL */
+    int64_t watch_budget, sweep_period_ms, session_timeout_ms;
+
+    /* Both may be NULL. `total` is 0 if it is not known. */
+    void (*log)(shunt_log_level level, const char *message);
+    void (*progress)(const char *what, uint64_t done, uint64_t total);
+} shunt_cluster_options;
+
+/* `source` is a zk:// address, a cluster directory or a history. Nothing is read yet. */
+shunt_status shunt_cluster_open(const char *source, const shunt_cluster_options *options, shunt_cluster **out,
+                                shunt_error *err);
+
+/* A table as the controller's REST API describes it, with what shunt_rest_assumptions says in place of the rest. */
+shunt_status shunt_cluster_open_rest(const char *table, const char *ideal_state_file, const char *external_view_file,
+                                     const shunt_cluster_options *options, shunt_cluster **out, shunt_error *err);
+
+extern const char *const shunt_rest_assumptions[]; /* ends with NULL */
+
+/* Every snapshot must have been released. NULL is allowed. */
+void shunt_cluster_free(shunt_cluster *cluster);
+
+/* Threads: any. */
+shunt_router *shunt_cluster_router(shunt_cluster *cluster);
+
+/* Reads the whole cluster, and publishes the first snapshot. Errors: SHUNT_ERR_NOT_FOUND, with the nearest name, if the
+ * cluster lacks one of `tables` and is not being followed. */
+shunt_status shunt_cluster_load(shunt_cluster *cluster, shunt_error *err);
+
+/* Waits at most about `wait_ms` for a change or a timer, and applies it. It may return early with nothing new.
+ * An error means that it cannot go on at all. */
+shunt_status shunt_cluster_follow(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
+
+/* Whether the source can change once it is loaded. */
+bool shunt_cluster_is_live(const shunt_cluster *cluster);
+
+/* Makes the present and every later load or follow return soon. Threads: any, and signal handlers. */
+void shunt_cluster_stop(shunt_cluster *cluster);
+bool shunt_cluster_is_stopped(const shunt_cluster *cluster);
+
+/* The cluster's clock, for now() and ago(): that of a history or of --at, or else the system's. Threads: any. */
+int64_t shunt_cluster_now_ms(const shunt_cluster *cluster);
+
+/* How far the newest snapshot can be trusted. Files never age. */
+typedef struct shunt_freshness {
+    bool stale;     /* the source is cut off, or has been silent for SHUNT_STALE_AFTER_MS */
+    int64_t age_ms; /* since the snapshot was last known to be current */
+    char cause[sizeof((shunt_error *)0)->message]; /* empty unless stale */
+} shunt_freshness;
+
+/* Threads: any. Take the view before the snapshot, and it never flatters that snapshot. */
+shunt_freshness shunt_cluster_freshness(shunt_cluster *cluster);
+
+typedef enum shunt_stage { SHUNT_STAGE_FETCH, SHUNT_STAGE_PARSE, SHUNT_STAGE_APPLY, SHUNT_STAGE_COUNT } shunt_stage;
+
+typedef struct shunt_zookeeper_stats {
+    bool in_use, connected;
+    uint64_t sessions, requests, bytes;
+    uint64_t watches, unwatched_segments;
+    int64_t oldest_check_ms; /* of an unwatched segment, on the steady clock; 0 if there is none */
+} shunt_zookeeper_stats;
+
+typedef struct shunt_cluster_stats {
+    shunt_histogram stages[SHUNT_STAGE_COUNT];
+    uint64_t bytes_parsed, bytes_skipped, segments_touched, unreadable_znodes;
+    shunt_zookeeper_stats zookeeper;
+} shunt_cluster_stats;
+
+/* Threads: any. */
+shunt_cluster_stats shunt_cluster_get_stats(shunt_cluster *cluster);
+
+/* Sees each write on its way to the router. An error from it ends the load or follow. Any function may be NULL. */
+typedef struct shunt_tap {
+    /* `bytes` is absent for a znode that exists but could not be fetched. */
+    shunt_status (*put)(void *context, const char *path, shunt_str bytes, shunt_error *err);
+    shunt_status (*remove)(void *context, const char *path, shunt_error *err);
+    shunt_status (*commit)(void *context, shunt_error *err);
+    void *context;
+} shunt_tap;
+
+void shunt_cluster_set_tap(shunt_cluster *cluster, shunt_tap tap);
+
+#endif

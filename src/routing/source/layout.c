@@ -1,0 +1,60 @@
+#include "routing/source/layout.h"
+
+#define INSTANCE_PARTITIONS "PROPERTYSTORE/INSTANCE_PARTITIONS"
+
+const shunt_folder shunt_folders[SHUNT_FOLDER_COUNT] = {
+    {SHUNT_CLUSTER_CONFIGS, false, false},  {SHUNT_INSTANCE_CONFIGS, true, false}, {SHUNT_TABLE_CONFIGS, false, true},
+    {"PROPERTYSTORE/SCHEMAS", false, true}, {SHUNT_LOGICAL_TABLES, false, true},   {INSTANCE_PARTITIONS, false, true},
+    {SHUNT_IDEAL_STATES, true, true},       {SHUNT_EXTERNAL_VIEWS, true, true},    {SHUNT_LINEAGES, false, true},
+};
+
+shunt_str shunt_path_below(const char *path, const char *folder)
+{
+    size_t len = strlen(folder);
+    return strncmp(path, folder, len) == 0 && path[len] == '/' ? shunt_str_of(path + len + 1) : (shunt_str){0};
+}
+
+shunt_str shunt_raw_table_name(shunt_str name)
+{
+    if (!shunt_str_strip_suffix(&name, "_OFFLINE")) {
+        shunt_str_strip_suffix(&name, "_REALTIME");
+    }
+    return name;
+}
+
+shunt_str shunt_path_table(const char *path)
+{
+    shunt_str name = shunt_path_below(path, SHUNT_SEGMENTS);
+    if (name.ptr != NULL) {
+        return shunt_raw_table_name((shunt_str){name.ptr, strcspn(name.ptr, "/")});
+    }
+    name = shunt_path_below(path, INSTANCE_PARTITIONS);
+    if (name.ptr != NULL &&
+        (shunt_str_strip_suffix(&name, "_CONSUMING") || shunt_str_strip_suffix(&name, "_COMPLETED"))) {
+        return name;
+    }
+    for (size_t i = 0; i < SHUNT_FOLDER_COUNT && name.ptr == NULL; i++) {
+        name = shunt_folders[i].of_tables ? shunt_path_below(path, shunt_folders[i].path) : name;
+    }
+    return name.ptr == NULL || strcmp(path, SHUNT_BROKER_RESOURCE) == 0 ? (shunt_str){0} : shunt_raw_table_name(name);
+}
+
+static bool is_file_name(shunt_str name)
+{
+    return name.len > 0 && name.ptr[0] != '.' && memchr(name.ptr, '/', name.len) == NULL;
+}
+
+bool shunt_path_is_routed(const char *path)
+{
+    shunt_str rest = shunt_path_below(path, SHUNT_SEGMENTS);
+    shunt_str table;
+    if (rest.ptr != NULL && shunt_str_split(&rest, '/', &table)) {
+        return is_file_name(table) && rest.len > 0 && memchr(rest.ptr, '/', rest.len) == NULL;
+    }
+    for (size_t i = 0; i < SHUNT_FOLDER_COUNT; i++) {
+        if (is_file_name(shunt_path_below(path, shunt_folders[i].path))) {
+            return true;
+        }
+    }
+    return false;
+}

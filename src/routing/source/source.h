@@ -1,0 +1,71 @@
+/* What a source of znodes implements, and how it feeds its cluster.
+ *
+ * A source puts and deletes znodes, then commits. These calls fail only when nothing can go on: memory ran out, the tap
+ * failed, or the cluster was stopped. Threads: the cluster's, except where a function says "any". */
+#ifndef SHUNT_ROUTING_SOURCE_SOURCE_H
+#define SHUNT_ROUTING_SOURCE_SOURCE_H
+
+#include <poll.h>
+
+#include "routing/source/cluster.h"
+
+typedef struct shunt_source {
+    /* Puts every znode and commits. */
+    shunt_status (*load)(void *state, shunt_cluster *cluster, shunt_error *err);
+    /* Waits at most about `wait_ms`, in shunt_cluster_wait(), and commits what changed. NULL if nothing ever does. */
+    shunt_status (*follow)(void *state, shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
+    /* Puts the metadata of these segments, during a commit. NULL if the source puts all of it unasked. */
+    shunt_status (*read_metadata)(void *state, const char *table, const char *const *segments, size_t count,
+                                  shunt_error *err);
+    void (*free)(void *state); /* may be NULL */
+    void *state;
+} shunt_source;
+
+/* Takes over the source, even if it fails. `options` may be NULL. */
+shunt_status shunt_cluster_new(shunt_source source, const shunt_cluster_options *options, shunt_cluster **out,
+                               shunt_error *err);
+
+const shunt_cluster_options *shunt_cluster_get_options(const shunt_cluster *cluster);
+
+/* False for the znodes of tables that are not followed. Putting one does nothing, so this only saves reading it. */
+bool shunt_cluster_wants(shunt_cluster *cluster, const char *path);
+
+/* Marks the start of an update, so that the wait for its first znode counts as fetching. Optional. */
+void shunt_cluster_begin(shunt_cluster *cluster);
+
+shunt_status shunt_cluster_put(shunt_cluster *cluster, const char *path, shunt_str bytes, shunt_error *err);
+shunt_status shunt_cluster_put_unreadable(shunt_cluster *cluster, const char *path, const char *cause,
+                                          shunt_error *err);
+shunt_status shunt_cluster_delete(shunt_cluster *cluster, const char *path, shunt_error *err);
+
+/* Publishes at the cluster's time. Errors: also those of `read_metadata`. */
+shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err);
+
+/* From now on the clock stands at this time, and no longer follows the system's. */
+void shunt_cluster_set_clock(shunt_cluster *cluster, int64_t epoch_ms);
+
+/* Sleeps for at most `wait_ms`, or until shunt_cluster_stop(). Errors: SHUNT_ERR_UNAVAILABLE once stopped. */
+shunt_status shunt_cluster_wait(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
+
+/* The same, or until a descriptor is ready. */
+shunt_status shunt_cluster_wait_for(shunt_cluster *cluster, struct pollfd *descriptor, int64_t wait_ms,
+                                    shunt_error *err);
+
+/* Says that the newest snapshot holds every change made before this time on the steady clock. A source that has said
+ * so once must go on saying so, or its view becomes stale. */
+void shunt_cluster_confirm(shunt_cluster *cluster, int64_t steady_ms);
+
+/* Makes the view stale until the next confirmation. Timers do not fire meanwhile: that would publish half an update. */
+void shunt_cluster_cut_off(shunt_cluster *cluster, const char *cause);
+
+void shunt_cluster_set_zookeeper_stats(shunt_cluster *cluster, const shunt_zookeeper_stats *stats);
+void shunt_cluster_log(const shunt_cluster *cluster, shunt_log_level level, const char *format, ...) SHUNT_PRINTF(3, 4);
+void shunt_cluster_progress(const shunt_cluster *cluster, const char *what, uint64_t done, uint64_t total);
+
+/* The adapters behind shunt_cluster_open(). They borrow the text. */
+shunt_source shunt_directory_source(const char *path);
+shunt_source shunt_history_source(const char *path);
+shunt_status shunt_zookeeper_source(const char *address, const shunt_cluster_options *options, shunt_source *out,
+                                    shunt_error *err);
+
+#endif

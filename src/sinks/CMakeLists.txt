@@ -1,1 +1,0 @@
-shunt_folder(COMMAND PACKAGES jansson openssl rdkafka LIBRARIES m)

@@ -1,0 +1,154 @@
+"""`shunt import` into a running gateway. tests/unit/csv has the finer points of spelling."""
+
+import csv
+import datetime
+import io
+import json
+import ssl
+import subprocess
+
+import pytest
+from certificates import self_signed
+from ports import dead_address
+from programs import ROOT, run
+
+from gateway import Gateway, file_pipe, points
+
+HEADER = ["Time", "Device", "temp", "rpm", "state", "ok"]
+ROWS = [
+    [datetime.datetime(2024, 3, 2, 8, 30), "root.plant.d1", 21.5, 1200, 'Überlast; "5 €", kurz', True],
+    [datetime.datetime(2024, 3, 14, 20, 31), "root.plant.d2", -1234.75, None, "idle", False],
+]
+POINTS = {
+    (row[1], int(row[0].replace(tzinfo=datetime.UTC).timestamp() * 1000), name): value
+    for row in ROWS
+    for name, value in zip(HEADER[2:], row[2:], strict=True)
+    if value is not None
+}
+
+
+def saved(header=HEADER, rows=ROWS, date="%Y-%m-%d %H:%M:%S", number=str, above="", encoding="utf-8", **dialect):
+    def spell(value):
+        if isinstance(value, datetime.datetime):
+            return value.strftime(date)
+        return number(value) if isinstance(value, float) else value
+
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows([header, *(map(spell, row) for row in rows)])
+    return (above + text.getvalue()).encode(encoding)
+
+
+def german(value):
+    return f"{value:,}".translate(str.maketrans(",.", ".,"))
+
+
+VARIANTS = {
+    "clean": saved(),
+    "byte-order mark": saved(encoding="utf-8-sig"),
+    "CRLF": saved(lineterminator="\r\n"),
+    "CR": saved(lineterminator="\r"),
+    "Excel's Unicode text": saved(encoding="utf-16", delimiter="\t", lineterminator="\r\n"),
+    "UTF-16BE without a mark": saved(encoding="utf-16-be"),
+    "Windows-1252": saved(encoding="cp1252"),
+    "German Excel": saved(delimiter=";", number=german, date="%d.%m.%Y %H:%M", encoding="cp1252"),
+    "American Excel": saved(number="{:,}".format, date="%-m/%-d/%y %-I:%M %p"),
+    "month names": saved(date="%d-%b-%Y %H:%M"),
+    "ISO": saved(date="%Y-%m-%dT%H:%M:%S.000+00:00"),
+    "all quoted": saved(quoting=csv.QUOTE_ALL),
+    "title": saved(above='sep=,\n"Plant 7, March",,,,,\n,,,,,\n'),
+    "blank rows": saved(rows=[[], ROWS[0], [None] * 6, ROWS[1], []]),
+    "padded header": saved([" TIME ", "device ", *HEADER[2:]]),
+    "typed header": saved(["Time", "Device", "temp(FLOAT)", "rpm(INT32)", "state", "ok(BOOLEAN)"]),
+    "other order": saved(HEADER[::-1], [row[::-1] for row in ROWS]),
+    "by time": saved(
+        ["Time", *(f"{row[1]}.{name}" for row in ROWS for name in HEADER[2:])],
+        [[ROWS[0][0], *ROWS[0][2:], *[None] * 4], [ROWS[1][0], *[None] * 4, *ROWS[1][2:]]],
+    ),
+}
+
+
+class Target:
+    def __init__(self, gateway):
+        self.gateway, self.seen = gateway, 0
+
+    def take(self, *arguments, **options):
+        """Imports, and returns the finished process and the points that arrived."""
+        done = run("import", self.gateway.address, *arguments, **options)
+        rows = self.gateway.rows("p")
+        fresh, self.seen = rows[self.seen :], len(rows)
+        return done, points(fresh)
+
+
+@pytest.fixture(scope="module")
+def target(tmp_path_factory):
+    with Gateway(tmp_path_factory.mktemp("import"), pipes=[file_pipe("p", **{"batch.enable": "false"})]) as gateway:
+        yield Target(gateway)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_variant_gives_the_same_points(target, tmp_path, variant):
+    (tmp_path / "a.csv").write_bytes(VARIANTS[variant])
+    done, arrived = target.take("a.csv", cwd=tmp_path)
+    assert arrived == POINTS
+    assert done.stdout == "a.csv: imported 7 points from 2 rows\n"
+    assert ("read as Windows-1252" in done.stderr) == (variant in ("Windows-1252", "German Excel"))
+
+
+def test_a_doubtful_file_sends_nothing_until_its_flag_is_given(target, tmp_path):
+    (tmp_path / "a.csv").write_bytes(saved(rows=ROWS[:1], date="%d/%m/%Y %H:%M"))
+    (tmp_path / "b.csv").write_bytes(saved(rows=ROWS[1:]))
+    done, second = target.take("a.csv", "b.csv", cwd=tmp_path, expect=2)
+    assert "a.csv: line 2: in 02/03/2024 08:30, day and month could be swapped; give --date-order" in done.stderr
+    _, first = target.take("a.csv", "--date-order", "dmy", cwd=tmp_path)
+    assert len(second) == 3 and first | second == POINTS
+
+
+def test_bad_rows_go_to_a_file_that_can_be_mended_and_imported(target, tmp_path):
+    (tmp_path / "a.csv").write_bytes(saved(delimiter=";").replace(b"21.5", b"#DIV/0!") + b"Total;;1;2;;\n")
+    done, good = target.take("a.csv", "--json", cwd=tmp_path, expect=1)
+    report = {"file": "a.csv", "rows": 1, "points": 3, "rejectedRows": 2, "rejectsFile": "a.csv.failed"}
+    assert json.loads(done.stdout) == report
+    failed = tmp_path / "a.csv.failed"
+    lines = failed.read_text().splitlines()
+    assert lines[1].startswith("# line 2: column 3, temp: '#DIV/0!' is not a number")
+    assert lines[3].startswith("# line 4: column 1, Time: 'Total' is not a date")
+    failed.write_text("\n".join(lines[:3]).replace("#DIV/0!", "21.5"))
+    assert good | target.take(failed)[1] == POINTS
+
+
+def test_a_long_file_from_a_pipe(target, tmp_path):
+    """Longer than the reader's window, in an encoding whose characters lie across its steps."""
+    filler = "😀é" * 4000
+    lines = "".join(f"{time},{time}{filler}\n" for time in range(400))
+    (tmp_path / "a.csv").write_text("Time,root.a.d.s\n" + lines, "utf-16")
+    with subprocess.Popen(["cat", tmp_path / "a.csv"], stdout=subprocess.PIPE) as cat:
+        _, arrived = target.take("-", stdin=cat.stdout)
+    assert arrived == {("root.a.d", time, "s"): f"{time}{filler}" for time in range(400)}
+
+
+def test_what_cannot_be_reached(target, tmp_path):
+    assert "none.csv: opening: No such file" in target.take(tmp_path / "none.csv", expect=2)[0].stderr
+    assert "one of point, comma" in target.take("a.csv", "--decimal", ".", expect=2)[0].stderr
+    with dead_address() as address:
+        assert address in run("import", address, "a.csv", expect=3).stderr
+
+
+def test_over_tls(tmp_path):
+    certificate, key = self_signed(tmp_path)
+    (tmp_path / "other").mkdir()
+    stranger, _ = self_signed(tmp_path / "other")
+    (tmp_path / "a.csv").write_bytes(saved())
+    flags = ["--tls-cert", certificate, "--tls-key", key]
+    context = ssl.create_default_context(cafile=certificate)
+    with Gateway(tmp_path / "data", *flags, pipes=[file_pipe("p")], tls=context) as gateway:
+        assert (
+            "certificate" in run("import", gateway.address, tmp_path / "a.csv", "--ca-file", stranger, expect=3).stderr
+        )
+        run("import", gateway.address, tmp_path / "a.csv", "--ca-file", certificate)
+        assert points(gateway.rows("p")) == POINTS
+
+
+def test_the_manual_names_every_flag():
+    flags = {word for word in run("import", "--help").stdout.split() if word.startswith("--")} - {"--help"}
+    manual = (ROOT / "docs/pipe/import.md").read_text()
+    assert len(flags) > 8 and {flag for flag in flags if f"`{flag}" not in manual} == set()
