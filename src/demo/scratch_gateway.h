@@ -18,20 +18,22 @@ typedef struct shunt_scratch_gateway {
 } shunt_scratch_gateway;
 
 /* Starts it, or after a kill starts it again, and opens `session`. */
-shunt_status shunt_scratch_start(shunt_scratch_gateway *gateway, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_scratch_start(shunt_scratch_gateway *gateway, shunt_error *err);
 void shunt_scratch_kill(shunt_scratch_gateway *gateway);
 
 /* Kills it, and deletes its directory. */
 void shunt_scratch_remove(shunt_scratch_gateway *gateway);
 
-shunt_status shunt_scratch_connect(const shunt_scratch_gateway *gateway, shunt_session *session, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_scratch_connect(const shunt_scratch_gateway *gateway, shunt_session *session,
+                                                    shunt_error *err);
 
 /* These fail unless the gateway answers with success. */
-shunt_status shunt_scratch_execute(shunt_scratch_gateway *gateway, const char *statement, shunt_error *err);
-shunt_status shunt_scratch_await_answer(shunt_session *session, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_scratch_execute(shunt_scratch_gateway *gateway, const char *statement,
+                                                    shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_scratch_await_answer(shunt_session *session, shunt_error *err);
 
 /* The two counts of a pipe. With `drains`, once its backlog is empty. */
-shunt_status shunt_scratch_counts(shunt_scratch_gateway *gateway, const char *pipe, bool drains, int64_t *backlog,
-                                  int64_t *delivered, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_scratch_counts(shunt_scratch_gateway *gateway, const char *pipe, bool drains,
+                                                   int64_t *backlog, int64_t *delivered, shunt_error *err);
 
 #endif

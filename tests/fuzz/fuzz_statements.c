@@ -52,7 +52,8 @@ static void reload(shunt_processor *processor, size_t seed)
 {
     shunt_buf state = {0};
     shunt_processor_save(processor, &state);
-    (void)shunt_processor_load(processor, (shunt_str){state.data, seed % (state.len + 1)}, NULL);
+    shunt_status cut = shunt_processor_load(processor, (shunt_str){state.data, seed % (state.len + 1)}, NULL);
+    FUZZ_CHECK(cut != SHUNT_ERR_NO_MEMORY);
     FUZZ_CHECK(shunt_processor_load(processor, shunt_buf_str(&state), NULL) == SHUNT_OK);
     shunt_buf_fini(&state);
 }

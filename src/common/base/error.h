@@ -14,7 +14,7 @@ void shunt_error_wrap(shunt_error *err, const char *format, ...) SHUNT_PRINTF(2,
  * `status` is evaluated twice. */
 #define shunt_fail(err, status, ...) (shunt_error_set((err), (status), __VA_ARGS__), (status))
 
-static inline shunt_status shunt_fail_memory(shunt_error *err)
+static inline SHUNT_MUST_CHECK shunt_status shunt_fail_memory(shunt_error *err)
 {
     return shunt_fail(err, SHUNT_ERR_NO_MEMORY, "out of memory");
 }

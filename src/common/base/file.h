@@ -7,6 +7,6 @@
 
 /* Replaces the contents of `out` with those of a file or pipe. Errors name the path: SHUNT_ERR_IO, with errno left
  * set, or SHUNT_ERR_TOO_BIG past `max_bytes`. */
-shunt_status shunt_file_read(const char *path, size_t max_bytes, shunt_buf *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_file_read(const char *path, size_t max_bytes, shunt_buf *out, shunt_error *err);
 
 #endif

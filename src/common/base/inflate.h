@@ -15,13 +15,14 @@ typedef struct shunt_inflater shunt_inflater;
 bool shunt_is_gzip(const void *bytes, size_t len);
 
 /* The bytes are borrowed. Free *out with free(). */
-shunt_status shunt_inflater_new(const void *bytes, size_t len, shunt_inflater **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_inflater_new(const void *bytes, size_t len, shunt_inflater **out, shunt_error *err);
 
 /* Fills `to` as far as the text goes. *got is 0 only at the end. */
-shunt_status shunt_inflater_read(shunt_inflater *inflater, char *to, size_t room, size_t *got, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_inflater_read(shunt_inflater *inflater, char *to, size_t room, size_t *got,
+                                                  shunt_error *err);
 
 /* At the end: checks the CRC of the whole text against what the gzip data says. */
-shunt_status shunt_inflater_verify(const shunt_inflater *inflater, uint32_t crc, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_inflater_verify(const shunt_inflater *inflater, uint32_t crc, shunt_error *err);
 
 /* All its input. */
 shunt_str shunt_inflater_input(const shunt_inflater *inflater);

@@ -26,3 +26,13 @@ void shunt_log(shunt_log_level level, const char *format, ...)
     strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &utc));
     fprintf(stderr, "%s.%03dZ %s: %s\n", stamp, (int)(now % 1000), levels[level], message);
 }
+
+bool shunt_log_is_due(shunt_log_throttle *throttle, int64_t quiet_ms)
+{
+    int64_t now = shunt_clock_steady_ms();
+    if (now < throttle->quiet_until_ms) {
+        return false;
+    }
+    throttle->quiet_until_ms = now + quiet_ms;
+    return true;
+}

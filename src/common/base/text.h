@@ -9,10 +9,10 @@
 #include "common/base/error.h"
 
 /* Like shunt_file_read(), but leaves UTF-8 without a mark. */
-shunt_status shunt_text_read(const char *path, size_t max_bytes, shunt_buf *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_text_read(const char *path, size_t max_bytes, shunt_buf *out, shunt_error *err);
 
 /* Reads a file that holds one line, such as a password or a token, without its line ending. Errors never quote it. */
-shunt_status shunt_secret_read(const char *path, shunt_buf *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_secret_read(const char *path, shunt_buf *out, shunt_error *err);
 
 typedef enum shunt_encoding {
     SHUNT_ENCODING_UNKNOWN,
@@ -40,10 +40,11 @@ typedef struct shunt_lines {
 } shunt_lines;
 
 /* Borrows the path. Call shunt_lines_close() only after success. */
-shunt_status shunt_lines_open(shunt_lines *lines, const char *path, size_t max_line_bytes, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_lines_open(shunt_lines *lines, const char *path, size_t max_line_bytes,
+                                               shunt_error *err);
 
 /* The next line that is not blank, trimmed, and valid until the next call; absent at the end. Errors name the path. */
-shunt_status shunt_lines_next(shunt_lines *lines, shunt_str *line, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_lines_next(shunt_lines *lines, shunt_str *line, shunt_error *err);
 
 void shunt_lines_close(shunt_lines *lines);
 

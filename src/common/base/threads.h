@@ -10,8 +10,8 @@
 #include "common/base/error.h"
 
 /* The thread takes no signals, so none of its calls is interrupted. */
-static inline shunt_status shunt_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context,
-                                              shunt_error *err)
+static inline SHUNT_MUST_CHECK shunt_status shunt_thread_start(pthread_t *thread, const char *name,
+                                                               void *(*run)(void *), void *context, shunt_error *err)
 {
     sigset_t all, before;
     sigfillset(&all);

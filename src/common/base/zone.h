@@ -10,10 +10,12 @@ typedef struct shunt_zone shunt_zone;
 /* Takes a tz database name or a fixed offset such as "GMT+05:30", "UTC-8" or "+0530"; only the former reads a file,
  * below $TZDIR or /usr/share/zoneinfo. The zone lives in the arena.
  * Errors: SHUNT_ERR_NOT_FOUND; SHUNT_ERR_UNAVAILABLE if the system has no tz database; SHUNT_ERR_CORRUPT. */
-shunt_status shunt_zone_load(shunt_str name, shunt_arena *arena, const shunt_zone **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zone_load(shunt_str name, shunt_arena *arena, const shunt_zone **out,
+                                              shunt_error *err);
 
 /* Reads the contents of a TZif file. Errors: SHUNT_ERR_CORRUPT. */
-shunt_status shunt_zone_parse(shunt_str bytes, shunt_arena *arena, const shunt_zone **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zone_parse(shunt_str bytes, shunt_arena *arena, const shunt_zone **out,
+                                               shunt_error *err);
 
 /* What to add to an instant to get the local time. */
 int32_t shunt_zone_offset_ms(const shunt_zone *zone, int64_t epoch_ms);

@@ -166,6 +166,13 @@ static bool take(shunt_scanner *scanner, char byte)
     return true;
 }
 
+void shunt_scanner_fini(shunt_scanner *scanner)
+{
+    free(scanner->inflater);
+    free(scanner->buffer);
+    shunt_buf_fini(&scanner->scratch);
+}
+
 shunt_status shunt_scanner_finish(shunt_scanner *scanner)
 {
     scanner->mark = NULL;
@@ -176,9 +183,7 @@ shunt_status shunt_scanner_finish(shunt_scanner *scanner)
         sum_up_to(scanner, scanner->end);
         scanner->status = shunt_inflater_verify(scanner->inflater, scanner->crc, scanner->err);
     }
-    free(scanner->inflater);
-    free(scanner->buffer);
-    shunt_buf_fini(&scanner->scratch);
+    shunt_scanner_fini(scanner);
     return scanner->status;
 }
 

@@ -39,11 +39,14 @@ typedef struct shunt_scanner {
     shunt_buf scratch; /* text that had escapes, or crossed the end of the window */
 } shunt_scanner;
 
-/* The bytes are borrowed. A UTF-8 byte-order mark is skipped. Always ended by shunt_scanner_finish(). */
+/* The bytes are borrowed. A UTF-8 byte-order mark is skipped. Always ended by one of the next two. */
 void shunt_scanner_init(shunt_scanner *scanner, const void *bytes, size_t len, uint64_t max_bytes, shunt_error *err);
 
 /* Checks that nothing follows the document, frees the scanner's memory, and returns its status. */
-shunt_status shunt_scanner_finish(shunt_scanner *scanner);
+SHUNT_MUST_CHECK shunt_status shunt_scanner_finish(shunt_scanner *scanner);
+
+/* Ends a scanner whose caller has found what it wanted, and does not care for the rest. */
+void shunt_scanner_fini(shunt_scanner *scanner);
 
 /* Records a fault of the caller's own, at the current offset. Returns false. */
 bool shunt_scanner_fail(shunt_scanner *scanner, shunt_status status, const char *format, ...) SHUNT_PRINTF(3, 4);

@@ -8,7 +8,7 @@
 
 /* Trusts the PEM certificates of a file, or with NULL the system's. Free *out with SSL_CTX_free(), even if it fails.
  * Errors name the file: SHUNT_ERR_IO or SHUNT_ERR_INVALID. */
-shunt_status shunt_tls_client_new(const char *ca_file, SSL_CTX **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_tls_client_new(const char *ca_file, SSL_CTX **out, shunt_error *err);
 
 /* A connection that accepts only a certificate for this name or address. NULL if memory ran out. */
 SSL *shunt_tls_client_for(SSL_CTX *context, const char *host);

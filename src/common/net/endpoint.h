@@ -15,12 +15,14 @@ typedef struct shunt_endpoint_text {
 } shunt_endpoint_text;
 
 /* Takes "host:80" and "[::1]:80", and a host alone if `default_port` is not 0. Errors: SHUNT_ERR_INVALID. */
-shunt_status shunt_endpoint_parse(shunt_str text, uint16_t default_port, shunt_endpoint *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_endpoint_parse(shunt_str text, uint16_t default_port, shunt_endpoint *out,
+                                                   shunt_error *err);
 
 shunt_endpoint_text shunt_endpoint_format(const shunt_endpoint *endpoint);
 
 /* Opens a non-blocking listening socket, and rewrites the endpoint to the numeric address and port that it got.
  * Errors: SHUNT_ERR_IO; with `loopback_only`, SHUNT_ERR_DENIED for any other address, before anything is bound. */
-shunt_status shunt_endpoint_listen(shunt_endpoint *endpoint, bool loopback_only, int *fd, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_endpoint_listen(shunt_endpoint *endpoint, bool loopback_only, int *fd,
+                                                    shunt_error *err);
 
 #endif

@@ -20,7 +20,8 @@ typedef struct shunt_http_client_options {
 enum { SHUNT_HTTP_MAX_ANSWER_BYTES = 1 << 30 };
 
 /* Borrows the options' text, and checks that the port is open. */
-shunt_status shunt_http_client_new(const shunt_http_client_options *options, shunt_http_client **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_http_client_new(const shunt_http_client_options *options, shunt_http_client **out,
+                                                    shunt_error *err);
 
 /* NULL is allowed. */
 void shunt_http_client_free(shunt_http_client *client);
@@ -29,7 +30,7 @@ const shunt_endpoint *shunt_http_client_endpoint(const shunt_http_client *client
 
 /* Asks for `path` followed by `argument`, which is percent-encoded. Any status is a success.
  * Errors name the URL: SHUNT_ERR_UNAVAILABLE. */
-shunt_status shunt_http_client_get(shunt_http_client *client, const char *path, const char *argument, int *http_status,
-                                   shunt_buf *body, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_http_client_get(shunt_http_client *client, const char *path, const char *argument,
+                                                    int *http_status, shunt_buf *body, shunt_error *err);
 
 #endif

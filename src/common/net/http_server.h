@@ -41,8 +41,8 @@ typedef struct shunt_http_route {
 } shunt_http_route;
 
 /* Errors: those of shunt_endpoint_listen() and shunt_tls_server_new(). */
-shunt_status shunt_http_server_new(struct event_base *base, const shunt_http_options *options, shunt_http_server **out,
-                                   shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_http_server_new(struct event_base *base, const shunt_http_options *options,
+                                                    shunt_http_server **out, shunt_error *err);
 
 /* Closes every connection. Requests that are still held must be answered all the same. NULL is allowed. */
 void shunt_http_server_free(shunt_http_server *server);

@@ -17,16 +17,17 @@ typedef struct shunt_link {
 
 /* Set `cancel_fd`, `timeout_ms` and `pacer` first. All errors are SHUNT_ERR_UNAVAILABLE, and leave naming the peer to
  * the caller. */
-shunt_status shunt_link_open(shunt_link *link, const shunt_endpoint *peer, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_link_open(shunt_link *link, const shunt_endpoint *peer, shunt_error *err);
 
 /* Starts TLS on an open link, trusting `ca_file` as shunt_tls_client_new() does. The process must ignore SIGPIPE. */
-shunt_status shunt_link_secure(shunt_link *link, const char *host, const char *ca_file, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_link_secure(shunt_link *link, const char *host, const char *ca_file,
+                                                shunt_error *err);
 
-shunt_status shunt_link_send(shunt_link *link, shunt_str bytes, shunt_error *err);
-shunt_status shunt_link_receive(shunt_link *link, void *bytes, size_t len, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_link_send(shunt_link *link, shunt_str bytes, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_link_receive(shunt_link *link, void *bytes, size_t len, shunt_error *err);
 
 /* Fails if the peer has gone, or has sent something that nobody asked for. Does not wait. */
-shunt_status shunt_link_check(shunt_link *link, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_link_check(shunt_link *link, shunt_error *err);
 void shunt_link_close(shunt_link *link);
 
 #endif

@@ -15,6 +15,6 @@ typedef struct shunt_pacer {
 
 /* Waits until the bytes may go. A pause earns at most a tenth of a second's worth.
  * Errors: SHUNT_ERR_UNAVAILABLE if it is cancelled. */
-shunt_status shunt_pacer_wait(shunt_pacer *pacer, size_t bytes, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_pacer_wait(shunt_pacer *pacer, size_t bytes, shunt_error *err);
 
 #endif

@@ -8,6 +8,7 @@
 
 /* Loads a PEM certificate chain and its key, which must have no passphrase. Free *out with SSL_CTX_free().
  * Errors name the file: SHUNT_ERR_IO or SHUNT_ERR_INVALID. */
-shunt_status shunt_tls_server_new(const char *certificate_file, const char *key_file, SSL_CTX **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_tls_server_new(const char *certificate_file, const char *key_file, SSL_CTX **out,
+                                                   shunt_error *err);
 
 #endif

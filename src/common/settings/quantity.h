@@ -7,9 +7,9 @@
 
 /* A number of bytes, perhaps with a fraction and a unit: KiB to TiB, K to T which are the same, or KB to TB which count
  * in thousands. Case is ignored, and a blank may stand before the unit. */
-shunt_status shunt_size_parse(shunt_str text, int64_t min, int64_t *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_size_parse(shunt_str text, int64_t min, int64_t *out, shunt_error *err);
 
 /* A whole number and one of ms, s, m, h and d; a bare number means seconds. */
-shunt_status shunt_duration_parse(shunt_str text, int64_t min_ms, int64_t *out_ms, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_duration_parse(shunt_str text, int64_t min_ms, int64_t *out_ms, shunt_error *err);
 
 #endif

@@ -45,8 +45,9 @@ typedef struct shunt_settings {
 
 /* Call these in order: the last that sets a value wins, and lists add up. Errors name the flag, or the file and line.
  */
-shunt_status shunt_settings_reset(shunt_settings *settings, shunt_error *err);
-shunt_status shunt_settings_read(shunt_settings *settings, const char *path, shunt_error *err);
-shunt_status shunt_settings_set(shunt_settings *settings, const char *flag, const char *text, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_settings_reset(shunt_settings *settings, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_settings_read(shunt_settings *settings, const char *path, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_settings_set(shunt_settings *settings, const char *flag, const char *text,
+                                                 shunt_error *err);
 
 #endif

@@ -62,8 +62,8 @@ struct shunt_args {
 };
 
 /* Reads the words after the command's name, and borrows them. Call shunt_args_fini() even if it fails. */
-shunt_status shunt_args_parse(shunt_args *args, const shunt_command *command, size_t count, const char *const *words,
-                              shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_args_parse(shunt_args *args, const shunt_command *command, size_t count,
+                                               const char *const *words, shunt_error *err);
 void shunt_args_fini(shunt_args *args);
 
 /* The command's flags one by one; NULL past the last. */
@@ -77,10 +77,10 @@ const char *shunt_args_next(const shunt_args *args, const char *name, size_t *at
 
 /* These two leave *out alone if the flag was not given. A duration is a whole number and one of ms, s, m, h and d; a
  * bare number means seconds. */
-shunt_status shunt_args_int(const shunt_args *args, const char *name, int64_t min, int64_t max, int64_t *out,
-                            shunt_error *err);
-shunt_status shunt_args_duration_ms(const shunt_args *args, const char *name, int64_t min_ms, int64_t *out,
-                                    shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_args_int(const shunt_args *args, const char *name, int64_t min, int64_t max,
+                                             int64_t *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_args_duration_ms(const shunt_args *args, const char *name, int64_t min_ms,
+                                                     int64_t *out, shunt_error *err);
 
 /* Prints "shunt: <message>" on stderr, and returns the exit status for that kind of failure: SHUNT_EXIT_UNREACHABLE
  * for IO, DENIED, UNAVAILABLE, NOT_READY and NO_MEMORY, and otherwise SHUNT_EXIT_BAD_INPUT. */

@@ -13,6 +13,7 @@ typedef struct shunt_advice_costs {
     double explain_ns;               /* with those servers out */
 } shunt_advice_costs;
 
-shunt_status shunt_advice_bench(const shunt_sample_cluster *cluster, shunt_advice_costs *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_advice_bench(const shunt_sample_cluster *cluster, shunt_advice_costs *out,
+                                                 shunt_error *err);
 
 #endif

@@ -48,11 +48,11 @@ void shunt_sample_server_name(const shunt_sample_cluster *cluster, uint32_t serv
 typedef shunt_status (*shunt_sample_writer)(void *context, const shunt_sample_znode *znode, shunt_error *err);
 
 /* Passes every znode of the cluster to `write`, and stops at its first failure. */
-shunt_status shunt_sample_write_all(const shunt_sample_cluster *cluster, shunt_sample_writer write, void *context,
-                                    shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sample_write_all(const shunt_sample_cluster *cluster, shunt_sample_writer write,
+                                                     void *context, shunt_error *err);
 
 /* A shunt_sample_writer whose context is a shunt_router. */
-shunt_status shunt_sample_put(void *router, const shunt_sample_znode *znode, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sample_put(void *router, const shunt_sample_znode *znode, shunt_error *err);
 
 /* A time at which no segment of the cluster is new, in epoch ms. */
 int64_t shunt_sample_now(const shunt_sample_cluster *cluster);

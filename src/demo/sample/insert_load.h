@@ -12,7 +12,8 @@ typedef struct shunt_load_shape {
 } shunt_load_shape;
 
 /* Appends one frame, whose times count up from `first_time`. */
-shunt_status shunt_load_frame(const shunt_load_shape *shape, int64_t first_time, shunt_buf *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_load_frame(const shunt_load_shape *shape, int64_t first_time, shunt_buf *out,
+                                               shunt_error *err);
 
 /* Appends the name "s<number>", with its length before it. */
 void shunt_load_name(shunt_buf *out, uint32_t number);

@@ -29,6 +29,7 @@ typedef struct shunt_routing_costs {
 } shunt_routing_costs;
 
 /* The cluster needs at least 11 days of segments. */
-shunt_status shunt_routing_bench(const shunt_sample_cluster *cluster, shunt_routing_costs *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_routing_bench(const shunt_sample_cluster *cluster, shunt_routing_costs *out,
+                                                  shunt_error *err);
 
 #endif

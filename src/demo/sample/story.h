@@ -8,6 +8,7 @@
 const char *shunt_story_caption(uint64_t number);
 
 /* Passes every znode of the cluster, as it is in that scene, to `write`. */
-shunt_status shunt_story_write(uint64_t number, shunt_sample_writer write, void *context, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_story_write(uint64_t number, shunt_sample_writer write, void *context,
+                                                shunt_error *err);
 
 #endif

@@ -21,9 +21,10 @@ typedef struct shunt_union_cost {
 } shunt_union_cost;
 
 /* On about so many names. Each row has its list in memory of its own, as in a request. */
-shunt_status shunt_bench_union(shunt_lists kind, uint64_t names, shunt_union_cost *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_bench_union(shunt_lists kind, uint64_t names, shunt_union_cost *out,
+                                                shunt_error *err);
 
 /* The event of an insertRecords frame, built as the gateway builds it: after decoding, which is not counted. */
-shunt_status shunt_bench_event(shunt_str frame, double *ns, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_bench_event(shunt_str frame, double *ns, shunt_error *err);
 
 #endif

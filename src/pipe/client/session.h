@@ -25,23 +25,24 @@ typedef struct shunt_session {
 } shunt_session;
 
 /* Errors: SHUNT_ERR_UNAVAILABLE; SHUNT_ERR_DENIED if the login is refused. The session is then closed. */
-shunt_status shunt_session_open(shunt_session *session, const shunt_endpoint *peer, const shunt_login *login,
-                                shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_session_open(shunt_session *session, const shunt_endpoint *peer,
+                                                 const shunt_login *login, shunt_error *err);
 
 /* A zeroed or closed session is allowed. */
 void shunt_session_close(shunt_session *session);
 
 /* These two succeed whenever the peer answers. Its verdict is in `status`, which is valid until the next call. */
-shunt_status shunt_session_insert(shunt_session *session, const shunt_entry *entries, size_t count,
-                                  shunt_reply_status *status, shunt_error *err); /* as shunt_request_write() */
-shunt_status shunt_session_execute(shunt_session *session, shunt_str statement, shunt_reply_status *status,
-                                   shunt_result *result, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_session_insert(shunt_session *session, const shunt_entry *entries, size_t count,
+                                                   shunt_reply_status *status,
+                                                   shunt_error *err); /* as shunt_request_write() */
+SHUNT_MUST_CHECK shunt_status shunt_session_execute(shunt_session *session, shunt_str statement,
+                                                    shunt_reply_status *status, shunt_result *result, shunt_error *err);
 
 /* The two halves of an insert, for a frame that is already made. */
-shunt_status shunt_session_post(shunt_session *session, shunt_str frame, shunt_error *err);
-shunt_status shunt_session_await(shunt_session *session, shunt_reply_status *status, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_session_post(shunt_session *session, shunt_str frame, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_session_await(shunt_session *session, shunt_reply_status *status, shunt_error *err);
 
 /* Fails if the connection is lost. Does not wait. */
-shunt_status shunt_session_check(shunt_session *session, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_session_check(shunt_session *session, shunt_error *err);
 
 #endif

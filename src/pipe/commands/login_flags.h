@@ -9,6 +9,6 @@
 extern const shunt_flag shunt_login_flags[];
 
 /* Opens a session with the HOST:PORT that is the first operand. */
-shunt_status shunt_cli_log_in(const shunt_args *args, shunt_session *session, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cli_log_in(const shunt_args *args, shunt_session *session, shunt_error *err);
 
 #endif

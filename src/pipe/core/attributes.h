@@ -25,8 +25,8 @@ typedef struct shunt_attributes {
 const char *shunt_clause_name(shunt_clause clause);
 
 /* Copies both texts into the arena. Errors: SHUNT_ERR_INVALID for a NUL, SHUNT_ERR_TOO_BIG. */
-shunt_status shunt_attributes_set(shunt_attributes *attributes, shunt_arena *arena, shunt_str key, shunt_str value,
-                                  shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_attributes_set(shunt_attributes *attributes, shunt_arena *arena, shunt_str key,
+                                                   shunt_str value, shunt_error *err);
 
 /* The value, or absent. `keys` is a key without its prefix, or several spellings with '|' between them. */
 shunt_str shunt_attributes_get(const shunt_attributes *attributes, const char *keys);
@@ -35,9 +35,10 @@ shunt_str shunt_attributes_get(const shunt_attributes *attributes, const char *k
 shunt_str shunt_attribute_below(const shunt_attribute *attribute, const char *prefix);
 
 /* These leave *out alone if the key is not there. */
-shunt_status shunt_attributes_bool(const shunt_attributes *attributes, const char *keys, bool *out, shunt_error *err);
-shunt_status shunt_attributes_int(const shunt_attributes *attributes, const char *keys, int64_t min, int64_t max,
-                                  int64_t *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_attributes_bool(const shunt_attributes *attributes, const char *keys, bool *out,
+                                                    shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_attributes_int(const shunt_attributes *attributes, const char *keys, int64_t min,
+                                                   int64_t max, int64_t *out, shunt_error *err);
 
 bool shunt_attributes_equal(const shunt_attributes *a, const shunt_attributes *b);
 
@@ -52,8 +53,8 @@ typedef struct shunt_keys {
 } shunt_keys;
 
 /* Refuses a key that is in neither list, and adds a sentence to `notes` for each inert one. */
-shunt_status shunt_attributes_check(const shunt_attributes *attributes, shunt_clause clause, const shunt_keys *keys,
-                                    shunt_buf *notes, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_attributes_check(const shunt_attributes *attributes, shunt_clause clause,
+                                                     const shunt_keys *keys, shunt_buf *notes, shunt_error *err);
 
 /* Whether the text is one of the choices, which have '|' between them. Case is ignored. */
 bool shunt_is_one_of(shunt_str text, const char *choices);

@@ -15,7 +15,7 @@ typedef struct shunt_record {
 } shunt_record;
 
 /* The record points into the payload. Errors: SHUNT_ERR_CORRUPT. */
-shunt_status shunt_record_read(shunt_record *record, shunt_str payload, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_record_read(shunt_record *record, shunt_str payload, shunt_error *err);
 void shunt_record_fini(shunt_record *record);
 
 #endif

@@ -14,8 +14,9 @@ typedef struct shunt_pipe_source {
 } shunt_pipe_source;
 
 /* Call shunt_pipe_source_fini() even if it fails. Errors: SHUNT_ERR_INVALID, SHUNT_ERR_UNSUPPORTED. */
-shunt_status shunt_pipe_source_init(shunt_pipe_source *source, const shunt_attributes *attributes,
-                                    const shunt_time_context *clock, shunt_buf *notes, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_pipe_source_init(shunt_pipe_source *source, const shunt_attributes *attributes,
+                                                     const shunt_time_context *clock, shunt_buf *notes,
+                                                     shunt_error *err);
 void shunt_pipe_source_fini(shunt_pipe_source *source);
 
 #endif

@@ -39,8 +39,8 @@ typedef struct shunt_statement {
 } shunt_statement;
 
 /* The statement points into the text. Call shunt_statement_fini() even if it is refused. */
-shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, const shunt_time_context *clock,
-                                 shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text,
+                                                  const shunt_time_context *clock, shunt_error *err);
 void shunt_statement_fini(shunt_statement *statement);
 
 bool shunt_statement_is_insert(shunt_str text);

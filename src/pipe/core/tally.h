@@ -22,13 +22,15 @@ typedef struct shunt_shares {
     shunt_str unwanted_device; /* one that has such points, if there are any */
 } shunt_shares;
 
-shunt_status shunt_tally_new(const shunt_interest *interests, size_t count, shunt_tally **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_tally_new(const shunt_interest *interests, size_t count, shunt_tally **out,
+                                              shunt_error *err);
 void shunt_tally_free(shunt_tally *tally);
 
 /* The shares are valid until the next call. */
-shunt_status shunt_tally_insert(shunt_tally *tally, const shunt_insert *insert, shunt_shares *shares, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_tally_insert(shunt_tally *tally, const shunt_insert *insert, shunt_shares *shares,
+                                                 shunt_error *err);
 
 /* Resets the event and fills it from the insert. */
-shunt_status shunt_event_build(shunt_event *event, const shunt_insert *insert, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_event_build(shunt_event *event, const shunt_insert *insert, shunt_error *err);
 
 #endif

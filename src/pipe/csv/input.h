@@ -24,12 +24,14 @@ typedef struct shunt_csv_input {
 
 /* A byte-order mark overrides `encoding`. With NULL it takes UTF-16, UTF-8 or Windows-1252, whichever fits. A pipe is
  * first copied to a temporary file. Call shunt_csv_input_close() even if it fails. Errors do not name the path. */
-shunt_status shunt_csv_input_open(shunt_csv_input *input, const char *path, const char *encoding, shunt_error *err);
-shunt_status shunt_csv_input_rewind(shunt_csv_input *input, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_csv_input_open(shunt_csv_input *input, const char *path, const char *encoding,
+                                                   shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_csv_input_rewind(shunt_csv_input *input, shunt_error *err);
 
 /* Gives the text from `at` on: more than `wanted` bytes, or else all that is left. Bytes that the encoding does not
  * have come out as bytes that are not UTF-8. */
-shunt_status shunt_csv_input_peek(shunt_csv_input *input, size_t wanted, shunt_str *text, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_csv_input_peek(shunt_csv_input *input, size_t wanted, shunt_str *text,
+                                                   shunt_error *err);
 
 /* About how many of the file's bytes lie before `at`. */
 static inline uint64_t shunt_csv_input_done(const shunt_csv_input *input)

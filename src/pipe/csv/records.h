@@ -32,10 +32,10 @@ typedef struct shunt_csv {
     shunt_buf bytes;
 } shunt_csv;
 
-shunt_status shunt_csv_rewind(shunt_csv *csv, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_csv_rewind(shunt_csv *csv, shunt_error *err);
 
 /* Moves to the next record that is not blank; at the end `count` is 0. Errors name the line but not the path. */
-shunt_status shunt_csv_next(shunt_csv *csv, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_csv_next(shunt_csv *csv, shunt_error *err);
 
 /* Closes the input too. */
 void shunt_csv_fini(shunt_csv *csv);

@@ -8,7 +8,8 @@
 typedef struct shunt_keeper shunt_keeper;
 
 /* It adds to the eventfd whenever it has freed space that writers wait for. */
-shunt_status shunt_keeper_start(shunt_ledger *ledger, int news_fd, shunt_keeper **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_keeper_start(shunt_ledger *ledger, int news_fd, shunt_keeper **out,
+                                                 shunt_error *err);
 
 /* NULL is allowed. */
 void shunt_keeper_stop(shunt_keeper *keeper);

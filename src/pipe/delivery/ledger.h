@@ -51,14 +51,14 @@ static inline void shunt_ledger_call_keeper(shunt_ledger *ledger)
 }
 
 /* Makes the directory if need be, and keeps other processes out of it. Starts no worker. */
-shunt_status shunt_ledger_open(const shunt_gateway_options *options, const shunt_zone *zone, shunt_ledger **out,
-                               shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_ledger_open(const shunt_gateway_options *options, const shunt_zone *zone,
+                                                shunt_ledger **out, shunt_error *err);
 
 /* Halts the workers, but does not save. NULL is allowed. */
 void shunt_ledger_free(shunt_ledger *ledger);
 
 /* Syncs the journal and saves the rest. Call it with `change_lock` alone. */
-shunt_status shunt_ledger_save(shunt_ledger *ledger, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_ledger_save(shunt_ledger *ledger, shunt_error *err);
 
 /* The pipe, or NULL; *place is where it is or would be in the list. */
 shunt_pipe *shunt_ledger_find(const shunt_ledger *ledger, shunt_str name, size_t *place);
@@ -67,11 +67,11 @@ shunt_pipe *shunt_ledger_find(const shunt_ledger *ledger, shunt_str name, size_t
 uint64_t shunt_ledger_floor(shunt_ledger *ledger);
 
 /* shunt_journal_read() and shunt_record_read() in one. */
-shunt_status shunt_ledger_read(shunt_journal_reader *reader, uint64_t limit, shunt_journal_record *found,
-                               shunt_record *record, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_ledger_read(shunt_journal_reader *reader, uint64_t limit,
+                                                shunt_journal_record *found, shunt_record *record, shunt_error *err);
 
 /* The saved form. Encode with `lock`. */
 void shunt_ledger_encode(const shunt_ledger *ledger, shunt_buf *out);
-shunt_status shunt_ledger_decode(shunt_ledger *ledger, shunt_str saved, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_ledger_decode(shunt_ledger *ledger, shunt_str saved, shunt_error *err);
 
 #endif

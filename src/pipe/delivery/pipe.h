@@ -54,8 +54,8 @@ typedef struct shunt_pipe {
 } shunt_pipe;
 
 /* Copies the definition and checks it. It opens nothing. Adds to `notes` what it will not honour. */
-shunt_status shunt_pipe_new(struct shunt_ledger *ledger, const shunt_pipe_definition *definition, shunt_buf *notes,
-                            shunt_pipe **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_pipe_new(struct shunt_ledger *ledger, const shunt_pipe_definition *definition,
+                                             shunt_buf *notes, shunt_pipe **out, shunt_error *err);
 
 /* Halts it first. NULL is allowed. */
 void shunt_pipe_free(shunt_pipe *pipe);

@@ -39,13 +39,13 @@ typedef struct shunt_outcome {
 
 /* Runs a statement, reading dates in `zone`. A NULL ticket marks it as the operator's, who may name any file but not
  * write rows. Call shunt_outcome_fini() even if it is refused. */
-shunt_code shunt_gateway_execute(shunt_gateway *gateway, shunt_str text, const shunt_zone *zone, shunt_ticket *ticket,
-                                 shunt_outcome *outcome, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_gateway_execute(shunt_gateway *gateway, shunt_str text, const shunt_zone *zone,
+                                                  shunt_ticket *ticket, shunt_outcome *outcome, shunt_error *err);
 void shunt_outcome_fini(shunt_outcome *outcome);
 
 /* The part of that for statements that start with SHOW. */
-shunt_code shunt_gateway_show(shunt_gateway *gateway, const shunt_statement *statement, shunt_outcome *outcome,
-                              shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_gateway_show(shunt_gateway *gateway, const shunt_statement *statement,
+                                               shunt_outcome *outcome, shunt_error *err);
 
 typedef struct shunt_time_text {
     char text[32];

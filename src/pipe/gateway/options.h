@@ -26,6 +26,6 @@ typedef struct shunt_gateway_options {
 } shunt_gateway_options;
 
 /* Serves until SIGTERM or SIGINT. It takes over the process: its signals, its file limit and its allocator's tuning. */
-shunt_status shunt_gateway_run(const shunt_gateway_options *options, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_gateway_run(const shunt_gateway_options *options, shunt_error *err);
 
 #endif

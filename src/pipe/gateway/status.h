@@ -46,7 +46,8 @@ typedef struct shunt_gateway_status {
 } shunt_gateway_status;
 
 /* Threads: the loop's. Call shunt_gateway_status_fini() even if it fails. */
-shunt_status shunt_gateway_status_read(struct shunt_gateway *gateway, shunt_gateway_status *status, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_gateway_status_read(struct shunt_gateway *gateway, shunt_gateway_status *status,
+                                                        shunt_error *err);
 void shunt_gateway_status_fini(shunt_gateway_status *status);
 
 #endif

@@ -51,19 +51,19 @@ typedef struct shunt_sheet {
 } shunt_sheet;
 
 /* Finds the header. Call shunt_sheet_close() even if it fails. */
-shunt_status shunt_sheet_open(shunt_sheet *sheet, const char *path, const shunt_sheet_options *options,
-                              shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sheet_open(shunt_sheet *sheet, const char *path, const shunt_sheet_options *options,
+                                               shunt_error *err);
 void shunt_sheet_close(shunt_sheet *sheet);
 
 /* Reads all rows, settles the options and the types, and rewinds. */
-shunt_status shunt_sheet_survey(shunt_sheet *sheet, const char *progress_label, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sheet_survey(shunt_sheet *sheet, const char *progress_label, shunt_error *err);
 
 /* Moves `csv` to the next row of data; at the end its `count` is 0. */
-shunt_status shunt_sheet_next(shunt_sheet *sheet, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sheet_next(shunt_sheet *sheet, shunt_error *err);
 
 /* Adds the current row to the insert, which then owns it.
  * Errors: SHUNT_ERR_INVALID says what is wrong with the row, of which nothing is added; SHUNT_ERR_NO_MEMORY. */
-shunt_status shunt_sheet_read_row(shunt_sheet *sheet, shunt_insert *insert, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sheet_read_row(shunt_sheet *sheet, shunt_insert *insert, shunt_error *err);
 
 /* Whether the current row has quotes round this cell only to say that it is text, as IoTDB's export does. */
 bool shunt_sheet_marks_as_text(const shunt_sheet *sheet, size_t column);

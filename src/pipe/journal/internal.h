@@ -46,7 +46,7 @@ typedef struct shunt_segment_path {
 shunt_segment_path shunt_journal_path(const shunt_journal *journal, uint64_t start);
 
 /* Lists the segments, and settles where the journal ends. */
-shunt_status shunt_journal_recover(shunt_journal *journal, shunt_error *dropped, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_journal_recover(shunt_journal *journal, shunt_error *dropped, shunt_error *err);
 
 /* Covers the position too, so that a record's bytes anywhere else, as inside a blob, are not taken for one. */
 static inline uint32_t shunt_record_head_crc(const char *head, uint64_t position)

@@ -28,8 +28,8 @@ typedef struct shunt_journal_options {
 
 /* Makes the directory if need be, and drops a torn last record; `dropped` then says so, and is otherwise left alone.
  * It reads only the last segment. The caller keeps other processes out. */
-shunt_status shunt_journal_open(const shunt_journal_options *options, shunt_journal **out, shunt_error *dropped,
-                                shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_journal_open(const shunt_journal_options *options, shunt_journal **out,
+                                                 shunt_error *dropped, shunt_error *err);
 void shunt_journal_free(shunt_journal *journal);
 
 /* The positions of a record, or of a run of them: from `start` up to, but not including, `end`. */
@@ -41,11 +41,12 @@ typedef struct shunt_stretch {
 shunt_buf *shunt_journal_begin(shunt_journal *journal);
 
 /* Errors: SHUNT_ERR_NO_MEMORY, SHUNT_ERR_TOO_BIG; the record is then dropped, and those before it stay staged. */
-shunt_status shunt_journal_stage(shunt_journal *journal, int64_t now_ms, shunt_stretch *where, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_journal_stage(shunt_journal *journal, int64_t now_ms, shunt_stretch *where,
+                                                  shunt_error *err);
 
 /* Hands all staged records to the kernel, or none: then they stay staged.
  * Errors: SHUNT_ERR_TOO_BIG if the disk is full, and otherwise SHUNT_ERR_IO. */
-shunt_status shunt_journal_write(shunt_journal *journal, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_journal_write(shunt_journal *journal, shunt_error *err);
 
 /* The payload of a staged record. */
 shunt_str shunt_journal_staged(const shunt_journal *journal, shunt_stretch where);
@@ -54,16 +55,17 @@ shunt_str shunt_journal_staged(const shunt_journal *journal, shunt_stretch where
 void shunt_journal_discard(shunt_journal *journal, uint64_t position);
 
 /* Syncs and ends the last segment, which cannot be trimmed while it may grow. For the writer, when the disk is full. */
-shunt_status shunt_journal_seal(shunt_journal *journal, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_journal_seal(shunt_journal *journal, shunt_error *err);
 
 /* Frees the staging memory. Nothing may be staged. */
 void shunt_journal_rest(shunt_journal *journal);
 
 /* Makes all that was written durable. */
-shunt_status shunt_journal_sync(shunt_journal *journal, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_journal_sync(shunt_journal *journal, shunt_error *err);
 
 /* Deletes the oldest segments that lie wholly before `passed`, while the journal is larger than `retain_bytes`. */
-shunt_status shunt_journal_trim(shunt_journal *journal, uint64_t passed, uint64_t retain_bytes, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_journal_trim(shunt_journal *journal, uint64_t passed, uint64_t retain_bytes,
+                                                 shunt_error *err);
 
 /* The first end of a segment at or after the position; the written end if there is none. */
 uint64_t shunt_journal_boundary(shunt_journal *journal, uint64_t position);
@@ -96,8 +98,8 @@ typedef struct shunt_journal_reader {
 /* Reads the record at `position`, which must be before `limit`, and moves past it.
  * Errors: SHUNT_ERR_CORRUPT names the file and offset of damage; `position` is then the next record that can be read,
  * or `limit`. After any other it has not moved. */
-shunt_status shunt_journal_read(shunt_journal_reader *reader, uint64_t limit, shunt_journal_record *record,
-                                shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_journal_read(shunt_journal_reader *reader, uint64_t limit,
+                                                 shunt_journal_record *record, shunt_error *err);
 
 /* Frees its file and memory. It may be used again. */
 void shunt_journal_reader_fini(shunt_journal_reader *reader);

@@ -17,12 +17,13 @@ typedef struct shunt_slots {
 
 /* Gives the newest whole document, or none for a new directory, whose path it borrows.
  * Errors: SHUNT_ERR_CORRUPT if both files are damaged, SHUNT_ERR_UNSUPPORTED for a later version. */
-shunt_status shunt_slots_open(shunt_slots *slots, const char *directory, shunt_buf *document, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_slots_open(shunt_slots *slots, const char *directory, shunt_buf *document,
+                                               shunt_error *err);
 void shunt_slots_close(shunt_slots *slots);
 
 /* Begin an empty buffer, append the document, and write it, which also syncs it. */
 void shunt_slots_begin(shunt_buf *bytes);
-shunt_status shunt_slots_write(shunt_slots *slots, shunt_buf *bytes, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_slots_write(shunt_slots *slots, shunt_buf *bytes, shunt_error *err);
 
 /* Makes a directory's entries durable, where that is allowed. */
 void shunt_directory_sync(const char *path);

@@ -284,7 +284,13 @@ static void on_retry(evutil_socket_t fd, short what, void *context)
     answer_written(intake);
     uint64_t start = shunt_journal_get_extent(intake->journal).start;
     if (!TAILQ_EMPTY(&intake->waiting) && shunt_journal_boundary(intake->journal, start + 1) == intake->end) {
-        shunt_journal_seal(intake->journal, NULL); /* only the last segment is left to free */
+        /* Only the last segment is left to free. */
+        shunt_error err = {0};
+        if (shunt_journal_seal(intake->journal, &err) != SHUNT_OK &&
+            intake->quiet_until_ms <= shunt_clock_steady_ms()) {
+            intake->quiet_until_ms = shunt_clock_steady_ms() + LOG_MS;
+            shunt_log(SHUNT_LOG_WARNING, "%s", err.message);
+        }
     }
 }
 

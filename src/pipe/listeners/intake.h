@@ -34,18 +34,19 @@ typedef struct shunt_ticket {
 } shunt_ticket;
 
 /* `on_room` is called when records that waited in memory have left it. */
-shunt_status shunt_intake_new(struct event_base *base, struct shunt_ledger *ledger, void (*on_room)(void *context),
-                              void *context, shunt_intake **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_intake_new(struct event_base *base, struct shunt_ledger *ledger,
+                                               void (*on_room)(void *context), void *context, shunt_intake **out,
+                                               shunt_error *err);
 
 /* Writes and syncs what it can, and answers every ticket. NULL is allowed. */
 void shunt_intake_free(shunt_intake *intake);
 
 /* These copy what they are given, which must have passed the checks of iotdb/insert.h. They take the ticket only if
  * they return SHUNT_CODE_OK; SHUNT_CODE_WRITE_REJECTED is worth a retry. */
-shunt_code shunt_intake_insert(shunt_intake *intake, const shunt_insert *insert, shunt_ticket *ticket,
-                               shunt_error *err);
-shunt_code shunt_intake_create(shunt_intake *intake, const shunt_creation *creation, shunt_ticket *ticket,
-                               shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_intake_insert(shunt_intake *intake, const shunt_insert *insert, shunt_ticket *ticket,
+                                                shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_intake_create(shunt_intake *intake, const shunt_creation *creation,
+                                                shunt_ticket *ticket, shunt_error *err);
 
 /* Answers the ticket once all that was acknowledged so far is synced. */
 void shunt_intake_flush(shunt_intake *intake, shunt_ticket *ticket);

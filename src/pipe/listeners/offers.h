@@ -19,14 +19,15 @@ typedef struct shunt_offers {
 } shunt_offers;
 
 /* An empty insert stands for a schema request. After a failure nothing was added. */
-shunt_status shunt_offers_add(shunt_offers *offers, const shunt_insert *insert, shunt_stretch where, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_offers_add(shunt_offers *offers, const shunt_insert *insert, shunt_stretch where,
+                                               shunt_error *err);
 
 /* The records are written, up to `end`: counts them, and wakes the workers that wait for them. */
 void shunt_offers_publish(shunt_offers *offers, uint64_t end, int64_t written_ms);
 void shunt_offers_discard(shunt_offers *offers);
 
 /* Counts the records that the journal holds past the ledger's end, as it does after a crash. */
-shunt_status shunt_offers_catch_up(shunt_offers *offers, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_offers_catch_up(shunt_offers *offers, shunt_error *err);
 
 /* Call it, with nothing pending, before the list of pipes changes, and at the end. */
 void shunt_offers_forget(shunt_offers *offers);

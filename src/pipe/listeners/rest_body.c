@@ -395,7 +395,7 @@ shunt_code shunt_rest_read_insert(shunt_rest_call call, shunt_str body, shunt_pr
     }
     call == SHUNT_REST_RECORDS ? read_records(&r, entry) : read_tablet(&r, entry);
     for (int i = 0; i < MEMBERS; i++) {
-        (void)shunt_scanner_finish(&r.members[i]);
+        shunt_scanner_fini(&r.members[i]);
     }
     shunt_buf *buffers[] = {&r.packed, &r.types, &r.values, &r.times, &r.number, &r.last_packed};
     for (size_t i = 0; i < SHUNT_COUNT(buffers); i++) {

@@ -16,7 +16,8 @@ enum { SHUNT_MAPPED_BYTES = 4 << 20 };
 typedef struct shunt_rpc shunt_rpc;
 
 /* Errors: those of shunt_endpoint_listen() and shunt_tls_server_new(). */
-shunt_status shunt_rpc_new(shunt_gateway *gateway, bool loopback_only, shunt_rpc **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_rpc_new(shunt_gateway *gateway, bool loopback_only, shunt_rpc **out,
+                                            shunt_error *err);
 
 /* The intake must have answered every ticket. NULL is allowed. */
 void shunt_rpc_free(shunt_rpc *rpc);

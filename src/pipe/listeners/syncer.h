@@ -20,7 +20,8 @@ typedef struct shunt_syncer {
 } shunt_syncer;
 
 /* It adds to the eventfd after each sync that was asked for, whether or not that succeeded. */
-shunt_status shunt_syncer_start(shunt_syncer *syncer, shunt_journal *journal, int news_fd, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_syncer_start(shunt_syncer *syncer, shunt_journal *journal, int news_fd,
+                                                 shunt_error *err);
 void shunt_syncer_ask(shunt_syncer *syncer);
 
 /* For a lone writer, whom two changes of thread would cost as much as the sync: while the disk is quick, the caller

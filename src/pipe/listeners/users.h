@@ -11,21 +11,22 @@
 typedef struct shunt_users shunt_users;
 
 /* Free *out even if these two fail. Errors name the file and line. */
-shunt_status shunt_users_single(shunt_str name, shunt_str password, shunt_users **out, shunt_error *err);
-shunt_status shunt_users_load(const char *path, shunt_users **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_users_single(shunt_str name, shunt_str password, shunt_users **out,
+                                                 shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_users_load(const char *path, shunt_users **out, shunt_error *err);
 void shunt_users_free(shunt_users *users);
 
 /* Adds a user to a file, or changes the password; an absent password removes the user. Makes the file if need be. */
-shunt_status shunt_users_edit(const char *path, shunt_str name, shunt_str password, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_users_edit(const char *path, shunt_str name, shunt_str password, shunt_error *err);
 
 /* Whether the password is IoTDB's default, which anyone knows. */
 bool shunt_users_are_default(const shunt_users *users);
 
 /* SHUNT_CODE_OK or SHUNT_CODE_WRONG_PASSWORD. */
-shunt_code shunt_users_check(shunt_users *users, shunt_str name, shunt_str password, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_users_check(shunt_users *users, shunt_str name, shunt_str password, shunt_error *err);
 
 /* The same for the value of an Authorization header. Also SHUNT_CODE_NO_LOGIN if it is NULL, and
  * SHUNT_CODE_BAD_PARAMETER if it is not "Basic" with a name and a password. */
-shunt_code shunt_users_check_basic(shunt_users *users, const char *header, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_users_check_basic(shunt_users *users, const char *header, shunt_error *err);
 
 #endif

@@ -37,9 +37,9 @@ typedef enum shunt_code {
 /* Fills err and yields `code`. */
 #define shunt_refuse(err, code, ...) (shunt_error_set((err), SHUNT_ERR_INVALID, __VA_ARGS__), (code))
 
-static inline shunt_code shunt_refuse_memory(shunt_error *err)
+static inline SHUNT_MUST_CHECK shunt_code shunt_refuse_memory(shunt_error *err)
 {
-    (void)shunt_fail_memory(err);
+    shunt_error_set(err, SHUNT_ERR_NO_MEMORY, "out of memory");
     return SHUNT_CODE_INTERNAL;
 }
 

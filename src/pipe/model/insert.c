@@ -1,5 +1,6 @@
 #include "pipe/model/insert.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -32,7 +33,8 @@ static bool make_canonical(shunt_measurements *names, size_t len, shunt_arena *a
     names->packed = (shunt_str){to, len};
     while (in.left > 0) {
         shunt_str name = shunt_reader_sized(&in);
-        (void)shunt_path_measurement(&name, NULL);
+        shunt_code code = shunt_path_measurement(&name, NULL);
+        assert(code == SHUNT_CODE_OK); /* the first pass took it */
         shunt_store_be32(to, (uint32_t)name.len);
         to = mempcpy(to + 4, name.ptr, name.len);
     }

@@ -73,10 +73,10 @@ static inline int64_t shunt_entry_time(const shunt_entry *entry, uint32_t row)
 }
 
 /* Checks a list that a client sent: each name legal, and none repeated. Replaces it with its canonical form. */
-shunt_code shunt_names_check(shunt_measurements *names, shunt_arena *arena, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_names_check(shunt_measurements *names, shunt_arena *arena, shunt_error *err);
 
 /* Checks the values and times of an entry whose other members are set, and whose form is ROW or TABLET. Sets `points`,
  * corrects `form`, and drops bytes after the last value. */
-shunt_code shunt_entry_check(shunt_entry *entry, shunt_precision precision, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_entry_check(shunt_entry *entry, shunt_precision precision, shunt_error *err);
 
 #endif

@@ -22,20 +22,21 @@ typedef struct shunt_outlet {
 
 /* Keeps nothing of its arguments. Adds to `notes` what it will not honour.
  * Errors: SHUNT_ERR_INVALID, SHUNT_ERR_UNSUPPORTED. */
-shunt_status shunt_processor_new(const shunt_attributes *attributes, const shunt_time_context *clock, shunt_buf *notes,
-                                 shunt_processor **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_processor_new(const shunt_attributes *attributes, const shunt_time_context *clock,
+                                                  shunt_buf *notes, shunt_processor **out, shunt_error *err);
 void shunt_processor_free(shunt_processor *processor);
 
 /* Adds to *skipped the points that no aggregate could take, being late or not numbers.
  * Errors: the outlet's; SHUNT_ERR_TOO_BIG if the open windows do not fit their memory limit. */
-shunt_status shunt_processor_run(shunt_processor *processor, const shunt_insert *insert, shunt_outlet outlet,
-                                 uint64_t *skipped, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_processor_run(shunt_processor *processor, const shunt_insert *insert,
+                                                  shunt_outlet outlet, uint64_t *skipped, shunt_error *err);
 
 /* Drops or renames the items of a schema request, to fit the rows that will follow. */
-shunt_status shunt_processor_adapt(shunt_processor *processor, shunt_creation *creation, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_processor_adapt(shunt_processor *processor, shunt_creation *creation,
+                                                    shunt_error *err);
 
 /* Emits every open window. Call it when a snapshot pipe ends, and when no insert has come for the idle time. */
-shunt_status shunt_processor_drain(shunt_processor *processor, shunt_outlet outlet, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_processor_drain(shunt_processor *processor, shunt_outlet outlet, shunt_error *err);
 
 /* That idle time; -1 if there is none, or no window is open. */
 int64_t shunt_processor_idle_ms(const shunt_processor *processor);
@@ -48,6 +49,6 @@ void shunt_processor_save(const shunt_processor *processor, shunt_buf *out);
 
 /* Replaces the state. No bytes, or those of another kind of processor, give an empty one; other attributes may differ.
  * Errors: SHUNT_ERR_CORRUPT, SHUNT_ERR_UNSUPPORTED for a later version. */
-shunt_status shunt_processor_load(shunt_processor *processor, shunt_str saved, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_processor_load(shunt_processor *processor, shunt_str saved, shunt_error *err);
 
 #endif

@@ -61,11 +61,12 @@ extern const shunt_processor_type shunt_tumbling_sampler, shunt_change_sampler, 
 void shunt_processor_emit(shunt_processor *processor, shunt_entry row);
 
 /* Reads an attribute that holds a path into the processor's settings. *out is absent if the key is not there. */
-shunt_status shunt_processor_read_path(shunt_processor *processor, const shunt_attributes *attributes, const char *key,
-                                       shunt_str *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_processor_read_path(shunt_processor *processor, const shunt_attributes *attributes,
+                                                        const char *key, shunt_str *out, shunt_error *err);
 
 /* Reads a positive number of seconds, and gives it in the clock's unit. *out is the default, in seconds, on entry. */
-shunt_status shunt_processor_read_seconds(const shunt_attributes *attributes, const char *key,
-                                          const shunt_time_context *clock, int64_t *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_processor_read_seconds(const shunt_attributes *attributes, const char *key,
+                                                           const shunt_time_context *clock, int64_t *out,
+                                                           shunt_error *err);
 
 #endif

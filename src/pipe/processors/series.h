@@ -32,6 +32,6 @@ void shunt_series_clear(shunt_series_table *table);
 void shunt_series_save(const shunt_series_table *table, shunt_buf *out);
 
 /* Adds the series that the rest of `in` holds. Errors: SHUNT_ERR_CORRUPT. */
-shunt_status shunt_series_load(shunt_series_table *table, shunt_reader *in, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_series_load(shunt_series_table *table, shunt_reader *in, shunt_error *err);
 
 #endif

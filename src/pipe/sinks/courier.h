@@ -25,11 +25,12 @@ typedef struct shunt_courier {
 
 /* The entries must suit shunt_request_write(), except that they may differ in kind. They are overwritten, and
  * their parts are made in the arena. A failure means that it is worth trying again later. */
-shunt_status shunt_courier_send(shunt_courier *courier, shunt_entry *entries, size_t count, shunt_arena *arena,
-                                shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_courier_send(shunt_courier *courier, shunt_entry *entries, size_t count,
+                                                 shunt_arena *arena, shunt_error *err);
 
 /* SHUNT_OK if the status is a refusal for good, and otherwise the failure that it stands for. */
-shunt_status shunt_courier_judge(const shunt_courier *courier, const shunt_reply_status *status, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_courier_judge(const shunt_courier *courier, const shunt_reply_status *status,
+                                                  shunt_error *err);
 
 /* Closes the session and frees all memory. It may be used again. */
 void shunt_courier_fini(shunt_courier *courier);

@@ -20,16 +20,16 @@ typedef struct shunt_line_file {
 } shunt_line_file;
 
 /* Makes the file and its directories if need be. Errors: SHUNT_ERR_EXISTS if it has another owner; SHUNT_ERR_IO. */
-shunt_status shunt_line_file_open(shunt_line_file *file, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_line_file_open(shunt_line_file *file, shunt_error *err);
 
 /* Writes `lines` and empties them. If the file was moved or deleted since the last sync, it starts a new one. */
-shunt_status shunt_line_file_write(shunt_line_file *file, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_line_file_write(shunt_line_file *file, shunt_error *err);
 
 /* Writes, then syncs. */
-shunt_status shunt_line_file_sync(shunt_line_file *file, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_line_file_sync(shunt_line_file *file, shunt_error *err);
 
 /* Syncs, renames "rows.jsonl" to such a name as "rows-20240229T120000.000Z.jsonl", and starts a new file. */
-shunt_status shunt_line_file_rotate(shunt_line_file *file, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_line_file_rotate(shunt_line_file *file, shunt_error *err);
 void shunt_line_file_close(shunt_line_file *file);
 
 #endif

@@ -6,10 +6,11 @@
 #include "pipe/wire/replies.h"
 
 /* Adds up to `limit` of the pipe's rejects to a result, oldest first, and sets its columns. Threads: any. */
-shunt_status shunt_rejects_list(const shunt_rejects *rejects, size_t limit, shunt_result *result, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_rejects_list(const shunt_rejects *rejects, size_t limit, shunt_result *result,
+                                                 shunt_error *err);
 
 /* Writes all the rejects of an open sink's pipe to it. Those that it refuses again are kept again. After a failure
  * none is lost. Errors: the sink's; SHUNT_ERR_CORRUPT names a line that cannot be read. */
-shunt_status shunt_rejects_resend(shunt_sink *sink, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_rejects_resend(shunt_sink *sink, shunt_error *err);
 
 #endif

@@ -42,17 +42,17 @@ void shunt_rejects_init(shunt_rejects *rejects, const char *directory, const cha
 /* Leaves the files. A zeroed one is allowed. */
 void shunt_rejects_fini(shunt_rejects *rejects);
 
-shunt_status shunt_rejects_add(shunt_rejects *rejects, const shunt_entry *entry, const shunt_reply_status *reason,
-                               shunt_error *err);
-shunt_status shunt_rejects_add_statement(shunt_rejects *rejects, shunt_str path, shunt_str statement,
-                                         const shunt_reply_status *reason, shunt_error *err);
-shunt_status shunt_rejects_sync(shunt_rejects *rejects, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_rejects_add(shunt_rejects *rejects, const shunt_entry *entry,
+                                                const shunt_reply_status *reason, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_rejects_add_statement(shunt_rejects *rejects, shunt_str path, shunt_str statement,
+                                                          const shunt_reply_status *reason, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_rejects_sync(shunt_rejects *rejects, shunt_error *err);
 
 /* Makes the growing file the older one, unless there is an older one. What it holds may then be added again. */
-shunt_status shunt_rejects_set_aside(shunt_rejects *rejects, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_rejects_set_aside(shunt_rejects *rejects, shunt_error *err);
 
 /* Deletes the older file, or both. */
-shunt_status shunt_rejects_delete_older(shunt_rejects *rejects, shunt_error *err);
-shunt_status shunt_rejects_delete(shunt_rejects *rejects, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_rejects_delete_older(shunt_rejects *rejects, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_rejects_delete(shunt_rejects *rejects, shunt_error *err);
 
 #endif

@@ -57,22 +57,23 @@ typedef struct shunt_sink_type {
 extern const shunt_sink_type shunt_iotdb_sink, shunt_kafka_sink, shunt_file_sink;
 
 /* Makes the sink that the attributes ask for, closed. Adds to `notes` what it will not honour. */
-shunt_status shunt_sink_new(const shunt_sink_context *context, shunt_buf *notes, shunt_sink **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sink_new(const shunt_sink_context *context, shunt_buf *notes, shunt_sink **out,
+                                             shunt_error *err);
 void shunt_sink_free(shunt_sink *sink);
 
-shunt_status shunt_sink_open(shunt_sink *sink, shunt_error *err);
-shunt_status shunt_sink_write(shunt_sink *sink, const shunt_insert *insert, shunt_error *err);
-shunt_status shunt_sink_create(shunt_sink *sink, const shunt_creation *creation, shunt_error *err);
-shunt_status shunt_sink_check(shunt_sink *sink, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sink_open(shunt_sink *sink, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sink_write(shunt_sink *sink, const shunt_insert *insert, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sink_create(shunt_sink *sink, const shunt_creation *creation, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sink_check(shunt_sink *sink, shunt_error *err);
 void shunt_sink_close(shunt_sink *sink);
 
 /* For a sink, before it sends so many bytes: waits for the rate limit. */
-static inline shunt_status shunt_sink_pace(shunt_sink *sink, size_t bytes, shunt_error *err)
+static inline SHUNT_MUST_CHECK shunt_status shunt_sink_pace(shunt_sink *sink, size_t bytes, shunt_error *err)
 {
     return shunt_pacer_wait(&sink->pacer, bytes, err);
 }
 
 /* Returns once all that was written is with the target, or in the rejects file. */
-shunt_status shunt_sink_flush(shunt_sink *sink, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_sink_flush(shunt_sink *sink, shunt_error *err);
 
 #endif

@@ -9,10 +9,10 @@
 #define SHUNT_MAX_PLAIN_BYTES ((size_t)128 << 20)
 
 /* Reads a column of `rows` values off `in`, and appends its plain form to `out`. */
-shunt_code shunt_column_decode(shunt_reader *in, unsigned encoding, shunt_type type, uint32_t rows, shunt_buf *out,
-                               shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_column_decode(shunt_reader *in, unsigned encoding, shunt_type type, uint32_t rows,
+                                                shunt_buf *out, shunt_error *err);
 
 /* Replaces *bytes, which end in their plain length, with the plain bytes. Those overwrite `room`. */
-shunt_code shunt_decompress(unsigned compressor, shunt_str *bytes, shunt_buf *room, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_decompress(unsigned compressor, shunt_str *bytes, shunt_buf *room, shunt_error *err);
 
 #endif

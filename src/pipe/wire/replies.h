@@ -45,7 +45,7 @@ void shunt_result_write(shunt_thrift_writer *writer, const shunt_result *result,
 
 /* Reads the fields of the reply to a V2 statement. Errors: SHUNT_ERR_CORRUPT; SHUNT_ERR_UNSUPPORTED for a result set of
  * a kind that a gateway does not give. */
-shunt_status shunt_result_read(shunt_thrift *thrift, shunt_reply_status *status, shunt_result *result,
-                               shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_result_read(shunt_thrift *thrift, shunt_reply_status *status, shunt_result *result,
+                                                shunt_error *err);
 
 #endif

@@ -34,7 +34,8 @@ typedef struct shunt_decoder {
 
 /* Reads and checks the arguments of a call. The result, `decoder->insert`, points into the frame and lasts until the
  * next call. Any refusal covers the whole request. */
-shunt_code shunt_decoder_read(shunt_decoder *decoder, shunt_insert_call call, shunt_thrift *thrift, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_decoder_read(shunt_decoder *decoder, shunt_insert_call call, shunt_thrift *thrift,
+                                               shunt_error *err);
 
 /* Frees its memory. It may be used again. */
 void shunt_decoder_fini(shunt_decoder *decoder);

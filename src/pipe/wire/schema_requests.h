@@ -13,7 +13,7 @@ typedef enum shunt_schema_call {
 } shunt_schema_call;
 
 /* Reads and checks the arguments of a call. The result points into the frame. */
-shunt_code shunt_creation_read(shunt_creation *creation, shunt_schema_call call, shunt_thrift *thrift,
-                               shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_creation_read(shunt_creation *creation, shunt_schema_call call, shunt_thrift *thrift,
+                                                shunt_error *err);
 
 #endif

@@ -90,7 +90,7 @@ uint32_t shunt_thrift_list(shunt_thrift *thrift, shunt_thrift_type element);
 uint32_t shunt_thrift_string_map(shunt_thrift *thrift);
 
 /* SHUNT_CODE_OK, or says where the message stopped making sense. */
-shunt_code shunt_thrift_check(const shunt_thrift *thrift, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_thrift_check(const shunt_thrift *thrift, shunt_error *err);
 
 /* Writes one frame at the end of a buffer. */
 typedef struct shunt_thrift_writer {

@@ -23,7 +23,7 @@ void *shunt_advice_alloc(shunt_advice *advice, size_t count, size_t item_size);
 void *shunt_advice_scratch(shunt_advice *advice, size_t count, size_t item_size);
 
 /* Ends a question. Returns `status`, or SHUNT_ERR_NO_MEMORY if an allocation had failed. */
-shunt_status shunt_advice_finish(shunt_advice *advice, shunt_status status, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_advice_finish(shunt_advice *advice, shunt_status status, shunt_error *err);
 
 /* Adds to the sentence. shunt_advice_said() ends it and returns a copy, which is never NULL. */
 void shunt_advice_say(shunt_advice *advice, const char *format, ...) SHUNT_PRINTF(2, 3);

@@ -8,7 +8,7 @@
 uint32_t shunt_find_segment(const shunt_table *table, const char *name);
 
 /* Fails with SHUNT_ERR_NOT_FOUND, naming the nearest segment of these tables. */
-shunt_status shunt_fail_unknown_segment(const shunt_table *const *tables, size_t count, const char *name,
-                                        shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_fail_unknown_segment(const shunt_table *const *tables, size_t count,
+                                                         const char *name, shunt_error *err);
 
 #endif

@@ -18,8 +18,8 @@ typedef struct shunt_scope {
 } shunt_scope;
 
 /* It lasts until shunt_advice_finish(). `options` may be NULL. */
-shunt_status shunt_scope_init(shunt_scope *scope, shunt_advice *advice, const shunt_snapshot *snapshot,
-                              const shunt_drain_options *options, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_scope_init(shunt_scope *scope, shunt_advice *advice, const shunt_snapshot *snapshot,
+                                               const shunt_drain_options *options, shunt_error *err);
 
 /* False for a placement that the options leave out, or that is not in use. */
 static inline bool shunt_scope_counts(const shunt_scope *scope, const shunt_placement *placement)

@@ -25,23 +25,24 @@ typedef struct shunt_cli_source {
 } shunt_cli_source;
 
 /* Reads the cluster that the first operand names, once, and pins its snapshot. It is the next three in a row. */
-shunt_status shunt_cli_source_read(shunt_cli_source *source, const shunt_args *args, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cli_source_read(shunt_cli_source *source, const shunt_args *args, shunt_error *err);
 
 /* Fills `options` from the flags. Change them afterwards if need be: set `follow`, say. */
-shunt_status shunt_cli_source_init(shunt_cli_source *source, const shunt_args *args, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cli_source_init(shunt_cli_source *source, const shunt_args *args, shunt_error *err);
 
 /* Opens the first operand, unless `cluster` is already set, and gives the router its settings. */
-shunt_status shunt_cli_source_open(shunt_cli_source *source, const shunt_args *args, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cli_source_open(shunt_cli_source *source, const shunt_args *args, shunt_error *err);
 
-shunt_status shunt_cli_source_load(shunt_cli_source *source, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cli_source_load(shunt_cli_source *source, shunt_error *err);
 
 /* Replaces `snapshot` with the newest. */
-shunt_status shunt_cli_source_refresh(shunt_cli_source *source, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cli_source_refresh(shunt_cli_source *source, shunt_error *err);
 
 void shunt_cli_source_fini(shunt_cli_source *source);
 
 /* Reads shunt_query_flags. `now_ms` is left to the caller. */
-shunt_status shunt_cli_route_options(const shunt_args *args, shunt_route_options *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cli_route_options(const shunt_args *args, shunt_route_options *out,
+                                                      shunt_error *err);
 
 /* For `options.log` in a command that runs for long: lines with the time, in place of warnings. */
 void shunt_cli_log_with_time(shunt_log_level level, const char *message);

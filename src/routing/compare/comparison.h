@@ -30,7 +30,7 @@ typedef struct shunt_comparison {
 } shunt_comparison;
 
 /* Errors: the cluster or the broker cannot be read, the view went stale, or a query cannot be routed. */
-shunt_status shunt_comparison_run(shunt_comparison *c, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_comparison_run(shunt_comparison *c, shunt_error *err);
 
 void shunt_comparison_fini(shunt_comparison *c);
 

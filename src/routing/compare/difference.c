@@ -155,7 +155,7 @@ static shunt_status judge(shunt_differences *found, sides *s, shunt_error *err)
     const shunt_comparand *what = s->what;
     shunt_error ours = {0};
     shunt_error theirs = {0};
-    shunt_picks_of_broker(&s->theirs, what->broker, shunt_table_name(what->table), what->sql, &theirs);
+    theirs.status = shunt_picks_of_broker(&s->theirs, what->broker, shunt_table_name(what->table), what->sql, &theirs);
     if (theirs.status != SHUNT_OK && theirs.status != SHUNT_ERR_NOT_FOUND && theirs.status != SHUNT_ERR_INVALID) {
         return shunt_fail(err, theirs.status, "%s", theirs.message);
     }

@@ -45,7 +45,8 @@ typedef struct shunt_comparand {
 } shunt_comparand;
 
 /* Asks the broker, and adds what differs. Errors: the broker cannot be asked. */
-shunt_status shunt_differences_find(shunt_differences *found, const shunt_comparand *what, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_differences_find(shunt_differences *found, const shunt_comparand *what,
+                                                     shunt_error *err);
 
 bool shunt_differences_any(const shunt_differences *found);
 void shunt_differences_fini(shunt_differences *found);

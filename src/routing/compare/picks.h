@@ -34,15 +34,17 @@ typedef struct shunt_picks {
 } shunt_picks;
 
 /* Both take a physical table, and a query on it or NULL for all of it. Errors: those of routing. */
-shunt_status shunt_picks_of_snapshot(shunt_picks *picks, const shunt_snapshot *snapshot, const shunt_table *table,
-                                     const char *sql, int64_t now_ms, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_picks_of_snapshot(shunt_picks *picks, const shunt_snapshot *snapshot,
+                                                      const shunt_table *table, const char *sql, int64_t now_ms,
+                                                      shunt_error *err);
 
 /* Errors: SHUNT_ERR_NOT_FOUND and SHUNT_ERR_INVALID if the broker answers 404 and 500; others if it cannot be asked. */
-shunt_status shunt_picks_of_broker(shunt_picks *picks, shunt_http_client *broker, const char *table, const char *sql,
-                                   shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_picks_of_broker(shunt_picks *picks, shunt_http_client *broker, const char *table,
+                                                    const char *sql, shunt_error *err);
 
 /* The broker's time boundary; empty if it has none. Errors: as above, but for SHUNT_ERR_NOT_FOUND. */
-shunt_status shunt_boundary_of_broker(shunt_http_client *broker, const char *table, shunt_buf *value, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_boundary_of_broker(shunt_http_client *broker, const char *table, shunt_buf *value,
+                                                       shunt_error *err);
 
 bool shunt_picked_as_required(const shunt_picked_segment *segment, const char *server);
 

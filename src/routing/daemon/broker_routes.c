@@ -45,8 +45,8 @@ static void answer_table(shunt_http_request *request, void *observer, bool with_
     shunt_route_options options = next_options(call);
     shunt_status status =
         shunt_qualify_table(shunt_http_path_part(request, 0), shunt_http_header(request, "database"), name, &err);
-    if (status == SHUNT_OK) {
-        shunt_find_tables(call->snapshot, name, NULL, &tables, NULL);
+    if (status == SHUNT_OK && shunt_find_tables(call->snapshot, name, NULL, &tables, NULL) == SHUNT_ERR_NO_MEMORY) {
+        status = shunt_fail_memory(&err); /* a broker answers for an unknown table with an empty object */
     }
     size_t routed = 0;
     for (size_t i = 0; i < tables.count && status == SHUNT_OK; i++) {

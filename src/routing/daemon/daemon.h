@@ -18,6 +18,7 @@ typedef struct shunt_observer_options {
 
 /* Listens, loads the cluster, which may have any source, and serves it until SIGTERM, SIGINT or shunt_cluster_stop().
  * Errors: those of listening, loading and following. */
-shunt_status shunt_observer_run(shunt_cluster *cluster, const shunt_observer_options *options, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_observer_run(shunt_cluster *cluster, const shunt_observer_options *options,
+                                                 shunt_error *err);
 
 #endif

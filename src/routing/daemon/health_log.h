@@ -18,8 +18,8 @@ typedef struct shunt_health_point {
     bool has_gauges;
 } shunt_health_point;
 
-shunt_status shunt_health_log_new(struct event_base *base, shunt_cluster *cluster, shunt_health_log **out,
-                                  shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_health_log_new(struct event_base *base, shunt_cluster *cluster,
+                                                   shunt_health_log **out, shunt_error *err);
 
 /* NULL is allowed. */
 void shunt_health_log_free(shunt_health_log *log);

@@ -42,7 +42,7 @@ typedef struct shunt_call {
 shunt_call *shunt_call_begin(shunt_http_request *request, void *observer);
 
 /* A route that lasts as long as the call; `index` is 0 or 1. */
-shunt_status shunt_call_route(shunt_call *call, size_t index, shunt_route **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_call_route(shunt_call *call, size_t index, shunt_route **out, shunt_error *err);
 
 /* Adds {"snapshot":7,"ageSeconds":0.4,"stale":false,"cause":null} to the answer. */
 void shunt_call_add_view(shunt_call *call);
@@ -62,9 +62,11 @@ void shunt_call_finish(shunt_call *call, shunt_status status, const shunt_error 
 const char *shunt_call_database(const shunt_call *call);
 
 /* Reads a parameter that is a whole number from 0 to `max`, and leaves *out alone if it is not there. */
-shunt_status shunt_call_number(const shunt_call *call, const char *name, int64_t max, int64_t *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_call_number(const shunt_call *call, const char *name, int64_t max, int64_t *out,
+                                                shunt_error *err);
 
 /* The request id, the database and the cluster's clock. */
-shunt_status shunt_call_route_options(const shunt_call *call, shunt_route_options *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_call_route_options(const shunt_call *call, shunt_route_options *out,
+                                                       shunt_error *err);
 
 #endif

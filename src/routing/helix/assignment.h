@@ -72,8 +72,9 @@ typedef struct shunt_assignment_delta {
 } shunt_assignment_delta;
 
 /* On success `last` stands for these bytes; on failure it is unchanged. Free delta->entries either way. */
-shunt_status shunt_assignment_read(shunt_assignment *last, const void *bytes, size_t len,
-                                   const shunt_interner *interner, shunt_assignment_delta *delta, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_assignment_read(shunt_assignment *last, const void *bytes, size_t len,
+                                                    const shunt_interner *interner, shunt_assignment_delta *delta,
+                                                    shunt_error *err);
 
 void shunt_assignment_fini(shunt_assignment *assignment);
 

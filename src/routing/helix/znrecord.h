@@ -44,8 +44,8 @@ typedef struct shunt_znrecord {
 } shunt_znrecord;
 
 /* The record lives in the arena. Errors give the offset in the inflated text. */
-shunt_status shunt_znrecord_parse(const void *bytes, size_t len, shunt_arena *arena, shunt_znrecord *out,
-                                  shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_znrecord_parse(const void *bytes, size_t len, shunt_arena *arena,
+                                                   shunt_znrecord *out, shunt_error *err);
 
 /* Equal for records with the same simple and list fields, however they are spelled. */
 shunt_digest shunt_znrecord_digest(const shunt_znrecord *record);

@@ -44,13 +44,13 @@ void shunt_answer_status(shunt_answer *answer, const shunt_table *table);
 void shunt_answer_all_statuses(shunt_answer *answer);
 
 /* {"table":"t_OFFLINE","invalidSegments":[],"partitions":{...}}. On failure, write nothing of the answer. */
-shunt_status shunt_answer_partitions(shunt_answer *answer, const shunt_table *table, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_answer_partitions(shunt_answer *answer, const shunt_table *table, shunt_error *err);
 
 /* Appends the next piece, of about SHUNT_HTTP_PIECE_BYTES, and returns whether there is more. */
 bool shunt_answer_write(shunt_answer *answer, shunt_buf *out);
 
 /* Writes all of it and a newline, then does as shunt_answer_fini(). */
-shunt_status shunt_answer_print(shunt_answer *answer, FILE *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_answer_print(shunt_answer *answer, FILE *out, shunt_error *err);
 
 /* Leaves an empty answer about the same snapshot. */
 void shunt_answer_fini(shunt_answer *answer);
@@ -69,6 +69,6 @@ static inline shunt_table_state shunt_state_of(const shunt_table *table)
 void shunt_write_time_boundary(shunt_buf *out, const shunt_table_state *state);
 
 /* Fails with SHUNT_ERR_UNAVAILABLE, and says why, if the table has no routing. */
-shunt_status shunt_check_routed(const shunt_table *table, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_check_routed(const shunt_table *table, shunt_error *err);
 
 #endif

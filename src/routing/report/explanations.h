@@ -21,7 +21,8 @@ typedef struct shunt_explanations {
 } shunt_explanations;
 
 /* Errors: those of shunt/advice.h and shunt_find_tables(); SHUNT_ERR_INVALID if the query does not read the table. */
-shunt_status shunt_explain(shunt_advice *advice, const shunt_snapshot *snapshot, const shunt_explain_request *request,
-                           shunt_explanations *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_explain(shunt_advice *advice, const shunt_snapshot *snapshot,
+                                            const shunt_explain_request *request, shunt_explanations *out,
+                                            shunt_error *err);
 
 #endif

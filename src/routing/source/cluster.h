@@ -43,12 +43,14 @@ typedef struct shunt_cluster_options {
 } shunt_cluster_options;
 
 /* `source` is a zk:// address, a cluster directory or a history. Nothing is read yet. */
-shunt_status shunt_cluster_open(const char *source, const shunt_cluster_options *options, shunt_cluster **out,
-                                shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_open(const char *source, const shunt_cluster_options *options,
+                                                 shunt_cluster **out, shunt_error *err);
 
 /* A table as the controller's REST API describes it, with what shunt_rest_assumptions says in place of the rest. */
-shunt_status shunt_cluster_open_rest(const char *table, const char *ideal_state_file, const char *external_view_file,
-                                     const shunt_cluster_options *options, shunt_cluster **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_open_rest(const char *table, const char *ideal_state_file,
+                                                      const char *external_view_file,
+                                                      const shunt_cluster_options *options, shunt_cluster **out,
+                                                      shunt_error *err);
 
 extern const char *const shunt_rest_assumptions[]; /* ends with NULL */
 
@@ -60,11 +62,11 @@ shunt_router *shunt_cluster_router(shunt_cluster *cluster);
 
 /* Reads the whole cluster, and publishes the first snapshot. Errors: SHUNT_ERR_NOT_FOUND, with the nearest name, if the
  * cluster lacks one of `tables` and is not being followed. */
-shunt_status shunt_cluster_load(shunt_cluster *cluster, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_load(shunt_cluster *cluster, shunt_error *err);
 
 /* Waits at most about `wait_ms` for a change or a timer, and applies it. It may return early with nothing new.
  * An error means that it cannot go on at all. */
-shunt_status shunt_cluster_follow(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_follow(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
 
 /* Whether the source can change once it is loaded. */
 bool shunt_cluster_is_live(const shunt_cluster *cluster);

@@ -144,7 +144,7 @@ static const char *name_by_id(walk *w, const char *folder, shunt_str line)
         }
         shunt_scanner_skip(&scanner);
     }
-    (void)shunt_scanner_finish(&scanner);
+    shunt_scanner_fini(&scanner);
     return path;
 }
 

@@ -10,7 +10,8 @@ typedef struct shunt_saved {
 } shunt_saved;
 
 /* Writes a cluster directory. It appears under its name only when it is whole. */
-shunt_status shunt_cluster_dump(shunt_cluster *cluster, const char *directory, shunt_saved *saved, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_dump(shunt_cluster *cluster, const char *directory, shunt_saved *saved,
+                                                 shunt_error *err);
 
 typedef struct shunt_recording {
     const char *file; /* large znodes go beside it, in <file>.blobs/ */
@@ -20,7 +21,7 @@ typedef struct shunt_recording {
 } shunt_recording;
 
 /* Writes a history until a limit or shunt_cluster_stop(). However it ends, the file ends with a whole update. */
-shunt_status shunt_cluster_record(shunt_cluster *cluster, const shunt_recording *recording, shunt_saved *saved,
-                                  shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_record(shunt_cluster *cluster, const shunt_recording *recording,
+                                                   shunt_saved *saved, shunt_error *err);
 
 #endif

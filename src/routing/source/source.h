@@ -22,8 +22,8 @@ typedef struct shunt_source {
 } shunt_source;
 
 /* Takes over the source, even if it fails. `options` may be NULL. */
-shunt_status shunt_cluster_new(shunt_source source, const shunt_cluster_options *options, shunt_cluster **out,
-                               shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_new(shunt_source source, const shunt_cluster_options *options,
+                                                shunt_cluster **out, shunt_error *err);
 
 const shunt_cluster_options *shunt_cluster_get_options(const shunt_cluster *cluster);
 
@@ -33,23 +33,24 @@ bool shunt_cluster_wants(shunt_cluster *cluster, const char *path);
 /* Marks the start of an update, so that the wait for its first znode counts as fetching. Optional. */
 void shunt_cluster_begin(shunt_cluster *cluster);
 
-shunt_status shunt_cluster_put(shunt_cluster *cluster, const char *path, shunt_str bytes, shunt_error *err);
-shunt_status shunt_cluster_put_unreadable(shunt_cluster *cluster, const char *path, const char *cause,
-                                          shunt_error *err);
-shunt_status shunt_cluster_delete(shunt_cluster *cluster, const char *path, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_put(shunt_cluster *cluster, const char *path, shunt_str bytes,
+                                                shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_put_unreadable(shunt_cluster *cluster, const char *path, const char *cause,
+                                                           shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_delete(shunt_cluster *cluster, const char *path, shunt_error *err);
 
 /* Publishes at the cluster's time. Errors: also those of `read_metadata`. */
-shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err);
 
 /* From now on the clock stands at this time, and no longer follows the system's. */
 void shunt_cluster_set_clock(shunt_cluster *cluster, int64_t epoch_ms);
 
 /* Sleeps for at most `wait_ms`, or until shunt_cluster_stop(). Errors: SHUNT_ERR_UNAVAILABLE once stopped. */
-shunt_status shunt_cluster_wait(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_wait(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
 
 /* The same, or until a descriptor is ready. */
-shunt_status shunt_cluster_wait_for(shunt_cluster *cluster, struct pollfd *descriptor, int64_t wait_ms,
-                                    shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_cluster_wait_for(shunt_cluster *cluster, struct pollfd *descriptor, int64_t wait_ms,
+                                                     shunt_error *err);
 
 /* Says that the newest snapshot holds every change made before this time on the steady clock. A source that has said
  * so once must go on saying so, or its view becomes stale. */
@@ -65,7 +66,7 @@ void shunt_cluster_progress(const shunt_cluster *cluster, const char *what, uint
 /* The adapters behind shunt_cluster_open(). They borrow the text. */
 shunt_source shunt_directory_source(const char *path);
 shunt_source shunt_history_source(const char *path);
-shunt_status shunt_zookeeper_source(const char *address, const shunt_cluster_options *options, shunt_source *out,
-                                    shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zookeeper_source(const char *address, const shunt_cluster_options *options,
+                                                     shunt_source *out, shunt_error *err);
 
 #endif

@@ -15,11 +15,12 @@ typedef struct shunt_zk_address {
 } shunt_zk_address;
 
 /* Errors: SHUNT_ERR_INVALID. With hosts but no cluster it succeeds, and `root` is empty. */
-shunt_status shunt_zk_address_parse(const char *text, shunt_zk_address *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zk_address_parse(const char *text, shunt_zk_address *out, shunt_error *err);
 
 /* Lists the hosts' numeric addresses as the client takes them. One name that does not resolve must not keep us from
  * the other servers, so it fails, with SHUNT_ERR_UNAVAILABLE, only if none does. */
-shunt_status shunt_zk_address_resolve(const shunt_zk_address *address, shunt_buf *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zk_address_resolve(const shunt_zk_address *address, shunt_buf *out,
+                                                       shunt_error *err);
 
 /* Tries a plain connection to each of those, since the client does not say why it has none. Returns 0 if any is
  * accepted, ETIMEDOUT if any is still undecided after a second, and otherwise an errno. */

@@ -21,10 +21,10 @@ void shunt_mirror_free(shunt_mirror *mirror);
 
 /* Starts on a new session: checks that the server is not behind what was already read, then sets the watches again and
  * puts what changed. Errors: SHUNT_ERR_NOT_FOUND if a folder of every cluster is missing; SHUNT_ERR_DENIED. */
-shunt_status shunt_mirror_attach(shunt_mirror *mirror, shunt_zk_session *session, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_mirror_attach(shunt_mirror *mirror, shunt_zk_session *session, shunt_error *err);
 
 /* Queues a read for each watch that has fired. */
-shunt_status shunt_mirror_take_events(shunt_mirror *mirror, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_mirror_take_events(shunt_mirror *mirror, shunt_error *err);
 
 /* Queues checks of the unwatched segments whose turn has come, and of znodes that were denied. Returns when to call it
  * again, on the steady clock. */
@@ -33,17 +33,17 @@ int64_t shunt_mirror_sweep(shunt_mirror *mirror, int64_t now_ms);
 bool shunt_mirror_has_reads(const shunt_mirror *mirror);
 
 /* Does the queued reads, and what follows from them. Errors: as for shunt_mirror_attach(). */
-shunt_status shunt_mirror_read(shunt_mirror *mirror, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_mirror_read(shunt_mirror *mirror, shunt_error *err);
 
 /* Whether anything was put or deleted since the last call. */
 bool shunt_mirror_take_changed(shunt_mirror *mirror);
 
 /* Puts the metadata of these segments, and follows it from then on. */
-shunt_status shunt_mirror_read_segments(shunt_mirror *mirror, const char *table, const char *const *segments,
-                                        size_t count, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_mirror_read_segments(shunt_mirror *mirror, const char *table,
+                                                         const char *const *segments, size_t count, shunt_error *err);
 
 /* Likewise for every segment of every table that is not followed yet. */
-shunt_status shunt_mirror_read_all_segments(shunt_mirror *mirror, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_mirror_read_all_segments(shunt_mirror *mirror, shunt_error *err);
 
 /* Fills in the watches and the sweep. */
 void shunt_mirror_get_stats(const shunt_mirror *mirror, shunt_zookeeper_stats *stats);

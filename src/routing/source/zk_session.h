@@ -33,28 +33,29 @@ typedef struct shunt_zk_reply {
 } shunt_zk_reply;
 
 /* `login` may be NULL. Requests and bytes are added to `stats`. Errors say why there is no connection. */
-shunt_status shunt_zk_open(shunt_cluster *cluster, const shunt_zk_address *address, const char *login,
-                           shunt_zookeeper_stats *stats, shunt_zk_session **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zk_open(shunt_cluster *cluster, const shunt_zk_address *address, const char *login,
+                                            shunt_zookeeper_stats *stats, shunt_zk_session **out, shunt_error *err);
 
 /* NULL is allowed. */
 void shunt_zk_close(shunt_zk_session *session);
 
 /* At most SHUNT_ZK_WINDOW requests may await their replies, which come in order. */
-shunt_status shunt_zk_send(shunt_zk_session *session, shunt_zk_op op, const char *path, bool watch, shunt_error *err);
-shunt_status shunt_zk_receive(shunt_zk_session *session, shunt_zk_reply *reply, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zk_send(shunt_zk_session *session, shunt_zk_op op, const char *path, bool watch,
+                                            shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zk_receive(shunt_zk_session *session, shunt_zk_reply *reply, shunt_error *err);
 
 /* Both in one, without a watch, when nothing else is in flight. */
-shunt_status shunt_zk_ask(shunt_zk_session *session, shunt_zk_op op, const char *path, shunt_zk_reply *reply,
-                          shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zk_ask(shunt_zk_session *session, shunt_zk_op op, const char *path,
+                                           shunt_zk_reply *reply, shunt_error *err);
 
 /* Waits at most `wait_ms` for an event, and keeps the session alive. Errors: only that the cluster was stopped. */
-shunt_status shunt_zk_wait(shunt_zk_session *session, int64_t wait_ms, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zk_wait(shunt_zk_session *session, int64_t wait_ms, shunt_error *err);
 
 /* Replaces `paths` with those whose watches have fired, each followed by a NUL. An event is here before any reply that
  * shows a later change. */
-shunt_status shunt_zk_take_events(shunt_zk_session *session, shunt_buf *paths, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zk_take_events(shunt_zk_session *session, shunt_buf *paths, shunt_error *err);
 
 /* Fails with the reason why `root` holds no cluster, and names the clusters that the server does hold. */
-shunt_status shunt_zk_fail_no_cluster(shunt_zk_session *session, const char *root, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_zk_fail_no_cluster(shunt_zk_session *session, const char *root, shunt_error *err);
 
 #endif

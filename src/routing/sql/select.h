@@ -30,9 +30,10 @@ typedef struct shunt_select {
     bool limit_zero;
 } shunt_select;
 
-shunt_status shunt_select_parse(shunt_str text, shunt_arena *arena, shunt_select *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_select_parse(shunt_str text, shunt_arena *arena, shunt_select *out,
+                                                 shunt_error *err);
 
 /* Parses text that is one expression. */
-shunt_status shunt_expr_parse(shunt_str text, shunt_arena *arena, shunt_expr **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_expr_parse(shunt_str text, shunt_arena *arena, shunt_expr **out, shunt_error *err);
 
 #endif

@@ -11,12 +11,12 @@ typedef struct shunt_date_pattern shunt_date_pattern;
 
 /* `zone` is the one that the pattern will be used with. The pattern lives in the arena.
  * Errors: SHUNT_ERR_INVALID where Joda refuses it too; SHUNT_ERR_UNSUPPORTED, naming the letters; SHUNT_ERR_TOO_BIG. */
-shunt_status shunt_date_pattern_compile(shunt_str text, const shunt_zone *zone, shunt_arena *arena,
-                                        const shunt_date_pattern **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_date_pattern_compile(shunt_str text, const shunt_zone *zone, shunt_arena *arena,
+                                                         const shunt_date_pattern **out, shunt_error *err);
 
 /* In both, a NULL pattern is ISO-8601. Errors: SHUNT_ERR_INVALID. */
-shunt_status shunt_date_pattern_read(const shunt_date_pattern *pattern, const shunt_zone *zone, shunt_str text,
-                                     int64_t *ms, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_date_pattern_read(const shunt_date_pattern *pattern, const shunt_zone *zone,
+                                                      shunt_str text, int64_t *ms, shunt_error *err);
 void shunt_date_pattern_write(const shunt_date_pattern *pattern, const shunt_zone *zone, int64_t ms, shunt_buf *out);
 
 #endif

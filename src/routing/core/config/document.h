@@ -38,7 +38,7 @@ void *shunt_document_alloc(shunt_document *document, size_t count, size_t item_s
 /* A NUL-terminated copy in the arena; absent, and the document has failed, if memory ran out. */
 shunt_str shunt_document_copy(shunt_document *document, shunt_str text);
 
-shunt_status shunt_document_close(shunt_document *document);
+SHUNT_MUST_CHECK shunt_status shunt_document_close(shunt_document *document);
 
 /* Fails the document with "<path>: <message>". */
 void shunt_member_fail(shunt_member member, shunt_status status, const char *format, ...) SHUNT_PRINTF(3, 4);

@@ -18,7 +18,7 @@ typedef struct shunt_logical_table {
 } shunt_logical_table;
 
 /* The config lives in the arena, and keeps nothing of the record. */
-shunt_status shunt_logical_table_parse(const shunt_znrecord *record, shunt_arena *arena,
-                                       const shunt_logical_table **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_logical_table_parse(const shunt_znrecord *record, shunt_arena *arena,
+                                                        const shunt_logical_table **out, shunt_error *err);
 
 #endif

@@ -9,8 +9,9 @@ typedef struct shunt_partition_function shunt_partition_function;
 
 /* Makes a function in the arena. `settings` is its functionConfig.
  * Errors: SHUNT_ERR_UNSUPPORTED for an unknown name; SHUNT_ERR_INVALID for a bad count or setting. */
-shunt_status shunt_partition_function_make(shunt_str name, int32_t count, shunt_fields settings, shunt_arena *arena,
-                                           const shunt_partition_function **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_partition_function_make(shunt_str name, int32_t count, shunt_fields settings,
+                                                            shunt_arena *arena, const shunt_partition_function **out,
+                                                            shunt_error *err);
 
 /* A function holds no pointers: an aligned copy of these bytes is the function, and equal functions have equal bytes.
  */
@@ -22,8 +23,8 @@ int32_t shunt_partition_function_count(const shunt_partition_function *function)
 
 /* The partition of a value's text; under the NO_OP normalizer it may be any number. Allocates nothing.
  * Errors: SHUNT_ERR_INVALID if the function rejects the text. */
-shunt_status shunt_partition_function_apply(const shunt_partition_function *function, shunt_str text,
-                                            int32_t *partition, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_partition_function_apply(const shunt_partition_function *function, shunt_str text,
+                                                             int32_t *partition, shunt_error *err);
 
 /* Whether they have the same canonical name and partition count, whatever their settings. */
 bool shunt_partition_function_alike(const shunt_partition_function *a, const shunt_partition_function *b);

@@ -51,8 +51,9 @@ typedef struct shunt_table_config {
 /* The config lives in the arena, and keeps nothing of the record.
  * Errors: SHUNT_ERR_UNSUPPORTED for a custom selector class; SHUNT_ERR_TOO_BIG; others where Pinot cannot read the
  * config either. */
-shunt_status shunt_table_config_parse(const shunt_znrecord *record, shunt_side side, shunt_arena *arena,
-                                      const shunt_table_config **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_table_config_parse(const shunt_znrecord *record, shunt_side side,
+                                                       shunt_arena *arena, const shunt_table_config **out,
+                                                       shunt_error *err);
 
 /* Reads the simple field "query", which table configs and logical tables share. */
 struct shunt_document;

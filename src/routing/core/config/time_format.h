@@ -32,11 +32,12 @@ typedef struct shunt_time_format {
 } shunt_time_format;
 
 /* Reads either spelling, "1:DAYS:EPOCH" or "EPOCH|DAYS". What the format points to lives in the arena. */
-shunt_status shunt_time_format_parse(shunt_str text, shunt_arena *arena, shunt_time_format *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_time_format_parse(shunt_str text, shunt_arena *arena, shunt_time_format *out,
+                                                      shunt_error *err);
 
 /* `local` is the zone of TIMESTAMP text without an offset. Errors: SHUNT_ERR_INVALID. Allocates nothing. */
-shunt_status shunt_time_to_ms(const shunt_time_format *format, const shunt_zone *local, shunt_str text, int64_t *ms,
-                              shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_time_to_ms(const shunt_time_format *format, const shunt_zone *local, shunt_str text,
+                                               int64_t *ms, shunt_error *err);
 
 /* Appends the text for an instant. */
 void shunt_time_to_text(const shunt_time_format *format, const shunt_zone *local, int64_t ms, shunt_buf *out);

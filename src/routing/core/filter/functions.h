@@ -34,18 +34,19 @@ extern const shunt_function shunt_math_functions[], shunt_text_functions[], shun
 const shunt_function *shunt_function_find(shunt_str name, size_t argument_count);
 
 /* Converts an argument to the type that a letter of `parameters` names. */
-shunt_status shunt_call_convert(shunt_function_call *call, const shunt_expr *value, char type, shunt_expr *out);
+SHUNT_MUST_CHECK shunt_status shunt_call_convert(shunt_function_call *call, const shunt_expr *value, char type,
+                                                 shunt_expr *out);
 
 /* SHUNT_ERR_UNSUPPORTED where shunt_rewriter_charge() says no. */
-shunt_status shunt_call_charge(shunt_function_call *call, size_t bytes);
+SHUNT_MUST_CHECK shunt_status shunt_call_charge(shunt_function_call *call, size_t bytes);
 
 /* Makes the result a string of `len` bytes, which the caller then writes at *bytes. */
-shunt_status shunt_call_reserve(shunt_function_call *call, size_t len, char **bytes);
+SHUNT_MUST_CHECK shunt_status shunt_call_reserve(shunt_function_call *call, size_t len, char **bytes);
 
 /* Makes the result a copy of the text. */
-shunt_status shunt_call_return_text(shunt_function_call *call, shunt_str text);
+SHUNT_MUST_CHECK shunt_status shunt_call_return_text(shunt_function_call *call, shunt_str text);
 
-static inline shunt_status shunt_call_return(shunt_function_call *call, shunt_expr result)
+static inline SHUNT_MUST_CHECK shunt_status shunt_call_return(shunt_function_call *call, shunt_expr result)
 {
     call->result = result;
     return SHUNT_OK;

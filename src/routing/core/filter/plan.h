@@ -29,13 +29,13 @@ typedef struct shunt_plan_target {
 } shunt_plan_target;
 
 /* Leaves the query as it is, so that it serves each of its tables. */
-shunt_status shunt_plan_make(const shunt_query_context *context, const shunt_query *query,
-                             const shunt_plan_target *target, shunt_plan *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_plan_make(const shunt_query_context *context, const shunt_query *query,
+                                              const shunt_plan_target *target, shunt_plan *out, shunt_error *err);
 
 /* For a filter that needs no rewriting. It and the schema may be NULL. */
-shunt_status shunt_plan_as_given(const shunt_query_context *context, const shunt_expr *filter,
-                                 const shunt_table_config *config, const shunt_schema *schema, shunt_plan *out,
-                                 shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_plan_as_given(const shunt_query_context *context, const shunt_expr *filter,
+                                                  const shunt_table_config *config, const shunt_schema *schema,
+                                                  shunt_plan *out, shunt_error *err);
 
 typedef struct shunt_partition_ids {
     bool all;
@@ -45,13 +45,13 @@ typedef struct shunt_partition_ids {
 
 /* Among the segments that hold exactly one partition of `column` under `function`: the partitions that the filter can
  * match. Predicates on other columns count as true, so this is exact if `key_columns` has no other bit. */
-shunt_status shunt_key_filter_partitions(shunt_key_filter *keys, size_t column,
-                                         const shunt_partition_function *function, shunt_partition_ids *out,
-                                         shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_key_filter_partitions(shunt_key_filter *keys, size_t column,
+                                                          const shunt_partition_function *function,
+                                                          shunt_partition_ids *out, shunt_error *err);
 
 /* Judges one segment. A column that the set lacks, or whose function is not trusted, matches; so does a NULL set. Each
  * value is hashed once for each distinct function, however many segments are judged. */
-shunt_status shunt_key_filter_matches(shunt_key_filter *keys, const shunt_partition_set *set, bool *out,
-                                      shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_key_filter_matches(shunt_key_filter *keys, const shunt_partition_set *set,
+                                                       bool *out, shunt_error *err);
 
 #endif

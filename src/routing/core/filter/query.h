@@ -26,11 +26,12 @@ typedef struct shunt_query {
 } shunt_query;
 
 /* Parses the SQL, checks the options, and applies the rewrites that need no schema. */
-shunt_status shunt_query_parse(const shunt_query_context *context, shunt_str sql, shunt_query *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_query_parse(const shunt_query_context *context, shunt_str sql, shunt_query *out,
+                                                shunt_error *err);
 
 /* Resolves column names and applies the rewrites that need their types. `raw_name` is the table's stored name, without
  * type suffix. With no schema, names stay as written. Errors: SHUNT_ERR_INVALID for an unknown column. */
-shunt_status shunt_query_resolve(const shunt_query_context *context, shunt_query *query, shunt_str raw_name,
-                                 const shunt_schema *schema, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_query_resolve(const shunt_query_context *context, shunt_query *query,
+                                                  shunt_str raw_name, const shunt_schema *schema, shunt_error *err);
 
 #endif

@@ -15,17 +15,18 @@ typedef struct shunt_pick_request {
 
 /* Puts each selected segment that the empty pruner keeps into one bucket. `arena` is for scratch memory.
  * Errors: SHUNT_ERR_UNAVAILABLE if the multi-stage selector finds no replica group. */
-shunt_status shunt_pick(const shunt_pick_request *request, shunt_selection *selection, shunt_arena *arena,
-                        shunt_buckets *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_pick(const shunt_pick_request *request, shunt_selection *selection,
+                                         shunt_arena *arena, shunt_buckets *out, shunt_error *err);
 
 /* The multi-stage selector, for shunt_pick(). It tries replica groups from `preferred` on, cyclically. */
-shunt_status shunt_pick_by_partition(const shunt_pick_request *request, uint32_t preferred, const shunt_ids *segments,
-                                     shunt_arena *arena, shunt_buckets *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_pick_by_partition(const shunt_pick_request *request, uint32_t preferred,
+                                                      const shunt_ids *segments, shunt_arena *arena, shunt_buckets *out,
+                                                      shunt_error *err);
 
 /* Whether that selector could route the whole table if the servers marked in `stopped`, which may be NULL, were no
  * candidates. Errors: as for shunt_pick(). */
-shunt_status shunt_check_replica_groups(const shunt_table *table, const bool *stopped, shunt_arena *arena,
-                                        shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_check_replica_groups(const shunt_table *table, const bool *stopped,
+                                                         shunt_arena *arena, shunt_error *err);
 
 /* The slot that decides a server's instance partition; NULL if it has none, and so is never picked. */
 const struct shunt_instance_slot *shunt_find_instance_slot(const shunt_instance_partitions *layout, uint32_t server);

@@ -16,12 +16,12 @@ typedef struct shunt_prepared {
 /* The caller's options, which may be NULL, with zeros for the members that its version lacks. */
 shunt_route_options shunt_route_options_complete(const shunt_route_options *given);
 
-shunt_status shunt_prepare(const shunt_state *state, shunt_str sql, const shunt_route_options *options,
-                           shunt_arena *arena, shunt_prepared *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_prepare(const shunt_state *state, shunt_str sql, const shunt_route_options *options,
+                                            shunt_arena *arena, shunt_prepared *out, shunt_error *err);
 
 /* The plan for one of its tables. */
-shunt_status shunt_prepared_plan(const shunt_prepared *prepared, const shunt_table *table, shunt_plan *out,
-                                 shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_prepared_plan(const shunt_prepared *prepared, const shunt_table *table,
+                                                  shunt_plan *out, shunt_error *err);
 
 /* Which of a table's views a sampler's name stands for. One that is absent or unknown means the whole table. */
 size_t shunt_table_find_view(const shunt_table *table, shunt_str sampler);

@@ -13,8 +13,8 @@ typedef struct shunt_selection {
 } shunt_selection;
 
 /* Selects from one of the table's views. `out` keeps its memory from call to call. */
-shunt_status shunt_prune(const shunt_table *table, size_t view, const shunt_plan *plan, shunt_selection *out,
-                         shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_prune(const shunt_table *table, size_t view, const shunt_plan *plan,
+                                          shunt_selection *out, shunt_error *err);
 
 /* Whether a view has so many placements that they do not stay in the cache, as when it was placed at random. */
 static inline bool shunt_view_is_scattered(const shunt_view *view)

@@ -14,16 +14,18 @@ typedef struct shunt_query_tables {
 } shunt_query_tables;
 
 /* `database` may be absent. The list lives in the arena. */
-shunt_status shunt_query_tables_find(const shunt_state *state, shunt_str name, shunt_str database, shunt_arena *arena,
-                                     shunt_query_tables *out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_query_tables_find(const shunt_state *state, shunt_str name, shunt_str database,
+                                                      shunt_arena *arena, shunt_query_tables *out, shunt_error *err);
 
 /* A listed table by its exact name, or NULL. */
 const shunt_table *shunt_state_find_table(const shunt_state *state, shunt_str name);
 
 /* Fails with SHUNT_ERR_NOT_FOUND, naming the nearest table: with its type suffix if `physical`. */
-shunt_status shunt_fail_unknown_table(const shunt_state *state, shunt_str name, bool physical, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_fail_unknown_table(const shunt_state *state, shunt_str name, bool physical,
+                                                       shunt_error *err);
 
 /* Fails with SHUNT_ERR_UNAVAILABLE, saying why, if the table has no routing or is disabled. */
-shunt_status shunt_table_check_routable(const shunt_table *table, bool even_disabled, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_table_check_routable(const shunt_table *table, bool even_disabled,
+                                                         shunt_error *err);
 
 #endif

@@ -30,8 +30,9 @@ uint32_t shunt_name_table_find(const shunt_name_table *table, shunt_str name);
 
 /* Adds a name that is not there. `kind` and `max_count` are for the errors: a name that is too long or holds a NUL, or
  * one name too many. */
-shunt_status shunt_name_table_add(shunt_store *store, shunt_name_table *table, shunt_str name, const char *kind,
-                                  uint32_t max_count, uint32_t *id, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_name_table_add(shunt_store *store, shunt_name_table *table, shunt_str name,
+                                                   const char *kind, uint32_t max_count, uint32_t *id,
+                                                   shunt_error *err);
 
 /* False if memory ran out. */
 bool shunt_name_table_remove(shunt_store *store, shunt_name_table *table, uint32_t id);

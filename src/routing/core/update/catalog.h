@@ -30,25 +30,26 @@ typedef struct shunt_catalog {
 } shunt_catalog;
 
 /* Finds or makes the family of a raw name, and marks it for the next commit. */
-shunt_status shunt_catalog_open_family(shunt_draft *draft, shunt_catalog *catalog, shunt_str name,
-                                       shunt_family_draft **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_catalog_open_family(shunt_draft *draft, shunt_catalog *catalog, shunt_str name,
+                                                        shunt_family_draft **out, shunt_error *err);
 
 /* The same for one of its tables. */
-shunt_status shunt_catalog_open_table(shunt_draft *draft, shunt_catalog *catalog, shunt_str name, shunt_side side,
-                                      shunt_table_draft **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_catalog_open_table(shunt_draft *draft, shunt_catalog *catalog, shunt_str name,
+                                                       shunt_side side, shunt_table_draft **out, shunt_error *err);
 
 /* Each stages a znode; `record` is NULL for its removal. */
-shunt_status shunt_catalog_stage_schema(shunt_draft *draft, shunt_family_draft *family, const shunt_znrecord *record,
-                                        shunt_error *err);
-shunt_status shunt_catalog_stage_logical(shunt_draft *draft, shunt_catalog *catalog, shunt_family_draft *family,
-                                         const shunt_znrecord *record, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_catalog_stage_schema(shunt_draft *draft, shunt_family_draft *family,
+                                                         const shunt_znrecord *record, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_catalog_stage_logical(shunt_draft *draft, shunt_catalog *catalog,
+                                                          shunt_family_draft *family, const shunt_znrecord *record,
+                                                          shunt_error *err);
 
 /* For a change of the router's settings. */
 void shunt_catalog_reconfigure_all(shunt_catalog *catalog, shunt_effort effort);
 
 /* The two steps of a commit. The first changes nothing but what the reader puts, and may be repeated if it fails. */
-shunt_status shunt_catalog_fetch_metadata(shunt_draft *draft, shunt_catalog *catalog,
-                                          const shunt_metadata_source *source, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_catalog_fetch_metadata(shunt_draft *draft, shunt_catalog *catalog,
+                                                           const shunt_metadata_source *source, shunt_error *err);
 bool shunt_catalog_commit(shunt_draft *draft, shunt_catalog *catalog, bool servers_flipped);
 
 int64_t shunt_catalog_next_timer(const shunt_catalog *catalog);

@@ -7,6 +7,7 @@
 
 /* Stages a delta: a ZNRecord with only the entries of an ideal state or external view that change, and null for those
  * that leave. The router still remembers the old text, so undo a patch before that znode is next put. */
-shunt_status shunt_router_patch(shunt_router *router, const char *path, shunt_str delta, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_router_patch(shunt_router *router, const char *path, shunt_str delta,
+                                                 shunt_error *err);
 
 #endif

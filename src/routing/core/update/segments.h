@@ -22,8 +22,8 @@ typedef struct shunt_segments {
 } shunt_segments;
 
 /* On entry *id is a guess, or 0. A new segment is staged with an empty row. */
-shunt_status shunt_segments_intern(shunt_draft *draft, shunt_segments *segments, shunt_str name, uint32_t *id,
-                                   shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_segments_intern(shunt_draft *draft, shunt_segments *segments, shunt_str name,
+                                                    uint32_t *id, shunt_error *err);
 
 /* The staged row if there is one, or else the committed one. Valid until the next change. */
 const shunt_segment *shunt_segments_latest(const shunt_segments *segments, uint32_t id);

@@ -20,8 +20,8 @@ typedef struct shunt_servers {
     shunt_ids touched; /* staged, or perhaps unused; has room for every server */
 } shunt_servers;
 
-shunt_status shunt_servers_intern(shunt_store *store, shunt_servers *servers, shunt_str name, uint16_t *id,
-                                  shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_servers_intern(shunt_store *store, shunt_servers *servers, shunt_str name,
+                                                   uint16_t *id, shunt_error *err);
 
 void shunt_servers_retain(shunt_servers *servers, uint32_t id);
 void shunt_servers_release(shunt_servers *servers, uint32_t id);

@@ -18,12 +18,12 @@ typedef struct shunt_setting_sources {
     shunt_shared_config *zone;
 } shunt_setting_sources;
 
-shunt_status shunt_settings_give(shunt_store *store, shunt_setting_sources *sources, shunt_str key, shunt_str value,
-                                 shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_settings_give(shunt_store *store, shunt_setting_sources *sources, shunt_str key,
+                                                  shunt_str value, shunt_error *err);
 
 /* `record` is NULL if the cluster config was removed. A bad value leaves them all as they were. */
-shunt_status shunt_settings_read_cluster(shunt_setting_sources *sources, const shunt_znrecord *record,
-                                         shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_settings_read_cluster(shunt_setting_sources *sources, const shunt_znrecord *record,
+                                                          shunt_error *err);
 
 shunt_broker_settings shunt_settings_in_effect(const shunt_setting_sources *sources);
 

@@ -22,9 +22,9 @@ typedef shunt_status (*shunt_shared_config_parser)(void *context, const shunt_zn
 
 /* Parses a record into a new document. *out is `current`, which may be NULL, if that was read from an equal record,
  * and NULL if there is no record. */
-shunt_status shunt_shared_config_read(shunt_store *store, shunt_shared_config *current, const shunt_znrecord *record,
-                                      shunt_shared_config_parser parse, void *context, shunt_shared_config **out,
-                                      shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_shared_config_read(shunt_store *store, shunt_shared_config *current,
+                                                       const shunt_znrecord *record, shunt_shared_config_parser parse,
+                                                       void *context, shunt_shared_config **out, shunt_error *err);
 
 /* Makes *slot refer to a document, or to none. The one that loses its last reference is retired. */
 void shunt_shared_config_assign(shunt_store *store, shunt_shared_config **slot, shunt_shared_config *document);

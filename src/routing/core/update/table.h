@@ -66,16 +66,18 @@ void shunt_table_draft_free(shunt_store *store, shunt_table_draft *table);
 bool shunt_table_draft_is_empty(const shunt_table_draft *table);
 
 /* Stages an ideal state or external view; `bytes` is NULL for its removal. */
-shunt_status shunt_table_stage_assignment(shunt_draft *draft, shunt_table_draft *table, const shunt_znode *znode,
-                                          const void *bytes, size_t len, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_table_stage_assignment(shunt_draft *draft, shunt_table_draft *table,
+                                                           const shunt_znode *znode, const void *bytes, size_t len,
+                                                           shunt_error *err);
 
 /* Stages the entries of an assignment over those that the table has, and remembers nothing of their text. */
-shunt_status shunt_table_stage_patch(shunt_draft *draft, shunt_table_draft *table, const shunt_znode *znode,
-                                     shunt_str text, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_table_stage_patch(shunt_draft *draft, shunt_table_draft *table,
+                                                      const shunt_znode *znode, shunt_str text, shunt_error *err);
 
 /* Stages any other znode of the table; `record` is NULL for its removal. */
-shunt_status shunt_table_stage_record(shunt_draft *draft, shunt_table_draft *table, const shunt_znode *znode,
-                                      const shunt_znrecord *record, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_table_stage_record(shunt_draft *draft, shunt_table_draft *table,
+                                                       const shunt_znode *znode, const shunt_znrecord *record,
+                                                       shunt_error *err);
 
 /* Notes that one of the table's configs, or its schema or lineage, has new content. */
 void shunt_table_note_reconfigured(shunt_table_draft *table, shunt_effort effort);
@@ -93,8 +95,9 @@ typedef struct shunt_metadata_source {
 } shunt_metadata_source;
 
 /* Asks, in one batch, for the metadata that routing needs and the table lacks. */
-shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shunt_table_draft *table, const shunt_table_intent *intent,
-                                        const shunt_metadata_source *source, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shunt_table_draft *table,
+                                                         const shunt_table_intent *intent,
+                                                         const shunt_metadata_source *source, shunt_error *err);
 
 bool shunt_table_apply(shunt_draft *draft, shunt_table_draft *table, const shunt_table_intent *intent);
 

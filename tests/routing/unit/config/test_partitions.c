@@ -18,8 +18,8 @@ static const shunt_partition_function *make(const char *name, int32_t count, con
         items[fields.count].value = pair;
     }
     const shunt_partition_function *function = NULL;
-    shunt_partition_function_make(shunt_str_of(name), count, fields, &arena, &function, NULL);
-    return function;
+    shunt_status status = shunt_partition_function_make(shunt_str_of(name), count, fields, &arena, &function, NULL);
+    return status == SHUNT_OK ? function : NULL;
 }
 
 static int64_t apply(const char *name, int32_t count, const char *settings, const char *text)
