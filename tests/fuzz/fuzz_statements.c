@@ -2,7 +2,7 @@
  * After a first byte of 0 the input is the payload of a journal's record instead.
  * Words from: pipe/[a-z]*.c iotdb/value.c iotdb/schema.c */
 #include "fuzz/inserts.h"
-#include "pipe/core/cutter.h"
+#include "pipe/core/row_filter.h"
 #include "pipe/core/source.h"
 #include "pipe/core/statement.h"
 #include "pipe/processors/processor.h"
@@ -61,16 +61,16 @@ static void reload(shunt_processor *processor, size_t seed)
 static void pass_through(pipe_parts *pipe, shunt_record *record, size_t seed)
 {
     shunt_error err;
-    shunt_cutter cutter = {.pattern = pipe->source.pattern};
+    shunt_row_filter filter = {.pattern = pipe->source.pattern};
     uint64_t skipped = 0;
-    FUZZ_CHECK(shunt_cutter_cut(&cutter, pipe->source.realtime, &record->insert));
+    FUZZ_CHECK(shunt_row_filter_apply(&filter, pipe->source.realtime, &record->insert));
     if (shunt_processor_run(pipe->processor, &record->insert, outlet, &skipped, &err) == SHUNT_OK) {
         reload(pipe->processor, seed);
     } else {
         FUZZ_CHECK(err.status == SHUNT_ERR_TOO_BIG &&
                    shunt_processor_load(pipe->processor, SHUNT_STR(""), &err) == SHUNT_OK);
     }
-    shunt_cutter_fini(&cutter);
+    shunt_row_filter_fini(&filter);
     shunt_creation_cut(&record->creation, pipe->source.pattern);
     FUZZ_CHECK(shunt_processor_adapt(pipe->processor, &record->creation, &err) == SHUNT_OK);
 }

@@ -4,7 +4,7 @@
 #include "common/base/random.h"
 #include "demo/sample/insert_load.h"
 #include "demo/sample/median.h"
-#include "pipe/core/tally.h"
+#include "pipe/core/point_counter.h"
 #include "pipe/wire/requests.h"
 
 enum { WIDTH = 100, RUNS = 21 };

@@ -6,7 +6,7 @@
 
 #include "common/base/log.h"
 #include "common/base/threads.h"
-#include "pipe/core/cutter.h"
+#include "pipe/core/row_filter.h"
 
 enum { SAVE_MS = 1000, PRESSED_MS = 5, BUSY_MS = 1, LOG_MS = 10000 };
 enum { CENSUS_STEP_BYTES = 8 << 20, SAVED_BYTES_PER_MS = 1024 };
@@ -31,7 +31,7 @@ static shunt_status count(shunt_ledger *ledger, const shunt_pipe *pipe, shunt_st
                           uint64_t left_from, survey *out, shunt_error *err)
 {
     shunt_journal_reader reader = {.journal = ledger->journal, .position = stretch.start};
-    shunt_cutter cutter = {.pattern = pipe != NULL ? pipe->source.pattern : NULL};
+    shunt_row_filter filter = {.pattern = pipe != NULL ? pipe->source.pattern : NULL};
     shunt_record record = {0};
     shunt_status status = SHUNT_OK;
     *out = (survey){0};
@@ -39,11 +39,11 @@ static shunt_status count(shunt_ledger *ledger, const shunt_pipe *pipe, shunt_st
         shunt_journal_record found;
         status = shunt_ledger_read(&reader, limit, &found, &record, err);
         uint64_t taken = 0;
-        shunt_cutter_forget(&cutter);
+        shunt_row_filter_reset(&filter);
         for (size_t i = 0; status == SHUNT_OK && pipe != NULL && i < record.insert.count; i++) {
             uint32_t points = 0;
-            bool counted = shunt_cutter_count(&cutter, &record.insert.entries[i],
-                                              shunt_pipe_times(pipe, found.where.start), &points);
+            bool counted = shunt_row_filter_count(&filter, &record.insert.entries[i],
+                                                  shunt_pipe_times(pipe, found.where.start), &points);
             status = counted ? SHUNT_OK : shunt_fail_memory(err);
             taken += points;
         }
@@ -56,7 +56,7 @@ static shunt_status count(shunt_ledger *ledger, const shunt_pipe *pipe, shunt_st
     }
     out->end = reader.position;
     shunt_journal_reader_fini(&reader);
-    shunt_cutter_fini(&cutter);
+    shunt_row_filter_fini(&filter);
     shunt_record_fini(&record);
     return status == SHUNT_ERR_CORRUPT ? SHUNT_OK : status;
 }

@@ -6,7 +6,7 @@
 #include "common/base/log.h"
 #include "common/base/random.h"
 #include "common/base/threads.h"
-#include "pipe/core/cutter.h"
+#include "pipe/core/row_filter.h"
 #include "pipe/delivery/ledger.h"
 #include "pipe/sinks/reject_reader.h"
 #include "pipe/wire/requests.h"
@@ -22,7 +22,7 @@ typedef struct worker {
     pthread_mutex_t *lock;
     shunt_journal_reader reader;
     shunt_record record;
-    shunt_cutter cutter;
+    shunt_row_filter filter;
     uint64_t sent, skipped;
     int64_t due_ms;     /* when the records that wait must go; 0 if none has been noticed */
     int64_t active_ms;  /* the end of the last batch */
@@ -45,7 +45,7 @@ static void rest(worker *w)
 {
     shunt_journal_reader_fini(&w->reader);
     shunt_record_fini(&w->record);
-    shunt_cutter_fini(&w->cutter);
+    shunt_row_filter_fini(&w->filter);
 }
 
 static shunt_status to_sink(void *context, const shunt_insert *insert, shunt_error *err)
@@ -126,7 +126,7 @@ static shunt_status forward(worker *w, const shunt_journal_record *found, bool i
         shunt_status status = shunt_processor_adapt(pipe->processor, &record->creation, err);
         return status == SHUNT_OK ? shunt_sink_create(pipe->sink, &record->creation, err) : status;
     }
-    if (!shunt_cutter_cut(&w->cutter, times, &record->insert)) {
+    if (!shunt_row_filter_apply(&w->filter, times, &record->insert)) {
         return shunt_fail_memory(err);
     }
     batch->points += is_new ? record->insert.points : 0;
@@ -319,7 +319,7 @@ void *shunt_pipe_work(void *pipe)
     worker w = {.pipe = own,
                 .lock = &own->ledger->lock,
                 .reader.journal = own->ledger->journal,
-                .cutter.pattern = own->source.pattern,
+                .filter.pattern = own->source.pattern,
                 .pause_ms = FIRST_PAUSE_MS,
                 .random = {(uint64_t)shunt_clock_ns(CLOCK_REALTIME)}};
     shunt_error err = {0};

@@ -5,14 +5,14 @@
 
 enum { LOG_MS = 60000 };
 
-static shunt_status make_tally(shunt_offers *offers, shunt_error *err)
+static shunt_status make_counter(shunt_offers *offers, shunt_error *err)
 {
     const shunt_ledger *ledger = offers->ledger;
     shunt_interest interests[SHUNT_MAX_PIPES];
     for (size_t i = 0; i < ledger->count; i++) {
         interests[i] = (shunt_interest){ledger->pipes[i]->source.pattern, ledger->pipes[i]->source.realtime};
     }
-    return shunt_tally_new(interests, ledger->count, &offers->tally, err);
+    return shunt_point_counter_new(interests, ledger->count, &offers->counter, err);
 }
 
 static void add_share(shunt_offers *offers, shunt_pipe *pipe, shunt_stretch where, uint64_t points)
@@ -50,8 +50,8 @@ shunt_status shunt_offers_add(shunt_offers *offers, const shunt_insert *insert, 
         return SHUNT_OK;
     }
     shunt_shares shares;
-    shunt_status status = offers->tally == NULL ? make_tally(offers, err) : SHUNT_OK;
-    status = status == SHUNT_OK ? shunt_tally_insert(offers->tally, insert, &shares, err) : status;
+    shunt_status status = offers->counter == NULL ? make_counter(offers, err) : SHUNT_OK;
+    status = status == SHUNT_OK ? shunt_point_counter_count(offers->counter, insert, &shares, err) : status;
     if (status != SHUNT_OK) {
         return status;
     }
@@ -131,6 +131,6 @@ shunt_status shunt_offers_catch_up(shunt_offers *offers, shunt_error *err)
 
 void shunt_offers_forget(shunt_offers *offers)
 {
-    shunt_tally_free(offers->tally);
-    offers->tally = NULL;
+    shunt_point_counter_free(offers->counter);
+    offers->counter = NULL;
 }

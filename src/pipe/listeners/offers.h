@@ -4,13 +4,13 @@
 #ifndef SHUNT_PIPE_LISTENERS_OFFERS_H
 #define SHUNT_PIPE_LISTENERS_OFFERS_H
 
-#include "pipe/core/tally.h"
+#include "pipe/core/point_counter.h"
 #include "pipe/delivery/ledger.h"
 
 /* Zero it and set `ledger`. */
 typedef struct shunt_offers {
     shunt_ledger *ledger;
-    shunt_tally *tally; /* made when it is first needed */
+    shunt_point_counter *counter; /* made when it is first needed */
     shunt_pipe *touched[SHUNT_MAX_PIPES];
     size_t touched_count;
     uint64_t points, unwanted;

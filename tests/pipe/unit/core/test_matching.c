@@ -1,13 +1,13 @@
-/* Patterns, the matcher, the tally and the cutter, each against a plain matcher that looks at one point at a time. */
+/* Patterns, the matcher, the counter and the filter, each against a plain matcher that looks at one point at a time. */
 #include "support/unit.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
 
 #include "common/base/random.h"
-#include "pipe/core/cutter.h"
+#include "pipe/core/point_counter.h"
 #include "pipe/core/record.h"
-#include "pipe/core/tally.h"
+#include "pipe/core/row_filter.h"
 
 enum { PIPES = 5, MAX_RULES = 3, PATH_BYTES = 96, MAX_ENTRIES = 6, MAX_ROWS = 12, TIMES = 10 };
 
@@ -196,26 +196,26 @@ static void check_matcher(shunt_matcher *matcher, shunt_event *event, const plai
 }
 
 /* What the write path counts for each pipe is what its worker later cuts from the record. */
-static void check_tally(shunt_tally *tally, const plain_pipe *pipes, const shunt_insert *insert)
+static void check_counter(shunt_point_counter *counter, const plain_pipe *pipes, const shunt_insert *insert)
 {
     shunt_shares shares;
     shunt_buf payload = {0}, wanted = {0}, got = {0};
     shunt_record record = {0};
     uint64_t counted[PIPES] = {0};
-    assert_int_equal(shunt_tally_insert(tally, insert, &shares, NULL), SHUNT_OK);
+    assert_int_equal(shunt_point_counter_count(counter, insert, &shares, NULL), SHUNT_OK);
     assert_int_equal(shares.unwanted, insert->points - list_points(insert, pipes, PIPES, &wanted));
     for (size_t i = 0; i < shares.count; i++) {
         counted[shares.pipes[i]] = shares.points[shares.pipes[i]];
     }
     shunt_record_write_insert(&payload, insert);
     for (size_t i = 0; i < PIPES; i++) {
-        shunt_cutter cutter = {.pattern = pipes[i].pattern};
+        shunt_row_filter filter = {.pattern = pipes[i].pattern};
         assert_int_equal(shunt_record_read(&record, shunt_buf_str(&payload), NULL), SHUNT_OK);
-        assert_true(shunt_cutter_cut(&cutter, pipes[i].times, &record.insert));
+        assert_true(shunt_row_filter_apply(&filter, pipes[i].times, &record.insert));
         assert_int_equal(counted[i], list_points(insert, &pipes[i], 1, &wanted));
         assert_int_equal(record.insert.points, list_points(&record.insert, NULL, 0, &got));
         assert_true(shunt_str_equal(shunt_buf_str(&got), shunt_buf_str(&wanted)));
-        shunt_cutter_fini(&cutter);
+        shunt_row_filter_fini(&filter);
     }
     shunt_record_fini(&record);
     shunt_buf_fini(&payload);
@@ -240,16 +240,16 @@ static void matching_counting_and_cutting_equal_a_plain_matcher(void **state)
             interests[i] = (shunt_interest){pipes[i].pattern, pipes[i].times};
         }
         shunt_matcher *matcher = NULL;
-        shunt_tally *tally = NULL;
+        shunt_point_counter *counter = NULL;
         assert_int_equal(shunt_matcher_new(patterns, PIPES, round * 10, &matcher, NULL), SHUNT_OK); /* often full */
-        assert_int_equal(shunt_tally_new(interests, PIPES, &tally, NULL), SHUNT_OK);
+        assert_int_equal(shunt_point_counter_new(interests, PIPES, &counter, NULL), SHUNT_OK);
         for (int i = 0; i < 8; i++) {
             make_insert(&random, &insert);
             check_matcher(matcher, event, pipes, &insert);
-            check_tally(tally, pipes, &insert);
+            check_counter(counter, pipes, &insert);
         }
         shunt_matcher_free(matcher);
-        shunt_tally_free(tally);
+        shunt_point_counter_free(counter);
         for (size_t i = 0; i < PIPES; i++) {
             shunt_pattern_free(pipes[i].pattern);
         }

@@ -1,16 +1,16 @@
 /* The write path's question about each insert: which pipes want it, and how many of its points?
  *
  * One event answers it for the pipes that want none of it or all of it. Only the others look at its rows. */
-#ifndef SHUNT_PIPE_CORE_TALLY_H
-#define SHUNT_PIPE_CORE_TALLY_H
+#ifndef SHUNT_PIPE_CORE_POINT_COUNTER_H
+#define SHUNT_PIPE_CORE_POINT_COUNTER_H
 
 #include "pipe/model/insert.h"
 #include "shunt/event.h"
 
-typedef struct shunt_tally shunt_tally;
+typedef struct shunt_point_counter shunt_point_counter;
 
 typedef struct shunt_interest {
-    const shunt_pattern *pattern; /* must outlive the tally */
+    const shunt_pattern *pattern; /* must outlive the counter */
     shunt_span times;
 } shunt_interest;
 
@@ -22,13 +22,13 @@ typedef struct shunt_shares {
     shunt_str unwanted_device; /* one that has such points, if there are any */
 } shunt_shares;
 
-SHUNT_MUST_CHECK shunt_status shunt_tally_new(const shunt_interest *interests, size_t count, shunt_tally **out,
-                                              shunt_error *err);
-void shunt_tally_free(shunt_tally *tally);
+SHUNT_MUST_CHECK shunt_status shunt_point_counter_new(const shunt_interest *interests, size_t count,
+                                                      shunt_point_counter **out, shunt_error *err);
+void shunt_point_counter_free(shunt_point_counter *counter);
 
 /* The shares are valid until the next call. */
-SHUNT_MUST_CHECK shunt_status shunt_tally_insert(shunt_tally *tally, const shunt_insert *insert, shunt_shares *shares,
-                                                 shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_point_counter_count(shunt_point_counter *counter, const shunt_insert *insert,
+                                                        shunt_shares *shares, shunt_error *err);
 
 /* Resets the event and fills it from the insert. */
 SHUNT_MUST_CHECK shunt_status shunt_event_build(shunt_event *event, const shunt_insert *insert, shunt_error *err);
