@@ -12,6 +12,7 @@ from programs import ROOT
 
 FOLDER = ROOT / "tests/peers/iotdb"
 PORTS = 7
+NEWEST, OLDEST = "2.0.12", "2.0.1-beta"
 
 
 def class_path(profile):
@@ -31,8 +32,8 @@ def free_ports():
 
 
 class Node(contextlib.AbstractContextManager):
-    def __init__(self, folder, *settings):
-        self.folder, self.settings, self.port = folder, settings, free_ports()
+    def __init__(self, folder, *settings, version=NEWEST):
+        self.folder, self.settings, self.version, self.port = folder, settings, version, free_ports()
         self.address = f"127.0.0.1:{self.port}"
         self.start()
 
@@ -41,7 +42,8 @@ class Node(contextlib.AbstractContextManager):
 
     def start(self):
         command = [FOLDER / "iotdb", self.folder, str(self.port), *self.settings]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        environment = os.environ | {"IOTDB_VERSION": self.version}
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
         assert self.process.stdout.readline() == f"ready rpc={self.address}\n"
 
     def kill(self):
