@@ -6,7 +6,7 @@
 #include "pipe/sinks/row_json.h"
 #include "pipe/sinks/sink.h"
 
-enum { WRITE_BYTES = 256 * 1024, MIN_ROTATE_BYTES = 4096 };
+enum { WRITE_BYTES = 256 * 1024 };
 
 typedef struct file_sink {
     shunt_sink base;
@@ -33,8 +33,8 @@ static shunt_status read_path(const shunt_sink *base, shunt_line_file *file, shu
         return shunt_fail(err, SHUNT_ERR_INVALID, "file-sink needs 'sink.path', the file to write");
     }
     bool relative = path.ptr[0] != '/';
-    if (snprintf(file->path, sizeof file->path, "%s%s%s", relative ? files : "", relative ? "/" : "", path.ptr) >=
-        (int)sizeof file->path) {
+    if (snprintf(file->path, sizeof file->path, "%s%s%s", relative ? files : "", relative ? "/" : "", path.ptr) >
+        SHUNT_MAX_SINK_PATH_BYTES) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "'sink.path' is too long");
     }
     if (base->context.trusted) {
@@ -54,9 +54,10 @@ static shunt_status file_init(shunt_sink *base, shunt_error *err)
 {
     file_sink *sink = (file_sink *)base;
     const shunt_attributes *attributes = base->context.attributes;
-    if (shunt_attributes_int(attributes, "rotate.size-bytes", MIN_ROTATE_BYTES, INT64_MAX, &sink->rotate_bytes, err) !=
-            SHUNT_OK ||
-        shunt_attributes_int(attributes, "rotate.seconds", 1, INT32_MAX, &sink->rotate_seconds, err) != SHUNT_OK) {
+    if (shunt_attributes_int(attributes, "rotate.size-bytes", SHUNT_MIN_ROTATE_BYTES, INT64_MAX, &sink->rotate_bytes,
+                             err) != SHUNT_OK ||
+        shunt_attributes_int(attributes, "rotate.seconds", 1, SHUNT_MAX_ROTATE_S, &sink->rotate_seconds, err) !=
+            SHUNT_OK) {
         return SHUNT_ERR_INVALID;
     }
     return read_path(base, &sink->file, err);

@@ -12,8 +12,8 @@
 
 #define TLS_NAMES "iotdb-thrift-ssl-sink|iotdb-thrift-ssl-connector"
 
-enum { MAX_NODES = 64, DEFAULT_PORT = 6667, TIMEOUT_MS = 60000, MAX_TABLET_BYTES = 4 << 20 };
-enum { RESEND_BYTES = 32 << 20, RESEND_SECONDS = 300, MAX_RESEND_SECONDS = 86400 };
+enum { DEFAULT_PORT = 6667, TIMEOUT_MS = 60000, MAX_TABLET_BYTES = 4 << 20 };
+enum { RESEND_BYTES = 32 << 20, RESEND_SECONDS = 300 };
 
 /* A slow target might outlast the time-out on a full batch again and again, and the pipe would never move. So batches
  * start small, and follow how quickly they are answered. */
@@ -21,7 +21,7 @@ enum { FIRST_BATCH_BYTES = 16 << 10, LEAST_BATCH_BYTES = 1 << 10, QUICK_MS = 200
 
 typedef struct iotdb_sink {
     shunt_sink base;
-    shunt_endpoint nodes[MAX_NODES];
+    shunt_endpoint nodes[SHUNT_MAX_TARGET_NODES];
     size_t node_count, next_node;
     bool prefers_first;
     shunt_login login;
@@ -51,9 +51,10 @@ static shunt_status read_nodes(iotdb_sink *sink, const shunt_attributes *attribu
         }
     }
     for (shunt_str url; status == SHUNT_OK && urls.len > 0 && shunt_str_split(&urls, ',', &url);) {
-        status = sink->node_count == MAX_NODES
-                     ? shunt_fail(err, SHUNT_ERR_TOO_BIG, "'node-urls' may name at most %d nodes", MAX_NODES)
-                     : shunt_endpoint_parse(shunt_str_trim(url), (uint16_t)port, &sink->nodes[sink->node_count++], err);
+        status =
+            sink->node_count == SHUNT_MAX_TARGET_NODES
+                ? shunt_fail(err, SHUNT_ERR_TOO_BIG, "'node-urls' may name at most %d nodes", SHUNT_MAX_TARGET_NODES)
+                : shunt_endpoint_parse(shunt_str_trim(url), (uint16_t)port, &sink->nodes[sink->node_count++], err);
     }
     if (status == SHUNT_OK && sink->node_count == 0) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "iotdb-thrift-sink needs 'node-urls', such as '10.0.0.1:6667'");
@@ -95,7 +96,7 @@ static shunt_status iotdb_init(shunt_sink *base, shunt_error *err)
     int64_t seconds = RESEND_SECONDS;
     base->resend.bytes = RESEND_BYTES;
     if (shunt_attributes_int(attributes, "resend.bytes", 0, INT64_MAX, &base->resend.bytes, err) != SHUNT_OK ||
-        shunt_attributes_int(attributes, "resend.seconds", 0, MAX_RESEND_SECONDS, &seconds, err) != SHUNT_OK) {
+        shunt_attributes_int(attributes, "resend.seconds", 0, SHUNT_MAX_RESEND_S, &seconds, err) != SHUNT_OK) {
         return SHUNT_ERR_INVALID;
     }
     base->resend.ms = seconds * 1000;

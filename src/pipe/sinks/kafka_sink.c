@@ -12,7 +12,7 @@
 #include "pipe/sinks/row_json.h"
 #include "pipe/sinks/sink.h"
 
-enum { POLL_MS = 50, PATIENCE_MS = 60000, MAX_TOPIC_BYTES = 249 };
+enum { POLL_MS = 50 };
 
 typedef struct kafka_sink {
     shunt_sink base;
@@ -136,11 +136,11 @@ static shunt_status kafka_init(shunt_sink *base, shunt_error *err)
         return shunt_fail(err, SHUNT_ERR_INVALID,
                           "kafka-sink needs 'sink.bootstrap-servers', such as '10.0.0.1:9092', and 'sink.topic'");
     }
-    if (topic.len > MAX_TOPIC_BYTES ||
+    if (topic.len > SHUNT_MAX_TOPIC_BYTES ||
         strspn(topic.ptr, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-") != topic.len) {
         return shunt_fail(err, SHUNT_ERR_INVALID,
                           "'sink.topic' may have up to %d letters, digits, '.', '_' and '-', and '%.*s' does not fit",
-                          MAX_TOPIC_BYTES, SHUNT_STR_ARG(topic));
+                          SHUNT_MAX_TOPIC_BYTES, SHUNT_STR_ARG(topic));
     }
     sink->servers = servers.ptr;
     sink->topic_name = topic.ptr;
@@ -173,7 +173,7 @@ static shunt_status check_producer(kafka_sink *sink, shunt_error *err)
     }
     int64_t now = shunt_clock_steady_ms();
     sink->progress_ms = sink->progress_ms < 0 ? now : sink->progress_ms;
-    if (now - sink->progress_ms > PATIENCE_MS) {
+    if (now - sink->progress_ms > SHUNT_KAFKA_PATIENCE_MS) {
         return fail(sink, "no answer for a minute. ", sink->trouble, err);
     }
     return SHUNT_OK;

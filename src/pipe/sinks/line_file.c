@@ -228,7 +228,10 @@ shunt_status shunt_line_file_rotate(shunt_line_file *file, shunt_error *err)
         }
     }
     shunt_line_file_close(file);
-    return status == SHUNT_OK ? shunt_line_file_open(file, err) : status; /* which syncs the directory */
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_line_file_open(file, err); /* which syncs the directory */
 }
 
 void shunt_line_file_close(shunt_line_file *file)

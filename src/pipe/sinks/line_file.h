@@ -1,5 +1,7 @@
 /* A file of JSON lines that is only appended to, by one owner. A crash or a full disk may leave half a line at its end,
- * which the next open removes. */
+ * which the next open removes.
+ *
+ * Threads: one at a time. A lock on the file keeps out other pipes and other processes. */
 #ifndef SHUNT_PIPE_SINKS_LINE_FILE_H
 #define SHUNT_PIPE_SINKS_LINE_FILE_H
 

@@ -1,21 +1,16 @@
 #include "pipe/sinks/row_json.h"
 
 #include <math.h>
+#include <openssl/evp.h>
 
 #include "common/base/calendar.h"
 
 static void print_base64(shunt_buf *out, shunt_str bytes)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     shunt_buf_u8(out, '"');
-    for (size_t at = 0; at < bytes.len; at += 3) {
-        char three[4] = {0}, four[4];
-        size_t len = SHUNT_MIN(bytes.len - at, 3);
-        uint32_t bits = shunt_load_be32(memcpy(three, bytes.ptr + at, len));
-        for (size_t i = 0; i < 4; i++) {
-            four[i] = i <= len ? digits[bits >> (26 - 6 * i) & 63] : '=';
-        }
-        shunt_buf_put(out, four, sizeof four);
+    char *to = shunt_buf_reserve(out, (bytes.len + 2) / 3 * 4);
+    if (to != NULL) {
+        out->len += (size_t)EVP_EncodeBlock((unsigned char *)to, (const unsigned char *)bytes.ptr, (int)bytes.len);
     }
     shunt_buf_u8(out, '"');
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { DEFAULT_DELAY_MS = 20, MAX_DELAY_S = 3600, DEFAULT_BATCH_BYTES = 1 << 20, MAX_BATCH_BYTES = 16 << 20 };
+enum { DEFAULT_DELAY_MS = 20, DEFAULT_BATCH_BYTES = 1 << 20 };
 
 static const shunt_sink_type do_nothing_sink = {.names = "do-nothing-sink|do-nothing-connector",
                                                 .keys = {.honoured = SHUNT_BATCH_KEYS},
@@ -36,9 +36,12 @@ static shunt_status read_batching(shunt_sink *sink, shunt_error *err)
     int64_t seconds = -1, ms = -1;
     sink->batch_bytes = DEFAULT_BATCH_BYTES;
     if (shunt_attributes_bool(attributes, "batch.enable", &enabled, err) != SHUNT_OK ||
-        shunt_attributes_int(attributes, "batch.size-bytes", 1, MAX_BATCH_BYTES, &sink->batch_bytes, err) != SHUNT_OK ||
-        shunt_attributes_int(attributes, "batch.max-delay-seconds", 0, MAX_DELAY_S, &seconds, err) != SHUNT_OK ||
-        shunt_attributes_int(attributes, "batch.max-delay-ms", 0, MAX_DELAY_S * 1000, &ms, err) != SHUNT_OK) {
+        shunt_attributes_int(attributes, "batch.size-bytes", 1, SHUNT_MAX_BATCH_BYTES, &sink->batch_bytes, err) !=
+            SHUNT_OK ||
+        shunt_attributes_int(attributes, "batch.max-delay-seconds", 0, SHUNT_MAX_BATCH_DELAY_S, &seconds, err) !=
+            SHUNT_OK ||
+        shunt_attributes_int(attributes, "batch.max-delay-ms", 0, SHUNT_MAX_BATCH_DELAY_S * 1000, &ms, err) !=
+            SHUNT_OK) {
         return SHUNT_ERR_INVALID;
     }
     if (ms < 0) {
