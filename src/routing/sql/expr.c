@@ -1,5 +1,7 @@
 #include "routing/sql/expr.h"
 
+#include <assert.h>
+
 #include "common/base/hash.h"
 
 shunt_expr *shunt_expr_new(shunt_arena *arena, shunt_expr_kind kind, size_t count)
@@ -90,6 +92,7 @@ size_t shunt_expr_set_add(shunt_expr_set *set, const shunt_expr *expr)
     uint32_t hash = (uint32_t)hash_of(expr);
     slot *place = locate(set, expr, hash);
     if (place->expr == NULL) {
+        assert(set->count < set->mask); /* a free slot must remain, for a search to end at */
         *place = (slot){expr, hash, (uint32_t)set->count++};
     }
     return place->number;

@@ -1,12 +1,13 @@
-/* The expression tree of a query. Nodes live in an arena, may be shared, and may point into the SQL text. */
+/* The expression tree of a query. Nodes live in an arena, may be shared, and may point into the SQL text.
+ *
+ * Code that walks a tree recurses, so whoever builds one keeps to SHUNT_SQL_MAX_DEPTH. Threads: any number may read a
+ * tree that none changes. */
 #ifndef SHUNT_ROUTING_SQL_EXPR_H
 #define SHUNT_ROUTING_SQL_EXPR_H
 
 #include "common/base/arena.h"
 #include "common/base/buf.h"
-
-/* Code that walks a tree recurses, so whoever builds one keeps to this depth. A chain of ANDs or ORs is one level. */
-enum { SHUNT_SQL_MAX_DEPTH = 500 };
+#include "routing/sql/limits.h"
 
 typedef enum shunt_expr_kind {
     /* Literals, with Pinot's types. */

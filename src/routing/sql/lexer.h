@@ -1,4 +1,5 @@
-/* Cuts SQL text into tokens, skipping blanks and comments. It allocates nothing, and a copy of it can look ahead. */
+/* Cuts SQL text into tokens, skipping blanks and comments. It allocates nothing, and a copy of it can look ahead.
+ * After a fault it goes no further. Threads: a lexer has one owner. */
 #ifndef SHUNT_ROUTING_SQL_LEXER_H
 #define SHUNT_ROUTING_SQL_LEXER_H
 

@@ -1,4 +1,5 @@
-/* Operators and operands, by precedence climbing. */
+/* Expressions, by precedence climbing. Every rule that recurses is here. In a call that SQL gives a syntax of its
+ * own, such as CAST or EXTRACT, a type's name or a unit of time becomes a string. */
 #include "routing/sql/parser.h"
 
 static shunt_expr *unary(shunt_sql_parser *parser, shunt_expr_kind kind, shunt_expr *operand)
@@ -14,11 +15,6 @@ static shunt_expr *binary(shunt_sql_parser *parser, shunt_expr_kind kind, shunt_
 static shunt_expr *binary_call(shunt_sql_parser *parser, const char *name, shunt_expr *left, shunt_expr *right)
 {
     return shunt_parser_call(parser, name, (shunt_expr *[]){left, right}, 2);
-}
-
-static shunt_expr *string_literal(shunt_sql_parser *parser)
-{
-    return shunt_parser_text(parser, SHUNT_EXPR_STRING, shunt_parse_string(parser));
 }
 
 void shunt_parse_list(shunt_sql_parser *parser, shunt_exprs *list)
@@ -78,30 +74,6 @@ static shunt_expr *parse_case(shunt_sql_parser *parser)
     return shunt_parser_call(parser, "case", args.items, args.count);
 }
 
-static void skip_interval_unit(shunt_sql_parser *parser)
-{
-    if (parser->lexer.kind != SHUNT_TOKEN_WORD) {
-        shunt_parser_fail_expected(parser, "a unit of time");
-    }
-    shunt_lexer_next(&parser->lexer);
-    if (shunt_parser_at(parser, "(")) {
-        shunt_exprs precision = {0};
-        parse_enclosed(parser, "(", ")", &precision);
-    }
-}
-
-/* Pinot's single-stage engine takes INTERVAL '1' DAY for the string '1', whatever the unit. */
-static shunt_expr *parse_interval(shunt_sql_parser *parser)
-{
-    shunt_expr *amount = parser->lexer.kind == SHUNT_TOKEN_STRING ? string_literal(parser) : shunt_parse_number(parser);
-    skip_interval_unit(parser);
-    if (shunt_parser_accept(parser, "TO")) {
-        skip_interval_unit(parser);
-    }
-    bool plain = amount != NULL && amount->kind == SHUNT_EXPR_STRING;
-    return plain ? amount : shunt_parser_call(parser, "interval", &amount, 1);
-}
-
 static shunt_expr *parse_collection(shunt_sql_parser *parser, const char *constructor)
 {
     shunt_exprs items = {0};
@@ -113,28 +85,146 @@ static shunt_expr *parse_collection(shunt_sql_parser *parser, const char *constr
     return shunt_parser_call(parser, constructor, items.items, items.count);
 }
 
-static shunt_expr *boolean_literal(shunt_sql_parser *parser, bool value)
+static void parse_cast(shunt_sql_parser *parser, shunt_exprs *args)
 {
-    shunt_expr *expr = shunt_parser_node(parser, SHUNT_EXPR_BOOLEAN, NULL, 0);
-    if (expr != NULL) {
-        expr->integer = value;
+    shunt_parser_push(parser, args, shunt_parse_expr(parser));
+    shunt_parser_expect(parser, "AS");
+    shunt_expr *type = shunt_parse_keyword(parser, "a type");
+    shunt_parser_accept(parser, "PRECISION");
+    shunt_skip_precision(parser);
+    shunt_parser_push(parser, args, shunt_parser_at(parser, "ARRAY") ? shunt_parse_keyword(parser, "a type") : type);
+}
+
+/* Becomes trim(end, characters, text). */
+static void parse_trim(shunt_sql_parser *parser, shunt_exprs *args)
+{
+    bool has_end =
+        shunt_parser_at(parser, "BOTH") || shunt_parser_at(parser, "LEADING") || shunt_parser_at(parser, "TRAILING");
+    shunt_parser_push(parser, args,
+                      has_end ? shunt_parse_keyword(parser, "BOTH")
+                              : shunt_parser_text(parser, SHUNT_EXPR_STRING, SHUNT_STR("BOTH")));
+    shunt_expr *blank = shunt_parser_text(parser, SHUNT_EXPR_STRING, SHUNT_STR(" "));
+    shunt_expr *first = shunt_parser_at(parser, "FROM") ? blank : shunt_parse_expr(parser);
+    bool from = shunt_parser_accept(parser, "FROM");
+    shunt_parser_push(parser, args, from ? first : blank);
+    shunt_parser_push(parser, args, from ? shunt_parse_expr(parser) : first);
+}
+
+static bool at_star_or_end(shunt_sql_parser *parser, shunt_exprs *args)
+{
+    if (shunt_parser_accept(parser, "*")) {
+        shunt_parser_push(parser, args, shunt_parser_text(parser, SHUNT_EXPR_COLUMN, SHUNT_STR("*")));
+        return true;
     }
-    return expr;
+    return shunt_parser_at(parser, ")");
+}
+
+static void parse_arguments(shunt_sql_parser *parser, shunt_str name, shunt_exprs *args)
+{
+    if (shunt_str_is(name, "cast") || shunt_str_is(name, "trycast") || shunt_str_is(name, "safecast")) {
+        parse_cast(parser, args);
+        return;
+    }
+    if (shunt_str_is(name, "trim")) {
+        parse_trim(parser, args);
+        return;
+    }
+    if (at_star_or_end(parser, args)) {
+        return;
+    }
+    bool is_position = shunt_str_is(name, "position");
+    shunt_parser_push(parser, args, shunt_parse_binding(parser, is_position ? SHUNT_BINDS_SUM : SHUNT_BINDS_OR));
+    if ((shunt_str_is(name, "floor") || shunt_str_is(name, "ceil")) && shunt_parser_accept(parser, "TO")) {
+        shunt_parser_push(parser, args, shunt_parse_keyword(parser, "a unit of time"));
+    }
+    bool worded = is_position || shunt_str_is(name, "substring") || shunt_str_is(name, "overlay");
+    while (shunt_parser_accept(parser, ",") ||
+           (worded && (shunt_parser_accept(parser, "IN") || shunt_parser_accept(parser, "PLACING") ||
+                       shunt_parser_accept(parser, "FROM") || shunt_parser_accept(parser, "FOR")))) {
+        shunt_parser_push(parser, args, shunt_parse_expr(parser));
+    }
+}
+
+/* The unit in EXTRACT(DAY FROM t), TIMESTAMPADD(DAY, 1, t) and the like. */
+static void parse_leading_unit(shunt_sql_parser *parser, shunt_str written, shunt_exprs *args)
+{
+    if (parser->lexer.kind != SHUNT_TOKEN_WORD) {
+        return;
+    }
+    bool is_extract = shunt_str_is_nocase(written, "extract");
+    if (is_extract || shunt_str_is_nocase(written, "timestampadd") || shunt_str_is_nocase(written, "timestampdiff") ||
+        shunt_str_is_nocase(written, "date_trunc")) {
+        shunt_parser_push(parser, args, shunt_parse_keyword(parser, "a unit of time"));
+        shunt_parser_expect(parser, is_extract ? "FROM" : ",");
+    }
+}
+
+/* What may follow an aggregate. Each clause becomes a call around it. */
+static shunt_expr *parse_clauses(shunt_sql_parser *parser, shunt_expr *call)
+{
+    if ((shunt_parser_at(parser, "IGNORE") || shunt_parser_at(parser, "RESPECT")) &&
+        shunt_parser_next_is(parser, "NULLS")) {
+        call = shunt_parser_call(parser, shunt_parser_at(parser, "IGNORE") ? "ignorenulls" : "respectnulls", &call, 1);
+        shunt_lexer_next(&parser->lexer);
+        shunt_lexer_next(&parser->lexer);
+    }
+    if (shunt_parser_accept(parser, "WITHIN")) {
+        shunt_exprs args = {0};
+        shunt_parser_push(parser, &args, call);
+        shunt_parser_expect(parser, "GROUP");
+        shunt_parser_expect(parser, "(");
+        shunt_parser_expect(parser, "ORDER");
+        shunt_parser_expect(parser, "BY");
+        shunt_parse_order(parser, &args);
+        shunt_parser_expect(parser, ")");
+        call = shunt_parser_call(parser, "withingroup", args.items, args.count);
+    }
+    if (shunt_parser_at(parser, "FILTER") && shunt_parser_next_is(parser, "(")) {
+        shunt_parser_expect(parser, "FILTER");
+        shunt_parser_expect(parser, "(");
+        shunt_parser_expect(parser, "WHERE");
+        call = shunt_parser_call(parser, "filter", (shunt_expr *[]){call, shunt_parse_expr(parser)}, 2);
+        shunt_parser_expect(parser, ")");
+    }
+    return shunt_parser_at(parser, "OVER") ? shunt_parser_fail_unsupported(parser, "window functions") : call;
+}
+
+static shunt_expr *parse_call(shunt_sql_parser *parser)
+{
+    shunt_str written = parser->lexer.token;
+    shunt_str name = shunt_parse_function_name(parser);
+    shunt_parser_expect(parser, "(");
+    if (shunt_parser_accept(parser, "DISTINCT")) {
+        name = shunt_str_is(name, "count") ? SHUNT_STR("distinctcount")
+               : shunt_str_is(name, "sum") ? SHUNT_STR("distinctsum")
+               : shunt_str_is(name, "avg") ? SHUNT_STR("distinctavg")
+                                           : name;
+    } else if (shunt_parser_at(parser, "ALL") && !shunt_parser_next_is(parser, ")") &&
+               !shunt_parser_next_is(parser, ",")) {
+        shunt_lexer_next(&parser->lexer);
+    }
+    shunt_exprs args = {0};
+    parse_leading_unit(parser, written, &args);
+    parser->nesting++;
+    parse_arguments(parser, name, &args);
+    parser->nesting--;
+    shunt_parser_expect(parser, ")");
+    return parse_clauses(parser, shunt_parser_written_call(parser, name, &args));
 }
 
 static shunt_expr *parse_named(shunt_sql_parser *parser)
 {
     shunt_lexer ahead = shunt_parser_peek(parser);
     if (shunt_lexer_is(&ahead, "(")) {
-        return shunt_parse_call(parser);
+        return parse_call(parser);
     }
     if (ahead.kind == SHUNT_TOKEN_STRING &&
         (shunt_parser_accept(parser, "DATE") || shunt_parser_accept(parser, "TIME") ||
          shunt_parser_accept(parser, "TIMESTAMP"))) {
-        return string_literal(parser);
+        return shunt_parse_string_literal(parser);
     }
     if (ahead.kind >= SHUNT_TOKEN_STRING && ahead.kind <= SHUNT_TOKEN_REAL && shunt_parser_accept(parser, "INTERVAL")) {
-        return parse_interval(parser);
+        return shunt_parse_interval(parser);
     }
     if (shunt_lexer_is(&ahead, "[") && shunt_parser_accept(parser, "ARRAY")) {
         return parse_collection(parser, "arrayvalueconstructor");
@@ -153,11 +243,9 @@ static shunt_expr *parse_word(shunt_sql_parser *parser)
     if (shunt_parser_accept(parser, "CASE")) {
         return parse_case(parser);
     }
-    if (shunt_parser_accept(parser, "TRUE")) {
-        return boolean_literal(parser, true);
-    }
-    if (shunt_parser_accept(parser, "FALSE")) {
-        return boolean_literal(parser, false);
+    bool truth = shunt_parser_accept(parser, "TRUE");
+    if (truth || shunt_parser_accept(parser, "FALSE")) {
+        return shunt_parser_boolean(parser, truth);
     }
     if (shunt_parser_accept(parser, "NULL") || shunt_parser_accept(parser, "UNKNOWN")) {
         return shunt_parser_node(parser, SHUNT_EXPR_NULL, NULL, 0);
@@ -198,20 +286,6 @@ static shunt_expr *parse_symbol(shunt_sql_parser *parser)
     return shunt_parser_fail_expected(parser, "an expression");
 }
 
-static shunt_expr *parse_strings(shunt_sql_parser *parser)
-{
-    shunt_expr *first = string_literal(parser);
-    if (parser->lexer.kind != SHUNT_TOKEN_STRING) {
-        return first;
-    }
-    shunt_exprs chain = {0};
-    shunt_parser_push(parser, &chain, first);
-    while (parser->lexer.kind == SHUNT_TOKEN_STRING) {
-        shunt_parser_push(parser, &chain, string_literal(parser));
-    }
-    return shunt_parser_call(parser, "literalchain", chain.items, chain.count);
-}
-
 static shunt_expr *parse_operand(shunt_sql_parser *parser)
 {
     switch (parser->lexer.kind) {
@@ -219,7 +293,7 @@ static shunt_expr *parse_operand(shunt_sql_parser *parser)
     case SHUNT_TOKEN_REAL:
         return shunt_parse_number(parser);
     case SHUNT_TOKEN_STRING:
-        return parse_strings(parser);
+        return shunt_parse_strings(parser);
     case SHUNT_TOKEN_WORD:
         return parse_word(parser);
     case SHUNT_TOKEN_QUOTED:
@@ -322,7 +396,7 @@ static shunt_expr *extend_by_word(shunt_sql_parser *parser, shunt_expr *left, sh
         shunt_parser_expect(parser, "AT");
         shunt_parser_expect(parser, "TIME");
         shunt_parser_expect(parser, "ZONE");
-        return binary_call(parser, "attimezone", left, string_literal(parser));
+        return binary_call(parser, "attimezone", left, shunt_parse_string_literal(parser));
     }
     return least <= SHUNT_BINDS_IN ? parse_membership(parser, left) : left;
 }

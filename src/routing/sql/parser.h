@@ -1,8 +1,9 @@
-/* What the parts of the parser share.
+/* What the parts of the parser share. Each uses only those before it: parser.c (errors and nodes), parse_terminal.c,
+ * parse_expr.c, parse_select.c.
  *
  * The first failure is kept, and turns the rest of the text into a fault token that no rule accepts, so every loop
  * ends. A function that returns a node returns NULL once there has been a failure, and passes on a NULL that it is
- * given. */
+ * given. Threads: a parser belongs to the call that made it. */
 #ifndef SHUNT_ROUTING_SQL_PARSER_H
 #define SHUNT_ROUTING_SQL_PARSER_H
 
@@ -84,13 +85,22 @@ shunt_expr *shunt_parser_node(shunt_sql_parser *parser, shunt_expr_kind kind, sh
 shunt_expr *shunt_parser_call(shunt_sql_parser *parser, const char *name, shunt_expr *const *args, size_t count);
 shunt_expr *shunt_parser_text(shunt_sql_parser *parser, shunt_expr_kind kind, shunt_str text);
 shunt_expr *shunt_parser_integer(shunt_sql_parser *parser, int64_t value);
+shunt_expr *shunt_parser_boolean(shunt_sql_parser *parser, bool value);
+/* A call as the query writes it, which may be a predicate: equals(a, 1) is a = 1. */
+shunt_expr *shunt_parser_written_call(shunt_sql_parser *parser, shunt_str name, const shunt_exprs *args);
 void shunt_parser_push(shunt_sql_parser *parser, shunt_exprs *list, shunt_expr *expr);
 
 /* Names and literals. Text is absent after a failure. */
 bool shunt_parser_at_name(const shunt_sql_parser *parser);
 shunt_str shunt_parse_name(shunt_sql_parser *parser, const char *what);
 shunt_str shunt_parse_dotted_name(shunt_sql_parser *parser, const char *what); /* "t.*" gives "*" */
+shunt_str shunt_parse_function_name(shunt_sql_parser *parser);
 shunt_str shunt_parse_string(shunt_sql_parser *parser);
+shunt_expr *shunt_parse_string_literal(shunt_sql_parser *parser);
+shunt_expr *shunt_parse_strings(shunt_sql_parser *parser);                   /* one, or several in a row */
+shunt_expr *shunt_parse_keyword(shunt_sql_parser *parser, const char *what); /* as a string in upper case */
+shunt_expr *shunt_parse_interval(shunt_sql_parser *parser);                  /* after INTERVAL */
+void shunt_skip_precision(shunt_sql_parser *parser);                         /* the "(10, 2)" that may follow a type */
 shunt_expr *shunt_parse_number(shunt_sql_parser *parser);
 
 /* An expression whose operators bind at least this tightly. */
@@ -106,8 +116,5 @@ void shunt_parse_list(shunt_sql_parser *parser, shunt_exprs *list);
 
 /* Likewise, after ORDER BY; directions are dropped. */
 void shunt_parse_order(shunt_sql_parser *parser, shunt_exprs *list);
-
-/* A function call, at its name. */
-shunt_expr *shunt_parse_call(shunt_sql_parser *parser);
 
 #endif

@@ -9,11 +9,6 @@
 #include "common/base/error.h"
 #include "routing/sql/expr.h"
 
-enum {
-    SHUNT_SQL_MAX_BYTES = 32 << 20,
-    SHUNT_SQL_MAX_TERMS = 2000000 /* names, values and operators, those of IN lists included */
-};
-
 typedef struct shunt_select_option {
     shunt_str key, value;
 } shunt_select_option;
