@@ -81,7 +81,7 @@ static int run(const shunt_args *args)
     return SHUNT_EXIT_DONE;
 }
 
-static const shunt_flag flags[] = {{"--segments", "N", "the size of the table (380000)", false}, {0}};
+static const shunt_flag flags[] = {{"--segments", "N", .help = "the size of the table (380000)"}, {0}};
 
 const shunt_command shunt_bench_advice_command = {
     .name = "bench advice",

@@ -260,8 +260,8 @@ static int run(const shunt_args *args)
 }
 
 static const shunt_flag flags[] = {
-    {"--dir", "DIR", "where the journals go, and so which disk is measured (the temporary directory)", false},
-    {"--round", "DURATION", "how long each round sends (400ms)", false},
+    {"--dir", "DIR", .help = "where the journals go, and so which disk is measured (the temporary directory)"},
+    {"--round", "DURATION", .help = "how long each round sends (400ms)"},
     {0},
 };
 

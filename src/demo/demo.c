@@ -160,7 +160,7 @@ static int run(const shunt_args *args)
 }
 
 static const shunt_flag flags[] = {
-    {"--serve", NULL, "serve the console on a cluster in which things go wrong and recover", false},
+    {"--serve", NULL, .help = "serve the console on a cluster in which things go wrong and recover"},
     {0},
 };
 

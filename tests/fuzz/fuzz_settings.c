@@ -15,7 +15,7 @@ typedef struct values {
 
 static bool read_settings(const char *path)
 {
-    static const shunt_setting table[] = {
+    static const shunt_flag table[] = {
         {"--text", "", SHUNT_SETTING_TEXT, .offset = offsetof(values, text)},
         {"--path", "", SHUNT_SETTING_PATH, .offset = offsetof(values, path)},
         {"--texts", "", SHUNT_SETTING_TEXTS, .offset = offsetof(values, texts)},

@@ -1,8 +1,9 @@
 #include "common/net/prometheus.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+
+#include "common/base/number.h"
 
 static const int64_t bounds_us[SHUNT_HISTOGRAM_BOUNDS] = {100,    300,    1000,    3000,    10000,    30000,
                                                           100000, 300000, 1000000, 3000000, 10000000, 30000000};
@@ -44,13 +45,13 @@ static void write_sample(shunt_buf *out, const char *name, const char *suffix, c
     if (before == ',' || bound != NULL) {
         shunt_buf_putc(out, '}');
     }
+    shunt_buf_putc(out, ' ');
     if (fabs(value) < 0x1p63 && value == floor(value)) {
-        shunt_buf_printf(out, " %" PRId64 "\n", (int64_t)value);
-    } else if (isnan(value)) {
-        shunt_buf_puts(out, " NaN\n");
+        shunt_print_integer(out, (int64_t)value);
     } else {
-        shunt_buf_printf(out, " %.15g\n", value);
+        shunt_print_real(out, value, false);
     }
+    shunt_buf_putc(out, '\n');
 }
 
 void shunt_prometheus_sample(shunt_buf *out, const char *name, const shunt_label *labels, double value)

@@ -1,5 +1,6 @@
 #include "common/settings/settings.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "common/base/nearest.h"
@@ -9,7 +10,7 @@
 
 enum { MAX_VALUE_BYTES = 1 << 20, MAX_COUNT = 1000000 };
 
-static shunt_status set_choice(const shunt_setting *setting, shunt_str text, int *out, shunt_error *err)
+static shunt_status set_choice(const shunt_flag *setting, shunt_str text, int *out, shunt_error *err)
 {
     int place = 0;
     for (shunt_str rest = shunt_str_of(setting->value), word; shunt_str_split(&rest, '|', &word); place++) {
@@ -21,7 +22,7 @@ static shunt_status set_choice(const shunt_setting *setting, shunt_str text, int
     return shunt_fail(err, SHUNT_ERR_INVALID, "expected one of %s, found '%.*s'", setting->value, SHUNT_STR_ARG(text));
 }
 
-static shunt_status set_text(shunt_settings *settings, const shunt_setting *setting, shunt_str text, void *member,
+static shunt_status set_text(shunt_settings *settings, const shunt_flag *setting, shunt_str text, void *member,
                              shunt_error *err)
 {
     const char *kept = shunt_arena_copy(&settings->arena, text).ptr;
@@ -47,7 +48,7 @@ static shunt_status set_text(shunt_settings *settings, const shunt_setting *sett
     return SHUNT_OK;
 }
 
-static shunt_status set(shunt_settings *settings, const shunt_setting *setting, shunt_str text, shunt_error *err)
+static shunt_status set(shunt_settings *settings, const shunt_flag *setting, shunt_str text, shunt_error *err)
 {
     void *member = (char *)settings->values + setting->offset;
     int64_t *number = member;
@@ -72,20 +73,22 @@ static shunt_status set(shunt_settings *settings, const shunt_setting *setting, 
 
 shunt_status shunt_settings_reset(shunt_settings *settings, shunt_error *err)
 {
-    shunt_status status = SHUNT_OK;
-    for (const shunt_setting *setting = settings->table; setting->flag != NULL && status == SHUNT_OK; setting++) {
-        status = setting->initial != NULL ? set(settings, setting, shunt_str_of(setting->initial), err) : SHUNT_OK;
+    for (const shunt_flag *setting = settings->table; setting->name != NULL; setting++) {
+        assert(setting->kind != SHUNT_SETTING_NONE && setting - settings->table < 64);
+        if (setting->initial != NULL && set(settings, setting, shunt_str_of(setting->initial), err) != SHUNT_OK) {
+            return err->status;
+        }
     }
-    return status;
+    return SHUNT_OK;
 }
 
 shunt_status shunt_settings_set(shunt_settings *settings, const char *flag, const char *text, shunt_error *err)
 {
-    const shunt_setting *setting = settings->table;
-    while (setting->flag != NULL && strcmp(setting->flag, flag) != 0) {
+    const shunt_flag *setting = settings->table;
+    while (setting->name != NULL && strcmp(setting->name, flag) != 0) {
         setting++;
     }
-    shunt_status status = setting->flag != NULL ? set(settings, setting, shunt_str_of(text), err)
+    shunt_status status = setting->name != NULL ? set(settings, setting, shunt_str_of(text), err)
                                                 : shunt_fail(err, SHUNT_ERR_NOT_FOUND, "no such setting");
     if (status != SHUNT_OK) {
         shunt_error_wrap(err, "%s", flag);
@@ -93,16 +96,16 @@ shunt_status shunt_settings_set(shunt_settings *settings, const char *flag, cons
     return status;
 }
 
-static const char *name_of(const shunt_setting *setting)
+static const char *name_of(const shunt_flag *setting)
 {
-    return setting->name != NULL ? setting->name : setting->flag + strspn(setting->flag, "-");
+    return setting->name_in_file != NULL ? setting->name_in_file : setting->name + strspn(setting->name, "-");
 }
 
-static shunt_status find(const shunt_setting *table, shunt_str name, const shunt_setting **out, shunt_error *err)
+static shunt_status find(const shunt_flag *table, shunt_str name, const shunt_flag **out, shunt_error *err)
 {
     shunt_nearest nearest = {.wanted = name};
-    for (*out = table; (*out)->flag != NULL; ++*out) {
-        if (shunt_str_is_nocase(name, name_of(*out)) || shunt_str_is(name, (*out)->flag)) {
+    for (*out = table; (*out)->name != NULL; ++*out) {
+        if (shunt_str_is_nocase(name, name_of(*out)) || shunt_str_is(name, (*out)->name)) {
             return SHUNT_OK;
         }
         shunt_nearest_offer(&nearest, shunt_str_of(name_of(*out)));
@@ -113,7 +116,7 @@ static shunt_status find(const shunt_setting *table, shunt_str name, const shunt
 }
 
 /* Takes off quotes, or else a comment at the end. A statement keeps both, as it has uses for them. */
-static shunt_str bare_value(const shunt_setting *setting, shunt_str value)
+static shunt_str bare_value(const shunt_flag *setting, shunt_str value)
 {
     const char *close = value.len > 1 && (value.ptr[0] == '"' || value.ptr[0] == '\'')
                             ? memrchr(value.ptr + 1, value.ptr[0], value.len - 1)
@@ -135,7 +138,7 @@ static shunt_status read_entry(shunt_settings *settings, const char *path, shunt
                                shunt_error *err)
 {
     shunt_str name;
-    const shunt_setting *setting;
+    const shunt_flag *setting;
     /* A line that is not understood may be part of a statement, password and all, so only a plain name is quoted. */
     size_t plain = strspn(entry.ptr, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_. \t");
     if (entry.ptr[plain] != '=' || !shunt_str_split(&entry, '=', &name)) {

@@ -11,14 +11,8 @@ const shunt_flag shunt_json_flags[] = {{.name = "--json", .help = "print JSON, f
 
 const shunt_flag *shunt_command_flag_at(const shunt_command *command, size_t index)
 {
-    for (size_t i = 0; i <= SHUNT_MAX_FLAG_LISTS; i++) {
-        const shunt_flag *flag = NULL;
-        if (i < SHUNT_MAX_FLAG_LISTS) {
-            flag = command->flags[i];
-        } else if (command->more_flags != NULL) {
-            flag = command->more_flags();
-        }
-        for (; flag != NULL && flag->name != NULL; flag++) {
+    for (size_t i = 0; i < SHUNT_MAX_FLAG_LISTS; i++) {
+        for (const shunt_flag *flag = command->flags[i]; flag != NULL && flag->name != NULL; flag++) {
             if (index-- == 0) {
                 return flag;
             }

@@ -77,7 +77,11 @@ static void print_help(const shunt_command *command)
     for (size_t i = 0; (flag = shunt_command_flag_at(command, i)) != NULL; i++) {
         shunt_grid_cell(&grid, SHUNT_BOLD, "%s%s%s", flag->name, flag->value != NULL ? " " : "",
                         flag->value != NULL ? flag->value : "");
-        shunt_grid_cell(&grid, SHUNT_PLAIN, "%s%s", flag->help, flag->repeats ? "; may be repeated" : "");
+        if (flag->initial != NULL) {
+            shunt_grid_cell(&grid, SHUNT_PLAIN, "%s (%s)", flag->help, flag->initial);
+        } else {
+            shunt_grid_cell(&grid, SHUNT_PLAIN, "%s%s", flag->help, flag->repeats ? "; may be repeated" : "");
+        }
     }
     shunt_grid_print(&grid, stdout);
 }

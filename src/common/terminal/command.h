@@ -7,6 +7,7 @@
 
 #include "common/base/error.h"
 #include "common/base/str.h"
+#include "common/settings/flag.h"
 
 enum {
     SHUNT_EXIT_DONE = 0,
@@ -15,15 +16,7 @@ enum {
     SHUNT_EXIT_UNREACHABLE = 3 /* a source, sink or port could not be reached or opened */
 };
 
-enum { SHUNT_MAX_FLAG_LISTS = 5, SHUNT_ANY_COUNT = INT32_MAX };
-
-/* A list of flags ends with one that has no name. */
-typedef struct shunt_flag {
-    const char *name;  /* as typed: "--listen" or "-e" */
-    const char *value; /* what --help calls its value, such as "HOST:PORT"; NULL if it takes none */
-    const char *help;
-    bool repeats;
-} shunt_flag;
+enum { SHUNT_MAX_FLAG_LISTS = 8, SHUNT_ANY_COUNT = INT32_MAX };
 
 typedef struct shunt_args shunt_args;
 
@@ -34,7 +27,6 @@ typedef struct shunt_command {
     const char *summary;                           /* one line, with no full stop */
     const char *details;                           /* more for --help, in whole lines; may be NULL */
     const shunt_flag *flags[SHUNT_MAX_FLAG_LISTS]; /* several lists, so that commands can share some */
-    const shunt_flag *(*more_flags)(void);         /* one more, made at run time; may be NULL */
     int (*run)(const shunt_args *args);
 } shunt_command;
 

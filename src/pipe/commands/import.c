@@ -11,13 +11,13 @@
 enum { BATCH_BYTES = 512 * 1024, BATCH_ENTRIES = 8192, SHOWN_REJECTS = 5, RETRIES = 20 };
 
 static const shunt_flag flags[] = {
-    {"--aligned", NULL, "the devices are aligned", false},
-    {"--time-zone", "ZONE", "the zone of times written without one (UTC)", false},
-    {"--time-unit", "UNIT", "of times that are numbers: s, ms, us, ns, or days for serial dates", false},
-    {"--date-order", "ORDER", "of dates such as 01/02/24: dmy, mdy or ymd", false},
-    {"--decimal", "MARK", "point or comma", false},
-    {"--backslash", "MEANING", "escape, as in IoTDB's export, or text", false},
-    {"--encoding", "NAME", "of a file that is not UTF-8, UTF-16 or Windows-1252", false},
+    {"--aligned", NULL, .help = "the devices are aligned"},
+    {"--time-zone", "ZONE", .help = "the zone of times written without one (UTC)"},
+    {"--time-unit", "UNIT", .help = "of times that are numbers: s, ms, us, ns, or days for serial dates"},
+    {"--date-order", "ORDER", .help = "of dates such as 01/02/24: dmy, mdy or ymd"},
+    {"--decimal", "MARK", .help = "point or comma"},
+    {"--backslash", "MEANING", .help = "escape, as in IoTDB's export, or text"},
+    {"--encoding", "NAME", .help = "of a file that is not UTF-8, UTF-16 or Windows-1252"},
     {0},
 };
 

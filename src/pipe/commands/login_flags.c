@@ -7,10 +7,10 @@
 enum { DEFAULT_PORT = 6667, TIMEOUT_MS = 120000 };
 
 const shunt_flag shunt_login_flags[] = {
-    {"--user", "NAME", "log in as this user (root)", false},
-    {"--password-file", "FILE", "holds the password (root)", false},
-    {"--tls", NULL, "use TLS, trusting the system's certificates", false},
-    {"--ca-file", "FILE", "use TLS, trusting these PEM certificates", false},
+    {"--user", "NAME", .help = "log in as this user (root)"},
+    {"--password-file", "FILE", .help = "holds the password (root)"},
+    {"--tls", NULL, .help = "use TLS, trusting the system's certificates"},
+    {"--ca-file", "FILE", .help = "use TLS, trusting these PEM certificates"},
     {0},
 };
 

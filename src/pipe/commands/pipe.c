@@ -18,14 +18,14 @@ typedef struct values {
 #define AT(member) offsetof(values, member)
 #define MIB (INT64_C(1) << 20)
 
-static const shunt_setting table[] = {
+static const shunt_flag table[] = {
     {"--data", "DIR", SHUNT_SETTING_PATH, AT(gateway.data), .help = "holds the journal and the pipes; made if need be"},
     {"--listen", "HOST:PORT", SHUNT_SETTING_ENDPOINT, AT(gateway.listen), "127.0.0.1:6667",
      .help = "where IoTDB clients connect; port 0 is any free one"},
     {"--http", "HOST:PORT", SHUNT_SETTING_ENDPOINT, AT(gateway.http), "127.0.0.1:18080",
      .help = "REST inserts, /metrics and the status page"},
-    {"-e", "STATEMENT", SHUNT_SETTING_TEXTS, AT(statements), .help = "run a pipe statement at start",
-     .name = "execute"},
+    {"-e", "STATEMENT", SHUNT_SETTING_TEXTS, AT(statements), .help = "run a pipe statement at start", .repeats = true,
+     .name_in_file = "execute"},
     {"--files", "DIR", SHUNT_SETTING_PATH, AT(gateway.files),
      .help = "where file sinks write (files, in the data directory)"},
     {"--sync", "always|interval", SHUNT_SETTING_CHOICE, AT(sync), "always",
@@ -55,20 +55,7 @@ static const shunt_setting table[] = {
 };
 
 static const shunt_flag own_flags[] = {
-    {"--settings", "FILE", "read any of the flags below from lines of 'name = value'; flags win", false}, {0}};
-
-static const shunt_flag *setting_flags(void)
-{
-    static shunt_flag flags[SHUNT_COUNT(table)];
-    static char helps[SHUNT_COUNT(table)][128];
-    for (size_t i = 0; table[i].flag != NULL && flags[i].name == NULL; i++) {
-        const shunt_setting *setting = &table[i];
-        snprintf(helps[i], sizeof helps[i], "%s (%s)", setting->help, setting->initial != NULL ? setting->initial : "");
-        flags[i] = (shunt_flag){setting->flag, setting->value, setting->initial != NULL ? helps[i] : setting->help,
-                                setting->kind == SHUNT_SETTING_TEXTS};
-    }
-    return flags;
-}
+    {"--settings", "FILE", .help = "read any of the flags below from lines of 'name = value'; flags win"}, {0}};
 
 /* Only a warning: a container's secrets are often mounted so, and cannot be changed. */
 static void warn_if_public(const char *path)
@@ -165,7 +152,6 @@ const shunt_command shunt_pipe_command = {
     .summary = "Take inserts from IoTDB clients, store them, and forward them through pipes",
     .details = "It prints 'ready rpc=HOST:PORT http=HOST:PORT' once it answers, and ends on SIGTERM. For example:\n\n"
                "  shunt pipe --data data -e \"CREATE PIPE up WITH SINK ('node-urls'='10.0.0.1:6667')\"\n",
-    .flags = {own_flags},
-    .more_flags = setting_flags,
+    .flags = {own_flags, table},
     .run = run,
 };

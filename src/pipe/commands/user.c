@@ -8,8 +8,8 @@
 #include "pipe/listeners/users.h"
 
 static const shunt_flag flags[] = {
-    {"--password-file", "FILE", "holds the password; otherwise it is asked for, or read from standard input", false},
-    {"--remove", NULL, "remove the user", false},
+    {"--password-file", "FILE", .help = "holds the password; otherwise it is asked for, or read from standard input"},
+    {"--remove", NULL, .help = "remove the user"},
     {0},
 };
 

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 
 #include "common/base/calendar.h"
+#include "common/base/number.h"
 
 static void print_base64(shunt_buf *out, shunt_str bytes)
 {
@@ -29,15 +30,13 @@ static void print_date(shunt_buf *out, int32_t date)
 static void print_real(shunt_buf *out, shunt_value value)
 {
     double number = value.type == SHUNT_TYPE_FLOAT ? shunt_value_float(value) : shunt_value_double(value);
-    if (isnan(number)) {
-        shunt_buf_puts(out, "\"NaN\"");
-    } else if (isinf(number)) {
-        shunt_buf_puts(out, number > 0 ? "\"Infinity\"" : "\"-Infinity\"");
-    } else if (value.type == SHUNT_TYPE_FLOAT) {
-        shunt_print_float(out, (float)number);
-    } else {
-        shunt_print_double(out, number);
+    if (isfinite(number)) {
+        shunt_print_real(out, number, value.type == SHUNT_TYPE_FLOAT);
+        return;
     }
+    shunt_buf_u8(out, '"');
+    shunt_print_real(out, number, false);
+    shunt_buf_u8(out, '"');
 }
 
 static void print_value(shunt_buf *out, shunt_value value)

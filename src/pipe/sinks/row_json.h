@@ -21,9 +21,4 @@ bool shunt_row_printer_open(shunt_row_printer *printer, const shunt_entry *entry
 bool shunt_row_print(shunt_row_printer *printer, shunt_buf *out);
 void shunt_row_printer_fini(shunt_row_printer *printer);
 
-/* These append a finite number with the fewest digits that read back to it in its own type. */
-void shunt_print_double(shunt_buf *out, double number);
-void shunt_print_float(shunt_buf *out, float number);
-void shunt_print_integer(shunt_buf *out, int64_t number);
-
 #endif

@@ -10,10 +10,10 @@
 enum { DEFAULT_SETTLE_MS = 10000, BROKER_TIMEOUT_S = 60, SHOWN_NAMES = 4, JSON_EXAMPLES = 100 };
 
 static const shunt_flag flags[] = {
-    {"--query", "SQL", "also compare what this query prunes; its table needs the type suffix", true},
-    {"--settle", "DURATION", "how long a difference must last (10s)", false},
-    {"--auth-file", "FILE", "holds the Authorization header for the broker, such as 'Basic ...'", false},
-    {"--ca-file", "FILE", "trust these PEM certificates, in place of the system's", false},
+    {"--query", "SQL", .help = "also compare what this query prunes; its table needs the type suffix", .repeats = true},
+    {"--settle", "DURATION", .help = "how long a difference must last (10s)"},
+    {"--auth-file", "FILE", .help = "holds the Authorization header for the broker, such as 'Basic ...'"},
+    {"--ca-file", "FILE", .help = "trust these PEM certificates, in place of the system's"},
     {0},
 };
 

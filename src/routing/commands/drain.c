@@ -9,19 +9,19 @@
 enum { DEFAULT_TIMEOUT_MS = 10 * 60 * 1000, LOOK_MS = 200, REMIND_MS = 30000 };
 
 static const shunt_flag scope_flags[] = {
-    {"--tag", "TAG", "the servers with this tag", false},
-    {"--pool", "N", "the servers in this pool; with --tag, those that have both", false},
-    {"--min-replicas", "N", "a segment that loses a replica must keep this many (1)", false},
-    {"--ignore-single-replica", NULL, "leave out segments that are meant to have one replica", false},
-    {"--ignore-new", NULL, "leave out new segments", false},
+    {"--tag", "TAG", .help = "the servers with this tag"},
+    {"--pool", "N", .help = "the servers in this pool; with --tag, those that have both"},
+    {"--min-replicas", "N", .help = "a segment that loses a replica must keep this many (1)"},
+    {"--ignore-single-replica", NULL, .help = "leave out segments that are meant to have one replica"},
+    {"--ignore-new", NULL, .help = "leave out new segments"},
     {0},
 };
 
 static const shunt_flag drain_flags[] = {
-    {"--wait", NULL, "wait until it is safe", false},
-    {"--wait-back", NULL, "wait until the servers take queries and serve all their segments", false},
-    {"--timeout", "DURATION", "give up waiting after this long, with exit 1 (10m)", false},
-    {"--all", NULL, "list every table and segment", false},
+    {"--wait", NULL, .help = "wait until it is safe"},
+    {"--wait-back", NULL, .help = "wait until the servers take queries and serve all their segments"},
+    {"--timeout", "DURATION", .help = "give up waiting after this long, with exit 1 (10m)"},
+    {"--all", NULL, .help = "list every table and segment"},
     {0},
 };
 

@@ -7,8 +7,8 @@
 #include "routing/sql/select.h"
 
 static const shunt_flag flags[] = {
-    {"--query", "SQL", "explain how this query is pruned; - reads it from standard input", false},
-    {"--all", NULL, "list every cause and segment", false},
+    {"--query", "SQL", .help = "explain how this query is pruned; - reads it from standard input"},
+    {"--all", NULL, .help = "list every cause and segment"},
     {0},
 };
 

@@ -5,7 +5,7 @@
 #include "routing/report/answer.h"
 #include "routing/sql/select.h"
 
-static const shunt_flag flags[] = {{"--all", NULL, "list every server and segment", false}, {0}};
+static const shunt_flag flags[] = {{"--all", NULL, .help = "list every server and segment"}, {0}};
 
 static int route_and_print(const shunt_args *args, const shunt_cli_source *source, shunt_str sql,
                            const shunt_route_options *options)

@@ -109,8 +109,8 @@ const shunt_command shunt_dump_command = {
 };
 
 static const shunt_flag record_flags[] = {
-    {"--duration", "DURATION", "end after this long; otherwise on Ctrl-C or SIGTERM", false},
-    {"--max-megabytes", "N", "end once this much is written (10000)", false},
+    {"--duration", "DURATION", .help = "end after this long; otherwise on Ctrl-C or SIGTERM"},
+    {"--max-megabytes", "N", .help = "end once this much is written (10000)"},
     {0},
 };
 

@@ -7,15 +7,15 @@
 enum { DEFAULT_MAX_BODY_BYTES = 2 << 20 };
 
 const shunt_flag shunt_serve_flags[] = {
-    {"--listen", "HOST:PORT", "where to listen (127.0.0.1:8099); port 0 is any free one", false},
-    {"--token-file", "FILE", "holds a token that requests must send as 'Authorization: Bearer'", false},
-    {"--allow-unauthenticated", NULL, "listen beyond loopback without a token", false},
-    {"--tls-cert", "FILE", "serve HTTPS with this PEM certificate chain", false},
-    {"--tls-key", "FILE", "and this key", false},
-    {"--max-age", "DURATION", "fail /health once a stale view is older than this (60s)", false},
-    {"--max-connections", "N", "the most open connections (256)", false},
-    {"--max-body-bytes", "N", "the largest request body (2097152)", false},
-    {"--idle-timeout", "DURATION", "close a connection that sends or takes nothing for this long (60s)", false},
+    {"--listen", "HOST:PORT", .help = "where to listen (127.0.0.1:8099); port 0 is any free one"},
+    {"--token-file", "FILE", .help = "holds a token that requests must send as 'Authorization: Bearer'"},
+    {"--allow-unauthenticated", NULL, .help = "listen beyond loopback without a token"},
+    {"--tls-cert", "FILE", .help = "serve HTTPS with this PEM certificate chain"},
+    {"--tls-key", "FILE", .help = "and this key"},
+    {"--max-age", "DURATION", .help = "fail /health once a stale view is older than this (60s)"},
+    {"--max-connections", "N", .help = "the most open connections (256)"},
+    {"--max-body-bytes", "N", .help = "the largest request body (2097152)"},
+    {"--idle-timeout", "DURATION", .help = "close a connection that sends or takes nothing for this long (60s)"},
     {0},
 };
 

@@ -6,28 +6,28 @@
 #include "common/terminal/terminal.h"
 
 const shunt_flag shunt_cluster_flags[] = {
-    {"--table", "NAME", "read only this table, with both its types", true},
-    {"--set", "KEY=VALUE", "a pinot.broker setting, over the cluster's", true},
-    {"--at", "EPOCH_MS", "the clock, for a directory or a history", false},
-    {"--time-zone", "ZONE", "the zone of times written without one (UTC)", false},
+    {"--table", "NAME", .help = "read only this table, with both its types", .repeats = true},
+    {"--set", "KEY=VALUE", .help = "a pinot.broker setting, over the cluster's", .repeats = true},
+    {"--at", "EPOCH_MS", .help = "the clock, for a directory or a history"},
+    {"--time-zone", "ZONE", .help = "the zone of times written without one (UTC)"},
     {0},
 };
 
 const shunt_flag shunt_zookeeper_flags[] = {
-    {"--zk-login-file", "FILE", "holds USER:PASSWORD for a digest login; or set SHUNT_ZK_LOGIN", false},
-    {"--zk-session-timeout", "DURATION", "the session time-out to ask ZooKeeper for (30s)", false},
+    {"--zk-login-file", "FILE", .help = "holds USER:PASSWORD for a digest login; or set SHUNT_ZK_LOGIN"},
+    {"--zk-session-timeout", "DURATION", .help = "the session time-out to ask ZooKeeper for (30s)"},
     {0},
 };
 
 const shunt_flag shunt_follow_flags[] = {
-    {"--watch-budget", "N", "the most finished segments to watch in ZooKeeper (50000)", false},
-    {"--sweep-period", "DURATION", "how soon a rewrite of any other segment is noticed (15m)", false},
+    {"--watch-budget", "N", .help = "the most finished segments to watch in ZooKeeper (50000)"},
+    {"--sweep-period", "DURATION", .help = "how soon a rewrite of any other segment is noticed (15m)"},
     {0},
 };
 
 const shunt_flag shunt_query_flags[] = {
-    {"--request-id", "N", "chooses among replicas (0)", false},
-    {"--database", "NAME", "the database of a table named without one", false},
+    {"--request-id", "N", .help = "chooses among replicas (0)"},
+    {"--database", "NAME", .help = "the database of a table named without one"},
     {0},
 };
 

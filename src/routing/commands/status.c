@@ -6,11 +6,11 @@
 #include "routing/report/names.h"
 
 static const shunt_flag flags[] = {
-    {"--check", NULL, "exit with 1 if a segment is unavailable or a table is stale", false},
-    {"--all", NULL, "list everything, however long", false},
-    {"--database", "NAME", "the database of a table named without one", false},
-    {"--idealstate", "FILE", "the controller's answer to GET /tables/TABLE/idealstate", false},
-    {"--externalview", "FILE", "and to GET /tables/TABLE/externalview", false},
+    {"--check", NULL, .help = "exit with 1 if a segment is unavailable or a table is stale"},
+    {"--all", NULL, .help = "list everything, however long"},
+    {"--database", "NAME", .help = "the database of a table named without one"},
+    {"--idealstate", "FILE", .help = "the controller's answer to GET /tables/TABLE/idealstate"},
+    {"--externalview", "FILE", .help = "and to GET /tables/TABLE/externalview"},
     {0},
 };
 

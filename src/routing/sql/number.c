@@ -1,7 +1,6 @@
 #include "routing/sql/number.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/base/macros.h"
@@ -120,72 +119,6 @@ bool shunt_number_parse_whole(shunt_str text, int64_t *out)
         }
     }
     return true;
-}
-
-shunt_str shunt_number_print_integer(int64_t value, shunt_number_text *room)
-{
-    char *end = room->bytes + sizeof room->bytes;
-    char *at = end;
-    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-    do {
-        *--at = (char)('0' + rest % 10);
-        rest /= 10;
-    } while (rest > 0);
-    if (value < 0) {
-        *--at = '-';
-    }
-    return (shunt_str){at, (size_t)(end - at)};
-}
-
-/* The fewest digits that read back as a positive, finite value. */
-static void shortest_decimal(double value, bool single, decimal *out)
-{
-    for (int count = single ? 6 : 15;; count++) {
-        char printed[48];
-        snprintf(printed, sizeof printed, "%.*e", count - 1, value);
-        const char *exponent = strchr(printed, 'e');
-        out->digits[0] = printed[0];
-        memcpy(out->digits + 1, exponent - (count - 1), (size_t)count - 1);
-        out->count = (size_t)count;
-        while (out->digits[out->count - 1] == '0') {
-            out->count--;
-        }
-        out->exponent = strtol(exponent + 1, NULL, 10) - (int64_t)(out->count - 1);
-        if (count == 17 || round_decimal(out, single) == value) {
-            return;
-        }
-    }
-}
-
-shunt_str shunt_number_print_real(double value, bool single, shunt_number_text *room)
-{
-    if (!isfinite(value)) {
-        return shunt_str_of(isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
-    }
-    if (value == 0) {
-        return shunt_str_of(signbit(value) ? "-0.0" : "0.0");
-    }
-    decimal number;
-    shortest_decimal(fabs(value), single, &number);
-    int count = (int)number.count;
-    int power = (int)number.exponent + count - 1; /* of the first digit */
-    bool plain = power >= -3 && power < 7;
-    int first = plain ? power : 0;
-    char *at = room->bytes;
-    if (value < 0) {
-        *at++ = '-';
-    }
-    for (int place = SHUNT_MAX(first, 0); place >= -1 || first - place < count; place--) {
-        int index = first - place;
-        *at++ = index >= 0 && index < count ? number.digits[index] : '0';
-        if (place == 0) {
-            *at++ = '.';
-        }
-    }
-    if (!plain) {
-        at += snprintf(at, sizeof "E-324", "E%d", power);
-    }
-    return (shunt_str){room->bytes, (size_t)(at - room->bytes)};
 }
 
 bool shunt_number_prints_alike(double value, bool single)

@@ -47,7 +47,8 @@ static void print_literal(const shunt_expr *expr, shunt_buf *out)
     } else if (shunt_expr_is_integer(expr)) {
         put(shunt_number_print_integer(expr->integer, &room), out);
     } else if (shunt_expr_is_real(expr)) {
-        shunt_str text = shunt_number_print_real(expr->real, expr->kind == SHUNT_EXPR_FLOAT, &room);
+        shunt_str text =
+            shunt_number_print_real(expr->real, expr->kind == SHUNT_EXPR_FLOAT, SHUNT_NOTATION_JAVA, &room);
         if (isfinite(expr->real)) {
             put(text, out);
         } else {

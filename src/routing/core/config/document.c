@@ -1,5 +1,7 @@
 #include "routing/core/config/document.h"
 
+#include "common/base/number.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
@@ -169,10 +171,8 @@ static shunt_str resolve(shunt_member member, shunt_str text)
     return (shunt_str){colon + 1, inside.len - name.len - 1};
 }
 
-enum { NUMBER_BYTES = 32 };
-
 /* The text of any scalar. It points into the document or into `scratch`. */
-static shunt_str borrow_text(shunt_member member, char scratch[NUMBER_BYTES])
+static shunt_str borrow_text(shunt_member member, shunt_number_text *scratch)
 {
     if (!readable(member)) {
         return (shunt_str){0};
@@ -185,8 +185,10 @@ static shunt_str borrow_text(shunt_member member, char scratch[NUMBER_BYTES])
         return shunt_str_of(json_is_true(member.value) ? "true" : "false");
     }
     if (json_is_number(member.value)) {
-        snprintf(scratch, NUMBER_BYTES, "%.17g", json_number_value(member.value));
-        return shunt_str_of(scratch);
+        double number = json_number_value(member.value);
+        return fabs(number) < 1e17 && number == floor(number)
+                   ? shunt_number_print_integer((int64_t)number, scratch)
+                   : shunt_number_print_real(number, false, SHUNT_NOTATION_C, scratch);
     }
     shunt_member_fail(member, SHUNT_ERR_INVALID, "expected a single value");
     return (shunt_str){0};
@@ -194,15 +196,15 @@ static shunt_str borrow_text(shunt_member member, char scratch[NUMBER_BYTES])
 
 shunt_str shunt_member_text(shunt_member member)
 {
-    char scratch[NUMBER_BYTES];
-    shunt_str text = borrow_text(member, scratch);
+    shunt_number_text scratch;
+    shunt_str text = borrow_text(member, &scratch);
     return text.ptr != NULL ? shunt_document_copy(member.document, text) : text;
 }
 
 bool shunt_member_integer(shunt_member member, int64_t least, int64_t most, int64_t *out)
 {
-    char scratch[NUMBER_BYTES];
-    shunt_str text = borrow_text(member, scratch);
+    shunt_number_text scratch;
+    shunt_str text = borrow_text(member, &scratch);
     if (text.ptr == NULL) {
         return false;
     }
@@ -225,8 +227,8 @@ bool shunt_member_integer(shunt_member member, int64_t least, int64_t most, int6
 
 bool shunt_member_boolean(shunt_member member, bool *out)
 {
-    char scratch[NUMBER_BYTES];
-    shunt_str text = shunt_str_trim(borrow_text(member, scratch));
+    shunt_number_text scratch;
+    shunt_str text = shunt_str_trim(borrow_text(member, &scratch));
     if (text.len == 0) {
         return false;
     }

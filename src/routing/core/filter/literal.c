@@ -6,7 +6,7 @@ shunt_str shunt_literal_text(const shunt_expr *literal, shunt_number_text *room)
         return shunt_number_print_integer(literal->integer, room);
     }
     if (shunt_expr_is_real(literal)) {
-        return shunt_number_print_real(literal->real, literal->kind == SHUNT_EXPR_FLOAT, room);
+        return shunt_number_print_real(literal->real, literal->kind == SHUNT_EXPR_FLOAT, SHUNT_NOTATION_JAVA, room);
     }
     if (literal->kind == SHUNT_EXPR_BOOLEAN) {
         return shunt_str_of(literal->integer != 0 ? "true" : "false");

@@ -28,7 +28,7 @@ static void reals_are_printed_as_java_prints_them(void **state)
     (void)state;
     for (size_t i = 0; i < SHUNT_COUNT(cases); i++) {
         shunt_number_text room;
-        shunt_str text = shunt_number_print_real(cases[i].value, cases[i].single, &room);
+        shunt_str text = shunt_number_print_real(cases[i].value, cases[i].single, SHUNT_NOTATION_JAVA, &room);
         if (!shunt_str_is(text, cases[i].text)) {
             fail_msg("expected %s, got %.*s", cases[i].text, SHUNT_STR_ARG(text));
         }
@@ -46,7 +46,8 @@ static void every_real_reads_back(void **state)
         double value, back;
         memcpy(&value, &bits, sizeof value);
         shunt_number_text room;
-        assert_true(shunt_number_parse_real(shunt_number_print_real(value, false, &room), false, &back));
+        assert_true(
+            shunt_number_parse_real(shunt_number_print_real(value, false, SHUNT_NOTATION_JAVA, &room), false, &back));
         assert_true(back == value || (isnan(back) && isnan(value)));
     }
 }

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "common/base/number.h"
 #include "common/base/random.h"
-#include "pipe/sinks/row_json.h"
 
 static bool reads_back(const char *text, double number, bool single)
 {
@@ -25,11 +25,7 @@ static int significant_digits(const char *text)
 static void check(double number, bool single)
 {
     shunt_buf out = {0};
-    if (single) {
-        shunt_print_float(&out, (float)number);
-    } else {
-        shunt_print_double(&out, number);
-    }
+    shunt_print_real(&out, number, single);
     const char *text = shunt_buf_str(&out).ptr;
     char shorter[64] = "nan";
     if (significant_digits(text) > 1) {
@@ -61,8 +57,36 @@ static void numbers_have_the_fewest_digits_that_read_back(void **state)
     }
 }
 
+static void c_notation_has_an_exponent_only_for_extremes(void **state)
+{
+    static const struct {
+        double value;
+        bool single;
+        const char *want;
+    } cases[] = {
+        {0, false, "0.0"},
+        {-1200, false, "-1200.0"},
+        {1e-10, false, "0.0000000001"},
+        {1e15, false, "1.0e+15"},
+        {1234567890123456, false, "1234567890123456.0"},
+        {0.1 + 0.2, false, "0.30000000000000004"},
+        {-0x1p-1022, false, "-2.2250738585072014e-308"},
+        {0x1p24, true, "16777216.0"},
+        {2e7, true, "2.0e+07"},
+        {-INFINITY, true, "-Infinity"},
+    };
+    (void)state;
+    for (size_t i = 0; i < SHUNT_COUNT(cases); i++) {
+        shunt_buf out = {0};
+        shunt_print_real(&out, cases[i].value, cases[i].single);
+        assert_string_equal(shunt_buf_str(&out).ptr, cases[i].want);
+        shunt_buf_fini(&out);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_have_the_fewest_digits_that_read_back)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_have_the_fewest_digits_that_read_back),
+                                       cmocka_unit_test(c_notation_has_an_exponent_only_for_extremes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
