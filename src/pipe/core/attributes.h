@@ -5,10 +5,9 @@
 #include "common/base/arena.h"
 #include "common/base/buf.h"
 #include "common/base/error.h"
+#include "pipe/core/limits.h"
 
 typedef enum shunt_clause { SHUNT_SOURCE, SHUNT_PROCESSOR, SHUNT_SINK, SHUNT_CLAUSES } shunt_clause;
-
-enum { SHUNT_MAX_ATTRIBUTES = 256 };
 
 /* Both texts are followed by a NUL. */
 typedef struct shunt_attribute {

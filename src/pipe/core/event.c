@@ -6,6 +6,7 @@
  *   anything that is left      one ordered set, shared by all devices and filled only for those that need it */
 #include "shunt/event.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "common/base/array.h"
@@ -228,6 +229,7 @@ shunt_status shunt_event_add(shunt_event *event, const char *path, size_t len, s
 
 static void pack_union(shunt_event *event, device *owner)
 {
+    assert(event->unions.len + owner->union_len <= event->unions.capacity); /* earlier unions point into it */
     owner->shown.names = (shunt_name_list){event->unions.data + event->unions.len, owner->union_len};
     for (uint32_t id = owner->head; id != 0; id = event->members[id - 1].next) {
         shunt_buf_put(&event->unions, event->members[id - 1].item.ptr, event->members[id - 1].item.len);

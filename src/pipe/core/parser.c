@@ -1,5 +1,7 @@
 #include "pipe/core/parser.h"
 
+#include "common/base/bytes.h"
+
 void shunt_parser_check(shunt_parser *parser, shunt_code code)
 {
     if (code != SHUNT_CODE_OK && shunt_parser_ok(parser)) {

@@ -3,7 +3,9 @@
 #ifndef SHUNT_PIPE_CORE_PARSER_H
 #define SHUNT_PIPE_CORE_PARSER_H
 
-#include "pipe/core/statement.h"
+#include "pipe/core/attributes.h"
+#include "pipe/model/code.h"
+#include "pipe/model/times.h"
 
 typedef enum shunt_lexeme {
     SHUNT_LEXEME_END,
@@ -19,7 +21,7 @@ typedef struct shunt_parser {
     const char *taken_end; /* of the token before */
     shunt_code code;
     shunt_error *err;
-    shunt_statement *statement;
+    shunt_arena *arena; /* for what the statement keeps */
     const shunt_time_context *clock;
 } shunt_parser;
 
@@ -45,9 +47,5 @@ static inline bool shunt_parser_ok(const shunt_parser *parser)
 {
     return parser->code == SHUNT_CODE_OK;
 }
-
-/* These go on from after "INSERT", and from after "CREATE". */
-void shunt_parse_insert(shunt_parser *parser);
-void shunt_parse_creation(shunt_parser *parser);
 
 #endif

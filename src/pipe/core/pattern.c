@@ -2,11 +2,12 @@
  * can match the measurement, which leaves a device with one test of the name for each rule that is still open. */
 #include "pipe/core/pattern.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "pipe/model/path.h"
 
-enum { MAX_NODES = 63 };
+static_assert(SHUNT_MAX_PATTERN_NODES < 64, "a rule's positions are the bits of one word");
 
 /* Text that a node must equal, or hold at its start, its end or anywhere. */
 typedef struct glob {
@@ -70,10 +71,10 @@ static shunt_status compile_path(term *made, shunt_arena *arena, shunt_error *er
     if (code != SHUNT_CODE_OK) {
         return code == SHUNT_CODE_INTERNAL ? SHUNT_ERR_NO_MEMORY : SHUNT_ERR_INVALID;
     }
-    glob nodes[MAX_NODES];
+    glob nodes[SHUNT_MAX_PATTERN_NODES];
     for (shunt_str rest = made->text, node; shunt_path_split(&rest, '.', &node); made->count++) {
-        if (made->count == MAX_NODES) {
-            return shunt_fail(err, SHUNT_ERR_TOO_BIG, "a pattern may have at most %d nodes", MAX_NODES);
+        if (made->count == SHUNT_MAX_PATTERN_NODES) {
+            return shunt_fail(err, SHUNT_ERR_TOO_BIG, "a pattern may have at most %d nodes", SHUNT_MAX_PATTERN_NODES);
         }
         made->repeats |= (uint64_t)shunt_str_is(node, "**") << made->count;
         made->last.any_before = shunt_str_strip_prefix(&node, "*");

@@ -1,11 +1,12 @@
-/* Matching in two steps: the device once, which settles most cases, and then each of its names. */
+/* Matching in two steps: the device once, which settles most cases, and then each of its names.
+ *
+ * Threads: a finished pattern never changes, so any number may read it. A matcher belongs to one. */
 #ifndef SHUNT_PIPE_CORE_PATTERN_H
 #define SHUNT_PIPE_CORE_PATTERN_H
 
 #include "common/base/str.h"
+#include "pipe/core/limits.h"
 #include "shunt/event.h"
-
-enum { SHUNT_MAX_RULES = 1024 };
 
 /* How many of a device's series a pattern takes. SOME means that it depends on the name. */
 typedef enum shunt_reach { SHUNT_REACH_NONE, SHUNT_REACH_SOME, SHUNT_REACH_ALL } shunt_reach;

@@ -1,10 +1,9 @@
 #include "pipe/core/point_counter.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "pipe/core/row_filter.h"
-
-enum { CACHE_BYTES = 4 << 20 };
 
 typedef struct pipe_state {
     shunt_row_filter filter;
@@ -40,7 +39,7 @@ shunt_status shunt_point_counter_new(const shunt_interest *interests, size_t cou
         counter->pipes[counter->count++] = (pipe_state){.filter.pattern = patterns[i], .times = interests[i].times};
     }
     made = made && shunt_event_new(&counter->event, err) == SHUNT_OK &&
-           shunt_matcher_new(patterns, count, CACHE_BYTES, &counter->matcher, err) == SHUNT_OK;
+           shunt_matcher_new(patterns, count, SHUNT_MATCH_CACHE_BYTES, &counter->matcher, err) == SHUNT_OK;
     free(patterns);
     if (!made) {
         shunt_point_counter_free(counter);
@@ -131,6 +130,7 @@ static bool count_entry(shunt_point_counter *counter, const shunt_entry *entry, 
     if (shares->unwanted > 0 && takers > 1 && taken < entry->points && !count_taken(counter, entry, takers, &taken)) {
         return false;
     }
+    assert(taken <= entry->points);
     shares->unwanted -= SHUNT_MIN(shares->unwanted, taken);
     shares->unwanted_device = taken < entry->points ? entry->device : shares->unwanted_device;
     return true;

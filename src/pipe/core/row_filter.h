@@ -1,4 +1,4 @@
-/* Cutting an insert down to the columns and times that a pipe wants. */
+/* Cutting an insert down to the columns and times that a pipe wants. Threads: a filter belongs to one. */
 #ifndef SHUNT_PIPE_CORE_ROW_FILTER_H
 #define SHUNT_PIPE_CORE_ROW_FILTER_H
 

@@ -12,18 +12,18 @@ static const shunt_keys keys = {
              "skipif",
 };
 
-static shunt_status add_rules(shunt_pattern *pattern, shunt_pattern_rule rule, shunt_str text, bool is_list,
-                              shunt_error *err)
+static bool add_rules(shunt_pattern *pattern, shunt_pattern_rule rule, shunt_str text, bool is_list, shunt_error *err)
 {
-    shunt_status status = SHUNT_OK;
     if (!is_list) {
-        return text.ptr != NULL ? shunt_pattern_add(pattern, rule, text.ptr, text.len, err) : SHUNT_OK;
+        return text.ptr == NULL || shunt_pattern_add(pattern, rule, text.ptr, text.len, err) == SHUNT_OK;
     }
-    for (shunt_str one; status == SHUNT_OK && shunt_path_split(&text, ',', &one);) {
+    for (shunt_str one; shunt_path_split(&text, ',', &one);) {
         one = shunt_str_trim(one);
-        status = one.len > 0 ? shunt_pattern_add(pattern, rule, one.ptr, one.len, err) : SHUNT_OK;
+        if (one.len > 0 && shunt_pattern_add(pattern, rule, one.ptr, one.len, err) != SHUNT_OK) {
+            return false;
+        }
     }
-    return status;
+    return true;
 }
 
 static shunt_status read_pattern(shunt_pattern *pattern, const shunt_attributes *attributes, shunt_error *err)
@@ -45,18 +45,16 @@ static shunt_status read_pattern(shunt_pattern *pattern, const shunt_attributes 
     }
     bool lists = path.ptr == NULL && single.ptr == NULL, prefixes = !lists && !shunt_str_is_nocase(format, "iotdb");
     shunt_str inclusion = shunt_attributes_get(attributes, "path|pattern|pattern.inclusion");
-    shunt_status status =
-        add_rules(pattern, prefixes && single.ptr != NULL ? SHUNT_PATTERN_INCLUDE_PREFIX : SHUNT_PATTERN_INCLUDE,
-                  inclusion.ptr != NULL ? inclusion : SHUNT_STR("root.**"), lists, err);
-    if (status == SHUNT_OK) {
-        status =
-            add_rules(pattern, prefixes ? SHUNT_PATTERN_EXCLUDE_PREFIX : SHUNT_PATTERN_EXCLUDE, exclusion, lists, err);
+    if (!add_rules(pattern, prefixes && single.ptr != NULL ? SHUNT_PATTERN_INCLUDE_PREFIX : SHUNT_PATTERN_INCLUDE,
+                   inclusion.ptr != NULL ? inclusion : SHUNT_STR("root.**"), lists, err) ||
+        !add_rules(pattern, prefixes ? SHUNT_PATTERN_EXCLUDE_PREFIX : SHUNT_PATTERN_EXCLUDE, exclusion, lists, err) ||
+        !add_rules(pattern, SHUNT_PATTERN_EXCLUDE, path_exclusion, false, err)) {
+        return SHUNT_ERR_INVALID;
     }
-    status = status == SHUNT_OK ? add_rules(pattern, SHUNT_PATTERN_EXCLUDE, path_exclusion, false, err) : status;
-    if (status == SHUNT_OK && shunt_pattern_is_void(pattern)) {
+    if (shunt_pattern_is_void(pattern)) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "the patterns include nothing that they do not also exclude");
     }
-    return status;
+    return SHUNT_OK;
 }
 
 static shunt_status read_times(const shunt_attributes *attributes, const char *start, const char *end,
@@ -114,10 +112,12 @@ shunt_status shunt_pipe_source_init(shunt_pipe_source *source, const shunt_attri
         shunt_str_is_nocase(shunt_attributes_get(attributes, "capture.tree"), "false")) {
         return shunt_fail(err, SHUNT_ERR_UNSUPPORTED, "the table model is not supported; use the tree model");
     }
-    shunt_status status = shunt_attributes_check(attributes, SHUNT_SOURCE, &keys, notes, err);
-    status = status == SHUNT_OK ? shunt_pattern_new(&source->pattern, err) : status;
-    status = status == SHUNT_OK ? read_pattern(source->pattern, attributes, err) : status;
-    return status == SHUNT_OK ? read_periods(source, attributes, clock, err) : status;
+    if (shunt_attributes_check(attributes, SHUNT_SOURCE, &keys, notes, err) != SHUNT_OK ||
+        shunt_pattern_new(&source->pattern, err) != SHUNT_OK ||
+        read_pattern(source->pattern, attributes, err) != SHUNT_OK) {
+        return SHUNT_ERR_INVALID;
+    }
+    return read_periods(source, attributes, clock, err);
 }
 
 void shunt_pipe_source_fini(shunt_pipe_source *source)

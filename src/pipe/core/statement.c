@@ -1,4 +1,6 @@
-#include "pipe/core/parser.h"
+#include "pipe/core/statement.h"
+
+#include "pipe/core/write_statements.h"
 
 static const char *const clause_words[] = {"SOURCE|EXTRACTOR", "PROCESSOR", "SINK|CONNECTOR"};
 
@@ -15,7 +17,7 @@ static bool is_legal_name(shunt_str name, bool quoted)
            !shunt_str_strip_prefix(&name, "__");
 }
 
-static void parse_name(shunt_parser *parser)
+static void parse_name(shunt_parser *parser, shunt_statement *statement)
 {
     shunt_str name = shunt_parser_word(parser, "the name of a pipe");
     bool quoted = shunt_str_strip_prefix(&name, "`") && shunt_str_strip_suffix(&name, "`");
@@ -25,26 +27,25 @@ static void parse_name(shunt_parser *parser)
                                                 "starting with __, or backquotes and no slashes",
                                                 SHUNT_STR_ARG(name), SHUNT_MAX_PIPE_NAME_BYTES));
     }
-    parser->statement->name = shunt_arena_copy(&parser->statement->arena, name);
-    if (parser->statement->name.ptr == NULL) {
+    statement->name = shunt_arena_copy(&statement->arena, name);
+    if (statement->name.ptr == NULL) {
         shunt_parser_check(parser, shunt_refuse_memory(parser->err));
     }
 }
 
-static void parse_condition(shunt_parser *parser, bool negated)
+static void parse_condition(shunt_parser *parser, shunt_statement *statement, bool negated)
 {
-    parser->statement->conditional = shunt_parser_accept(parser, "IF");
-    if (parser->statement->conditional && negated) {
+    statement->conditional = shunt_parser_accept(parser, "IF");
+    if (statement->conditional && negated) {
         shunt_parser_expect(parser, "NOT");
     }
-    if (parser->statement->conditional) {
+    if (statement->conditional) {
         shunt_parser_expect(parser, "EXISTS");
     }
 }
 
-static void parse_attributes(shunt_parser *parser, shunt_clause clause, shunt_edit edit)
+static void parse_attributes(shunt_parser *parser, shunt_statement *statement, shunt_clause clause, shunt_edit edit)
 {
-    shunt_statement *statement = parser->statement;
     shunt_buf key = {0}, value = {0};
     statement->edits[clause] = edit;
     shunt_parser_expect(parser, "(");
@@ -67,7 +68,7 @@ static void parse_attributes(shunt_parser *parser, shunt_clause clause, shunt_ed
 }
 
 /* Any number of clauses, in their order, each after one of the `openers`. */
-static void parse_clauses(shunt_parser *parser, const char *openers)
+static void parse_clauses(shunt_parser *parser, shunt_statement *statement, const char *openers)
 {
     for (shunt_clause clause = SHUNT_SOURCE; clause < SHUNT_CLAUSES; clause++) {
         shunt_edit edit = shunt_str_is_nocase(parser->token, "MODIFY") ? SHUNT_EDIT_MODIFY : SHUNT_EDIT_REPLACE;
@@ -81,41 +82,40 @@ static void parse_clauses(shunt_parser *parser, const char *openers)
             shunt_parser_expected(parser, "SOURCE, PROCESSOR or SINK, in that order");
             return;
         }
-        parse_attributes(parser, clause, edit);
+        parse_attributes(parser, statement, clause, edit);
     }
 }
 
-static void parse_create_pipe(shunt_parser *parser)
+static void parse_create_pipe(shunt_parser *parser, shunt_statement *statement)
 {
-    parser->statement->verb = SHUNT_CREATE_PIPE;
-    parse_condition(parser, true);
-    parse_name(parser);
+    statement->verb = SHUNT_CREATE_PIPE;
+    parse_condition(parser, statement, true);
+    parse_name(parser, statement);
     if (shunt_str_is(parser->token, "(")) {
-        parse_attributes(parser, SHUNT_SINK, SHUNT_EDIT_REPLACE);
+        parse_attributes(parser, statement, SHUNT_SINK, SHUNT_EDIT_REPLACE);
     } else {
-        parse_clauses(parser, "WITH");
+        parse_clauses(parser, statement, "WITH");
     }
-    if (parser->statement->edits[SHUNT_SINK] == SHUNT_EDIT_NONE) {
+    if (statement->edits[SHUNT_SINK] == SHUNT_EDIT_NONE) {
         shunt_parser_expected(parser, "WITH SINK");
     }
 }
 
-static bool parse_rejects(shunt_parser *parser, shunt_verb verb)
+static bool parse_rejects(shunt_parser *parser, shunt_statement *statement, shunt_verb verb)
 {
     bool found = shunt_parser_accept(parser, "REJECTS");
     if (found) {
-        parser->statement->verb = verb;
-        parse_name(parser);
+        statement->verb = verb;
+        parse_name(parser, statement);
     }
     return found;
 }
 
-static bool parse_show(shunt_parser *parser)
+static bool parse_show(shunt_parser *parser, shunt_statement *statement)
 {
-    shunt_statement *statement = parser->statement;
     statement->verb = SHUNT_SHOW_PIPES;
     if (shunt_parser_accept(parser, "PIPE")) {
-        parse_name(parser);
+        parse_name(parser, statement);
     } else if (shunt_parser_accept(parser, "DATANODES")) {
         statement->verb = SHUNT_SHOW_DATANODES;
     } else if (shunt_parser_accept(parser, "VERSION")) {
@@ -124,55 +124,55 @@ static bool parse_show(shunt_parser *parser)
         statement->verb = SHUNT_SHOW_URLS;
         shunt_parser_expect(parser, "URLS");
     } else if (!shunt_parser_accept(parser, "PIPES")) {
-        return parse_rejects(parser, SHUNT_SHOW_REJECTS);
+        return parse_rejects(parser, statement, SHUNT_SHOW_REJECTS);
     } else if (shunt_parser_accept(parser, "WHERE")) {
         statement->verb = SHUNT_SHOW_PIPES_SHARING_SINK;
         shunt_parser_expect(parser, clause_words[SHUNT_SINK]);
         shunt_parser_expect(parser, "USED");
         shunt_parser_expect(parser, "BY");
-        parse_name(parser);
+        parse_name(parser, statement);
     }
     return true;
 }
 
-static bool parse_pipe_change(shunt_parser *parser, shunt_verb verb)
+static bool parse_pipe_change(shunt_parser *parser, shunt_statement *statement, shunt_verb verb)
 {
     if (!shunt_parser_accept(parser, "PIPE")) {
-        return verb == SHUNT_DROP_PIPE && parse_rejects(parser, SHUNT_DROP_REJECTS);
+        return verb == SHUNT_DROP_PIPE && parse_rejects(parser, statement, SHUNT_DROP_REJECTS);
     }
-    parser->statement->verb = verb;
+    statement->verb = verb;
     if (verb == SHUNT_ALTER_PIPE || verb == SHUNT_DROP_PIPE) {
-        parse_condition(parser, false);
+        parse_condition(parser, statement, false);
     }
-    parse_name(parser);
+    parse_name(parser, statement);
     if (verb == SHUNT_ALTER_PIPE) {
-        parse_clauses(parser, "MODIFY|REPLACE");
+        parse_clauses(parser, statement, "MODIFY|REPLACE");
     }
     return true;
 }
 
 /* False if the statement is of a kind that is not supported. */
-static bool parse_statement(shunt_parser *parser)
+static bool parse_statement(shunt_parser *parser, shunt_statement *statement)
 {
     static const char *const changes[] = {[SHUNT_ALTER_PIPE] = "ALTER", "START", "STOP", "DROP"};
     for (shunt_verb verb = SHUNT_ALTER_PIPE; verb <= SHUNT_DROP_PIPE; verb++) {
         if (shunt_parser_accept(parser, changes[verb])) {
-            return parse_pipe_change(parser, verb);
+            return parse_pipe_change(parser, statement, verb);
         }
     }
-    parser->statement->verb = SHUNT_WRITE_RECORD;
+    statement->verb = SHUNT_WRITE_RECORD;
     if (shunt_parser_accept(parser, "SHOW")) {
-        return parse_show(parser);
+        return parse_show(parser, statement);
     }
     if (shunt_parser_accept(parser, "RESEND")) {
-        return parse_rejects(parser, SHUNT_RESEND_REJECTS);
+        return parse_rejects(parser, statement, SHUNT_RESEND_REJECTS);
     }
     if (shunt_parser_accept(parser, "INSERT")) {
-        shunt_parse_insert(parser);
+        shunt_parse_insert(parser, &statement->record.insert);
         return true;
     }
     if (shunt_parser_accept(parser, "FLUSH")) {
-        parser->statement->verb = SHUNT_FLUSH;
+        statement->verb = SHUNT_FLUSH;
         while (parser->kind == SHUNT_LEXEME_WORD || shunt_str_is(parser->token, ",")) {
             shunt_parser_take(parser); /* whatever it names, everything is synced */
         }
@@ -180,10 +180,10 @@ static bool parse_statement(shunt_parser *parser)
     }
     bool creates = shunt_parser_accept(parser, "CREATE");
     if (creates && shunt_parser_accept(parser, "PIPE")) {
-        parse_create_pipe(parser);
+        parse_create_pipe(parser, statement);
     } else if ((creates || shunt_parser_accept(parser, "SET")) &&
                shunt_is_one_of(parser->token, "DATABASE|STORAGE|TIMESERIES|ALIGNED")) {
-        shunt_parse_creation(parser);
+        shunt_parse_creation(parser, &statement->record.creation);
     } else {
         return false;
     }
@@ -195,13 +195,13 @@ shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, con
 {
     *statement = (shunt_statement){0};
     text = text.ptr != NULL ? text : SHUNT_STR("");
-    shunt_parser parser = {text, .token = {text.ptr, 0}, .code = SHUNT_CODE_OK, err, statement, clock};
+    shunt_parser parser = {text, .token = {text.ptr, 0}, .code = SHUNT_CODE_OK, err, &statement->arena, clock};
     shunt_parser_take(&parser);
     shunt_str start = parser.token;
     if (parser.kind != SHUNT_LEXEME_WORD) {
         shunt_parser_expected(&parser, "a statement");
     }
-    if (!parse_statement(&parser) && shunt_parser_ok(&parser)) {
+    if (!parse_statement(&parser, statement) && shunt_parser_ok(&parser)) {
         start.len = (size_t)(parser.token.ptr - start.ptr) + (parser.kind == SHUNT_LEXEME_WORD ? parser.token.len : 0);
         return shunt_refuse(err, SHUNT_CODE_UNSUPPORTED,
                             "%.*s is not supported: shunt forwards writes and answers no queries. It runs pipe "

@@ -1,11 +1,9 @@
-/* The statements that a gateway understands. */
+/* The statements that a gateway understands. Parsing does no I/O and reads no clock. Threads: any. */
 #ifndef SHUNT_PIPE_CORE_STATEMENT_H
 #define SHUNT_PIPE_CORE_STATEMENT_H
 
 #include "pipe/core/attributes.h"
 #include "pipe/core/record.h"
-
-enum { SHUNT_MAX_PIPE_NAME_BYTES = 200 };
 
 /* Those that change a pipe come first, then those that show. */
 typedef enum shunt_verb {

@@ -1,11 +1,10 @@
-/* The statements that become journal records. Values stay untyped text, as in IoTDB, where a literal takes the type of
- * its series. */
-#include "pipe/core/parser.h"
+#include "pipe/core/write_statements.h"
+
 #include "pipe/model/path.h"
 
 static shunt_str keep(shunt_parser *parser, shunt_buf *bytes)
 {
-    shunt_str kept = shunt_arena_copy(&parser->statement->arena, shunt_buf_str(bytes));
+    shunt_str kept = shunt_arena_copy(parser->arena, shunt_buf_str(bytes));
     if (bytes->failed || kept.ptr == NULL) {
         shunt_parser_check(parser, shunt_refuse_memory(parser->err));
     }
@@ -17,7 +16,7 @@ static shunt_str parse_device(shunt_parser *parser)
 {
     shunt_str path = shunt_parser_word(parser, "a path");
     if (shunt_parser_ok(parser)) {
-        shunt_parser_check(parser, shunt_path_device(&path, &parser->statement->arena, parser->err));
+        shunt_parser_check(parser, shunt_path_device(&path, parser->arena, parser->err));
     }
     return path;
 }
@@ -39,7 +38,7 @@ static size_t parse_columns(shunt_parser *parser, shunt_measurements *names)
     shunt_parser_expect(parser, ")");
     names->packed = keep(parser, &packed);
     if (shunt_parser_ok(parser)) {
-        shunt_parser_check(parser, shunt_names_check(names, &parser->statement->arena, parser->err));
+        shunt_parser_check(parser, shunt_names_check(names, parser->arena, parser->err));
     }
     return time_at;
 }
@@ -83,9 +82,8 @@ static void parse_value(shunt_parser *parser, shunt_buf *values)
     shunt_buf_fini(&text);
 }
 
-static void parse_row(shunt_parser *parser, shunt_entry row, size_t time_at)
+static void parse_row(shunt_parser *parser, shunt_insert *insert, shunt_entry row, size_t time_at)
 {
-    shunt_insert *insert = &parser->statement->record.insert;
     shunt_buf values = {0};
     for (size_t i = 0; i < row.names.count + (size_t)(time_at != SIZE_MAX) && shunt_parser_ok(parser); i++) {
         shunt_parser_expect(parser, i == 0 ? "(" : ",");
@@ -109,7 +107,7 @@ static void parse_row(shunt_parser *parser, shunt_entry row, size_t time_at)
     }
 }
 
-void shunt_parse_insert(shunt_parser *parser)
+void shunt_parse_insert(shunt_parser *parser, shunt_insert *insert)
 {
     shunt_parser_expect(parser, "INTO");
     shunt_entry row = {.device = parse_device(parser)};
@@ -117,21 +115,20 @@ void shunt_parse_insert(shunt_parser *parser)
     row.aligned = shunt_parser_accept(parser, "ALIGNED");
     shunt_time_parse(SHUNT_STR("now"), parser->clock, &row.time);
     shunt_parser_expect(parser, "VALUES");
-    parse_row(parser, row, time_at);
+    parse_row(parser, insert, row, time_at);
     while (shunt_parser_accept(parser, ",")) {
         if (time_at == SIZE_MAX) {
             shunt_parser_check(parser,
                                shunt_refuse(parser->err, SHUNT_CODE_SEMANTIC, "several rows need a time column"));
         }
-        parse_row(parser, row, time_at);
+        parse_row(parser, insert, row, time_at);
     }
 }
 
 /* Takes what follows a name, up to the end or, within a list, to the next name. The target judges it; here it is only
  * held to balanced brackets, and for a series to having a type. */
-static void parse_item(shunt_parser *parser, shunt_schema_item item)
+static void parse_item(shunt_parser *parser, shunt_creation *creation, shunt_schema_item item)
 {
-    shunt_creation *creation = &parser->statement->record.creation;
     bool typed = creation->kind == SHUNT_SCHEMA_DATABASE;
     const char *ends = creation->kind == SHUNT_SCHEMA_ALIGNED ? ",|)|;" : ")|;";
     item.clauses.ptr = parser->token.ptr;
@@ -151,7 +148,7 @@ static void parse_item(shunt_parser *parser, shunt_schema_item item)
     }
 }
 
-static void parse_aligned(shunt_parser *parser)
+static void parse_aligned(shunt_parser *parser, shunt_creation *creation)
 {
     shunt_parser_expect(parser, "TIMESERIES");
     shunt_schema_item item = {.path = parse_device(parser)};
@@ -161,18 +158,17 @@ static void parse_aligned(shunt_parser *parser)
         if (shunt_parser_ok(parser)) {
             shunt_parser_check(parser, shunt_path_measurement(&item.name, parser->err));
         }
-        parse_item(parser, item);
+        parse_item(parser, creation, item);
     } while (shunt_parser_accept(parser, ","));
     shunt_parser_expect(parser, ")");
 }
 
-void shunt_parse_creation(shunt_parser *parser)
+void shunt_parse_creation(shunt_parser *parser, shunt_creation *creation)
 {
-    shunt_creation *creation = &parser->statement->record.creation;
     shunt_schema_item item = {0};
     if (shunt_parser_accept(parser, "ALIGNED")) {
         creation->kind = SHUNT_SCHEMA_ALIGNED;
-        parse_aligned(parser);
+        parse_aligned(parser, creation);
         return;
     }
     if (shunt_parser_accept(parser, "TIMESERIES")) {
@@ -191,5 +187,5 @@ void shunt_parse_creation(shunt_parser *parser)
         }
         item.path = parse_device(parser);
     }
-    parse_item(parser, item);
+    parse_item(parser, creation, item);
 }

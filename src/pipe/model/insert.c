@@ -6,7 +6,6 @@
 
 #include "common/base/hash.h"
 #include "pipe/model/path.h"
-#include "pipe/model/rows.h"
 
 void shunt_insert_reset(shunt_insert *insert)
 {

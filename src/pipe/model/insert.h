@@ -1,17 +1,19 @@
 /* An insert: rows and tablets, as views over the frame or record that brought them.
  *
  * Values stay in IoTDB's wire form from the client to the sink. Entries whose lists of names are equal usually share
- * one list, so that code downstream does per-list work once, by remembering the last `packed.ptr` it saw. */
+ * one list, so that code downstream does per-list work once, by remembering the last `packed.ptr` it saw.
+ *
+ * Invariants: an insert's entries have passed the two checks below, each has at least one point, and `points` is their
+ * sum. Threads: an insert belongs to the one that fills it. */
 #ifndef SHUNT_PIPE_MODEL_INSERT_H
 #define SHUNT_PIPE_MODEL_INSERT_H
 
 #include "common/base/arena.h"
 #include "common/base/array.h"
 #include "pipe/model/code.h"
+#include "pipe/model/limits.h"
 #include "pipe/model/times.h"
 #include "pipe/model/value.h"
-
-enum { SHUNT_MAX_ENTRIES = 1 << 20, SHUNT_MAX_NAMES = 1 << 20 };
 
 typedef struct shunt_measurements {
     shunt_str packed; /* for each name a 32-bit length, then its canonical form */

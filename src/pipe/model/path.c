@@ -1,5 +1,7 @@
 #include "pipe/model/path.h"
 
+#include <assert.h>
+
 typedef enum place { IN_DEVICE, IN_PATTERN, ALONE } place;
 
 static bool is_digit(uint32_t c)
@@ -184,6 +186,7 @@ static shunt_code check_path(shunt_str *path, place where, shunt_arena *arena, s
         memcpy(canonical + len, node.ptr, node.len);
         len += node.len;
     }
+    assert(len <= path->len); /* so equal lengths mean equal bytes */
     if (len != path->len) {
         *path = shunt_arena_copy(arena, (shunt_str){canonical, len});
     }
@@ -202,7 +205,12 @@ shunt_code shunt_path_pattern(shunt_str *path, shunt_arena *arena, shunt_error *
 
 shunt_code shunt_path_measurement(shunt_str *name, shunt_error *err)
 {
-    const char *fault = name->len > SHUNT_MAX_PATH_BYTES ? "is longer than 4096 bytes" : check_node(name, ALONE);
+    if (name->len > SHUNT_MAX_MEASUREMENT_BYTES) {
+        return shunt_refuse(err, SHUNT_CODE_ILLEGAL_PATH,
+                            "\"%.*s\" is not a legal measurement: it is longer than %d bytes", SHUNT_STR_ARG(*name),
+                            SHUNT_MAX_MEASUREMENT_BYTES);
+    }
+    const char *fault = check_node(name, ALONE);
     if (fault != NULL) {
         return shunt_refuse(err, SHUNT_CODE_ILLEGAL_PATH, "\"%.*s\" is not a legal measurement: it %s",
                             SHUNT_STR_ARG(*name), fault);

@@ -1,15 +1,14 @@
 /* IoTDB's rules for paths and names.
  *
  * The canonical form of a node has backquotes only if it needs them. It is never longer than what was written, and
- * everything past the protocol compares canonical forms byte by byte. */
+ * everything past the protocol compares canonical forms byte by byte. Threads: any. */
 #ifndef SHUNT_PIPE_MODEL_PATH_H
 #define SHUNT_PIPE_MODEL_PATH_H
 
 #include "common/base/arena.h"
 #include "common/base/buf.h"
 #include "pipe/model/code.h"
-
-enum { SHUNT_MAX_PATH_BYTES = 4096 };
+#include "pipe/model/limits.h"
 
 /* Each of these checks the text and replaces it with its canonical form, which is in the arena if it differs. */
 SHUNT_MUST_CHECK shunt_code shunt_path_device(shunt_str *path, shunt_arena *arena, shunt_error *err);

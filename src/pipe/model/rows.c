@@ -1,18 +1,7 @@
 #include "pipe/model/rows.h"
 
+#include <assert.h>
 #include <stdlib.h>
-
-void shunt_column_skip(shunt_reader *in, shunt_type type, uint32_t rows)
-{
-    size_t width = shunt_type_width(type);
-    if (width > 0) {
-        shunt_reader_take(in, width * rows);
-        return;
-    }
-    for (uint32_t row = 0; row < rows && !in->failed; row++) {
-        shunt_reader_sized(in);
-    }
-}
 
 static bool is_null(shunt_str bitmap, uint32_t row)
 {
@@ -223,6 +212,7 @@ static void select_tablet(const shunt_entry *tablet, const shunt_part *part, out
 
 bool shunt_entry_select(const shunt_entry *entry, const shunt_part *part, shunt_arena *arena, shunt_entry *out)
 {
+    assert(part->first_row <= part->end_row && part->end_row <= entry->rows);
     shunt_entry made = *entry;
     made.names = part->names;
     output bytes = {0};
@@ -246,6 +236,7 @@ bool shunt_entry_select(const shunt_entry *entry, const shunt_part *part, shunt_
         made.points = select_row(entry, part, &bytes);
         made.values = (shunt_str){bytes.bytes, bytes.len};
     }
+    assert(made.points <= entry->points);
     *out = made;
     return true;
 }

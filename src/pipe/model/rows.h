@@ -1,4 +1,6 @@
-/* Looking inside an entry: its rows one at a time, and parts of it as entries of their own. */
+/* Looking inside an entry: its rows one at a time, and parts of it as entries of their own.
+ *
+ * Nothing here changes the entry, which must outlive what is read from it. Threads: any; there is no shared state. */
 #ifndef SHUNT_PIPE_MODEL_ROWS_H
 #define SHUNT_PIPE_MODEL_ROWS_H
 
@@ -48,14 +50,5 @@ static inline bool shunt_span_holds(shunt_span span, int64_t time)
 /* Both make their result in the arena, and return false if memory ran out. The result may have no points. */
 bool shunt_names_select(shunt_measurements names, const bool *columns, shunt_arena *arena, shunt_measurements *out);
 bool shunt_entry_select(const shunt_entry *entry, const shunt_part *part, shunt_arena *arena, shunt_entry *out);
-
-/* Steps over one column of a tablet. */
-void shunt_column_skip(shunt_reader *in, shunt_type type, uint32_t rows);
-
-/* Reads one column's flag and null bitmap. Empty if it has none. */
-static inline shunt_str shunt_bitmap_read(shunt_reader *in, uint32_t rows)
-{
-    return shunt_reader_take(in, shunt_reader_u8(in) == 1 ? rows / 8 + 1 : 0);
-}
 
 #endif

@@ -22,6 +22,18 @@ bool shunt_type_parse(shunt_str name, shunt_type *type)
     return false;
 }
 
+void shunt_column_skip(shunt_reader *in, shunt_type type, uint32_t rows)
+{
+    size_t width = shunt_type_width(type);
+    if (width > 0) {
+        shunt_reader_take(in, width * rows);
+        return;
+    }
+    for (uint32_t row = 0; row < rows && !in->failed; row++) {
+        shunt_reader_sized(in);
+    }
+}
+
 void shunt_value_write(shunt_buf *out, shunt_value value)
 {
     shunt_buf_u8(out, (uint8_t)value.type);

@@ -45,6 +45,15 @@ static inline shunt_value shunt_value_read(shunt_reader *in, shunt_type type)
     return (shunt_value){in->failed ? SHUNT_TYPE_NULL : type, bytes};
 }
 
+/* Steps over one column of a tablet. */
+void shunt_column_skip(shunt_reader *in, shunt_type type, uint32_t rows);
+
+/* Reads one column's flag and null bitmap. Empty if it has none. */
+static inline shunt_str shunt_bitmap_read(shunt_reader *in, uint32_t rows)
+{
+    return shunt_reader_take(in, shunt_reader_u8(in) == 1 ? rows / 8 + 1 : 0);
+}
+
 /* Appends the value as a row holds it: a type byte, then its wire form. */
 void shunt_value_write(shunt_buf *out, shunt_value value);
 

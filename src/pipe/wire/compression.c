@@ -65,7 +65,7 @@ shunt_code shunt_decompress(unsigned compressor, shunt_str *bytes, shunt_buf *ro
     }
     size_t len = bytes->len >= 4 ? shunt_load_be32(bytes->ptr + bytes->len - 4) : SIZE_MAX;
     if (len > SHUNT_MAX_PLAIN_BYTES) {
-        return shunt_refuse(err, SHUNT_CODE_FAILED, "a compressed tablet must end in a length of at most %zu bytes",
+        return shunt_refuse(err, SHUNT_CODE_FAILED, "a compressed tablet must end in a length of at most %d bytes",
                             SHUNT_MAX_PLAIN_BYTES);
     }
     shunt_buf_clear(room);

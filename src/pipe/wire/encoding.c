@@ -1,7 +1,5 @@
 #include "pipe/wire/encoding.h"
 
-#include "pipe/model/rows.h"
-
 enum { PLAIN = 0, RLE = 2, TS_2DIFF = 4, GORILLA = 8 };
 
 /* Most significant bit first. It takes a byte from the reader only when it needs one. */
@@ -141,7 +139,7 @@ shunt_code shunt_column_decode(shunt_reader *in, unsigned encoding, shunt_type t
     }
     size_t width = shunt_type_width(type);
     if (out->len + (uint64_t)width * rows > SHUNT_MAX_PLAIN_BYTES) {
-        return shunt_refuse(err, SHUNT_CODE_FAILED, "the tablet exceeds %zu bytes once decoded", SHUNT_MAX_PLAIN_BYTES);
+        return shunt_refuse(err, SHUNT_CODE_FAILED, "the tablet exceeds %d bytes once decoded", SHUNT_MAX_PLAIN_BYTES);
     }
     char *to = shunt_buf_reserve(out, width * rows);
     if (to == NULL) {

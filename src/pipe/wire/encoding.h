@@ -1,12 +1,12 @@
-/* Turns the encoded and compressed tablets that Java clients send into plain ones. */
+/* Turns the encoded and compressed tablets that Java clients send into plain ones.
+ *
+ * A tablet's times, and its values, never grow past SHUNT_MAX_PLAIN_BYTES. Threads: any. */
 #ifndef SHUNT_PIPE_WIRE_ENCODING_H
 #define SHUNT_PIPE_WIRE_ENCODING_H
 
 #include "pipe/model/code.h"
 #include "pipe/model/value.h"
-
-/* The most that a tablet's times, or its values, may take once decompressed or decoded. */
-#define SHUNT_MAX_PLAIN_BYTES ((size_t)128 << 20)
+#include "pipe/wire/limits.h"
 
 /* Reads a column of `rows` values off `in`, and appends its plain form to `out`. */
 SHUNT_MUST_CHECK shunt_code shunt_column_decode(shunt_reader *in, unsigned encoding, shunt_type type, uint32_t rows,

@@ -273,7 +273,7 @@ static shunt_code finish_tablet(request *r, shunt_entry *tablet)
     tablet->form = SHUNT_FORM_TABLET;
     tablet->times = times.ptr;
     tablet->time = 0;
-    return SHUNT_CODE_OK;
+    return shunt_entry_check(tablet, r->decoder->precision, r->err);
 }
 
 static shunt_code finish_entry(request *r, shunt_entry *entry)
@@ -283,8 +283,8 @@ static shunt_code finish_entry(request *r, shunt_entry *entry)
                             entry->names.count, entry->points, r->seen & 1U << TYPES ? "types" : "values");
     }
     entry->aligned = r->aligned;
-    shunt_code code = r->call >= SHUNT_INSERT_TABLET ? finish_tablet(r, entry) : SHUNT_CODE_OK;
-    return code == SHUNT_CODE_OK ? shunt_entry_check(entry, r->decoder->precision, r->err) : code;
+    return r->call >= SHUNT_INSERT_TABLET ? finish_tablet(r, entry)
+                                          : shunt_entry_check(entry, r->decoder->precision, r->err);
 }
 
 static shunt_code finish_entries(request *r)
@@ -317,8 +317,11 @@ static shunt_code finish_entries(request *r)
     return SHUNT_CODE_OK;
 }
 
-static shunt_code check_fields(const request *r)
+static shunt_code finish_request(request *r)
 {
+    if (r->thrift->in.failed) {
+        return shunt_thrift_check(r->thrift, r->err);
+    }
     for (size_t id = 0; id < SHUNT_COUNT(roles[0]); id++) {
         role what = roles[r->call][id] & ~(unsigned)EACH;
         if (what != IGNORED && what <= SIZE && (r->seen & 1U << what) == 0) {
@@ -328,7 +331,10 @@ static shunt_code check_fields(const request *r)
     if (r->table) {
         return shunt_refuse(r->err, SHUNT_CODE_UNSUPPORTED, "the table model is not supported; use the tree model");
     }
-    return r->bad_names;
+    if (r->bad_names != SHUNT_CODE_OK) {
+        return r->bad_names;
+    }
+    return finish_entries(r);
 }
 
 shunt_code shunt_decoder_read(shunt_decoder *decoder, shunt_insert_call call, shunt_thrift *thrift, shunt_error *err)
@@ -342,9 +348,10 @@ shunt_code shunt_decoder_read(shunt_decoder *decoder, shunt_insert_call call, sh
             read_field(&r, &field);
         }
     }
-    shunt_code code = r.code == SHUNT_CODE_OK ? shunt_thrift_check(thrift, err) : r.code;
-    code = code == SHUNT_CODE_OK ? check_fields(&r) : code;
-    return code == SHUNT_CODE_OK ? finish_entries(&r) : code;
+    if (r.code != SHUNT_CODE_OK) {
+        return r.code;
+    }
+    return finish_request(&r);
 }
 
 void shunt_decoder_fini(shunt_decoder *decoder)

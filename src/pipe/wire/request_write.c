@@ -1,3 +1,5 @@
+#include <assert.h>
+
 #include "pipe/wire/requests.h"
 
 enum { ELEMENT = SHUNT_THRIFT_ELEMENT };
@@ -85,6 +87,7 @@ void shunt_request_write(shunt_buf *out, int64_t session, const shunt_entry *ent
                                 SHUNT_THRIFT_I32}},
     };
     shunt_form form = entries[0].form;
+    assert(count > 0 && entries[count - 1].form == form && entries[count - 1].aligned == entries[0].aligned);
     shunt_str method = shunt_str_of(count == 1 ? calls[form].one : calls[form].many);
     shunt_thrift_writer writer =
         shunt_thrift_begin(out, &(shunt_thrift_header){.kind = SHUNT_THRIFT_CALL, .method = method});

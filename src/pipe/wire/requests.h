@@ -1,4 +1,6 @@
-/* IoTDB's eight insert requests, from Thrift to an insert and back. */
+/* IoTDB's eight insert requests, from Thrift to an insert and back.
+ *
+ * A decoded insert has passed every check of model/insert.h. Threads: a decoder belongs to one. */
 #ifndef SHUNT_PIPE_WIRE_REQUESTS_H
 #define SHUNT_PIPE_WIRE_REQUESTS_H
 

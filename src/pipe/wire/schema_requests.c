@@ -84,13 +84,14 @@ static shunt_code add_series(shunt_creation *creation, columns *from, shunt_erro
     shunt_code code = creation->kind == SHUNT_SCHEMA_ALIGNED
                           ? shunt_path_measurement(&item.name, err)
                           : shunt_path_series(item.name, &creation->arena, &item.path, &item.name, err);
+    if (code != SHUNT_CODE_OK) {
+        return code;
+    }
     shunt_buf clauses = {0};
-    code = code == SHUNT_CODE_OK ? append_clauses(&clauses, from, err) : code;
-    if (code == SHUNT_CODE_OK) {
-        item.clauses = shunt_arena_copy(&creation->arena, shunt_buf_str(&clauses));
-        if (clauses.failed || item.clauses.ptr == NULL || !shunt_creation_add(creation, item)) {
-            code = shunt_refuse_memory(err);
-        }
+    code = append_clauses(&clauses, from, err);
+    item.clauses = shunt_arena_copy(&creation->arena, shunt_buf_str(&clauses));
+    if (clauses.failed || item.clauses.ptr == NULL || !shunt_creation_add(creation, item)) {
+        code = shunt_refuse_memory(err);
     }
     shunt_buf_fini(&clauses);
     return code;
@@ -148,7 +149,7 @@ shunt_code shunt_creation_read(shunt_creation *creation, shunt_schema_call call,
     if (shunt_thrift_find(thrift, 2, SHUNT_THRIFT_STRING)) {
         item.path = shunt_thrift_string(thrift);
     }
-    shunt_code code = shunt_thrift_check(thrift, err);
-    code = code == SHUNT_CODE_OK ? shunt_path_device(&item.path, &creation->arena, err) : code;
+    shunt_code code =
+        thrift->in.failed ? shunt_thrift_check(thrift, err) : shunt_path_device(&item.path, &creation->arena, err);
     return code != SHUNT_CODE_OK || shunt_creation_add(creation, item) ? code : shunt_refuse_memory(err);
 }

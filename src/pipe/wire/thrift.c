@@ -3,7 +3,7 @@
 #include <assert.h>
 
 enum { BINARY_MARK = 0x8001, COMPACT_MARK = 0x82, COMPACT_VERSION = 1, COMPACT_TRUE = 1, COMPACT_FALSE = 2 };
-enum { MAX_DEPTH = 32, LONG_LIST = 15 };
+enum { LONG_LIST = 15 };
 
 static const uint8_t from_compact[16] = {SHUNT_THRIFT_STOP,   SHUNT_THRIFT_BOOL, SHUNT_THRIFT_BOOL, SHUNT_THRIFT_I8,
                                          SHUNT_THRIFT_I16,    SHUNT_THRIFT_I32,  SHUNT_THRIFT_I64,  SHUNT_THRIFT_DOUBLE,
@@ -121,7 +121,7 @@ uint32_t shunt_thrift_string_map(shunt_thrift *thrift)
 static void skip_value(shunt_thrift *thrift, shunt_thrift_type type, int depth)
 {
     shunt_thrift_type key, element;
-    switch (depth < MAX_DEPTH ? type : SHUNT_THRIFT_STOP) {
+    switch (depth < SHUNT_MAX_THRIFT_DEPTH ? type : SHUNT_THRIFT_STOP) {
     case SHUNT_THRIFT_BOOL:
     case SHUNT_THRIFT_I8:
         shunt_reader_u8(&thrift->in);
@@ -342,5 +342,6 @@ void shunt_thrift_put_struct(shunt_thrift_writer *writer, int id)
 void shunt_thrift_end_struct(shunt_thrift_writer *writer)
 {
     shunt_buf_u8(writer->out, SHUNT_THRIFT_STOP);
+    assert(writer->depth > 0);
     writer->depth--;
 }

@@ -1,14 +1,13 @@
 /* Thrift's binary and compact protocols, over one frame.
  *
  * Reading never allocates and never fails loudly: a fault sets `in.failed`, after which every read yields zero. A
- * count is checked against the bytes that are left before it is returned. */
+ * count is checked against the bytes that are left before it is returned. Threads: any. */
 #ifndef SHUNT_PIPE_WIRE_THRIFT_H
 #define SHUNT_PIPE_WIRE_THRIFT_H
 
 #include "common/base/reader.h"
 #include "pipe/model/code.h"
-
-#define SHUNT_MAX_FRAME_BYTES ((size_t)64 << 20)
+#include "pipe/wire/limits.h"
 
 typedef enum shunt_thrift_type {
     SHUNT_THRIFT_STOP = 0,
