@@ -141,12 +141,15 @@ shunt_status shunt_csv_input_open(shunt_csv_input *input, const char *path, cons
         return shunt_fail_errno(err, "opening");
     }
     input->size = (uint64_t)about.st_size;
-    shunt_status status = S_ISREG(about.st_mode) ? SHUNT_OK : spool(input, err);
-    status = status == SHUNT_OK ? shunt_csv_input_rewind(input, err) : status;
-    status = status == SHUNT_OK ? read_more(input, 0, err) : status;
-    status = status == SHUNT_OK ? refuse_other_formats(shunt_buf_str(&input->raw), err) : status;
-    status = status == SHUNT_OK ? choose_encoding(input, encoding, err) : status;
-    return status == SHUNT_OK ? shunt_csv_input_rewind(input, err) : status;
+    if ((!S_ISREG(about.st_mode) && spool(input, err) != SHUNT_OK) || shunt_csv_input_rewind(input, err) != SHUNT_OK ||
+        read_more(input, 0, err) != SHUNT_OK) {
+        return SHUNT_ERR_IO;
+    }
+    if (refuse_other_formats(shunt_buf_str(&input->raw), err) != SHUNT_OK ||
+        choose_encoding(input, encoding, err) != SHUNT_OK) {
+        return SHUNT_ERR_INVALID;
+    }
+    return shunt_csv_input_rewind(input, err);
 }
 
 shunt_status shunt_csv_input_rewind(shunt_csv_input *input, shunt_error *err)

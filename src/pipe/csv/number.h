@@ -3,9 +3,10 @@
 #define SHUNT_PIPE_CSV_NUMBER_H
 
 #include "common/base/str.h"
+#include "pipe/csv/limits.h"
 
 typedef struct shunt_csv_number {
-    char text[400]; /* as C and Java read it, with a NUL; or NaN, Infinity or -Infinity */
+    char text[SHUNT_CSV_MAX_NUMBER_BYTES + 1]; /* as C and Java read it, with a NUL; or NaN, Infinity or -Infinity */
     size_t len;
     bool whole;  /* it has only digits and perhaps a sign */
     bool finite; /* it is none of the three words */

@@ -1,13 +1,14 @@
 /* The records of a CSV file, whether a spreadsheet wrote them or IoTDB's export tool.
  *
  * A record is first read as RFC 4180 has it. If its quotes do not pair up that way, its first line is read as IoTDB
- * writes: quotes round a text protect nothing, and those inside it are not doubled. A stray quote so costs one line. */
+ * writes: quotes round a text protect nothing, and those inside it are not doubled. A stray quote so costs one line.
+ *
+ * Threads: one for each file. */
 #ifndef SHUNT_PIPE_CSV_RECORDS_H
 #define SHUNT_PIPE_CSV_RECORDS_H
 
 #include "pipe/csv/input.h"
-
-enum { SHUNT_CSV_MAX_RECORD_BYTES = 4 << 20, SHUNT_CSV_MAX_CELLS = 1 << 18 };
+#include "pipe/csv/limits.h"
 
 typedef struct shunt_csv_cell {
     shunt_str text; /* without its quotes; if it had none, without blanks round it */

@@ -3,10 +3,9 @@
 #include <stdlib.h>
 
 #include "common/base/map.h"
+#include "pipe/import/limits.h"
 #include "pipe/import/sheet.h"
 #include "pipe/model/path.h"
-
-enum { MAX_ROWS_ABOVE = 100 };
 
 /* Takes "(INT32)" off the end of a heading. */
 static shunt_type take_type(shunt_str *heading)
@@ -48,7 +47,7 @@ static shunt_status find_header(shunt_csv *csv, shunt_error *err)
     for (const char *separator = ",;\t|"; *separator != '\0'; separator++) {
         csv->separator = *separator;
         shunt_status status = shunt_csv_rewind(csv, err);
-        for (int row = 0; row <= MAX_ROWS_ABOVE && status == SHUNT_OK; row++) {
+        for (int row = 0; row <= SHUNT_MAX_TITLE_ROWS && status == SHUNT_OK; row++) {
             status = shunt_csv_next(csv, err);
             likeness found = status == SHUNT_OK ? judge(csv) : NO_HEADER;
             if (found == IS_HEADER) {
@@ -73,7 +72,7 @@ static shunt_status find_header(shunt_csv *csv, shunt_error *err)
     return shunt_fail(err, SHUNT_ERR_INVALID,
                       "found no header with a Time column, such as Time,root.plant.d1.temp or Time,Device,temp, in the "
                       "first %d rows; cells may be separated by commas, semicolons, tabs or bars",
-                      MAX_ROWS_ABOVE);
+                      SHUNT_MAX_TITLE_ROWS);
 }
 
 static shunt_status read_series(shunt_sheet *sheet, shunt_sheet_column *column, shunt_str name, shunt_error *err)
@@ -196,15 +195,19 @@ shunt_status shunt_sheet_open(shunt_sheet *sheet, const char *path, const shunt_
                               shunt_error *err)
 {
     *sheet = (shunt_sheet){.options = *options, .csv = {.escapes = options->backslash == SHUNT_BACKSLASH_ESCAPE}};
-    shunt_status status = shunt_csv_input_open(&sheet->csv.input, path, options->encoding, err);
-    status = status == SHUNT_OK ? find_header(&sheet->csv, err) : status;
-    if (status == SHUNT_OK && options->backslash == SHUNT_BACKSLASH_UNKNOWN && sheet->csv.separator == ',') {
-        bool escapes = false;
-        status = find_escapes(sheet, &escapes, err);
-        sheet->csv.escapes = escapes;
-        status = status == SHUNT_OK ? find_header(&sheet->csv, err) : status;
+    if (shunt_csv_input_open(&sheet->csv.input, path, options->encoding, err) != SHUNT_OK ||
+        find_header(&sheet->csv, err) != SHUNT_OK) {
+        return SHUNT_ERR_INVALID;
     }
-    return status == SHUNT_OK ? read_header(sheet, err) : status;
+    if (options->backslash == SHUNT_BACKSLASH_UNKNOWN && sheet->csv.separator == ',') {
+        bool escapes = false;
+        shunt_status status = find_escapes(sheet, &escapes, err);
+        sheet->csv.escapes = escapes;
+        if (status != SHUNT_OK || find_header(&sheet->csv, err) != SHUNT_OK) {
+            return SHUNT_ERR_INVALID;
+        }
+    }
+    return read_header(sheet, err);
 }
 
 static bool repeats_header(const shunt_sheet *sheet)

@@ -226,9 +226,9 @@ shunt_status shunt_sheet_survey(shunt_sheet *sheet, const char *progress_label, 
     }
     settle_types(sheet, &s);
     const shunt_sheet_options *given = &sheet->options;
-    status = status == SHUNT_OK && given->decimal == 0 ? settle_decimal(sheet, &s, err) : status;
-    status = status == SHUNT_OK && given->date_order == SHUNT_DATE_ORDERS ? settle_date_order(sheet, &s, err) : status;
-    status = status == SHUNT_OK && given->unit_ns == 0 ? settle_unit(sheet, &s, err) : status;
+    bool settled = status == SHUNT_OK && (given->decimal != 0 || settle_decimal(sheet, &s, err) == SHUNT_OK) &&
+                   (given->date_order != SHUNT_DATE_ORDERS || settle_date_order(sheet, &s, err) == SHUNT_OK) &&
+                   (given->unit_ns != 0 || settle_unit(sheet, &s, err) == SHUNT_OK);
     free(s.columns);
-    return status == SHUNT_OK ? shunt_csv_rewind(&sheet->csv, err) : status;
+    return settled ? shunt_csv_rewind(&sheet->csv, err) : SHUNT_ERR_INVALID;
 }

@@ -2,12 +2,11 @@
  *
  * A window holds what every operator needs, and its own bounds, so it outlives a change of the pipe's attributes. None
  * is emitted twice: the second would overwrite the first at the target, with the aggregate of only some points. */
+#include <assert.h>
 #include <math.h>
 
 #include "pipe/model/path.h"
 #include "pipe/processors/processor_type.h"
-
-enum { MAX_OPERATORS = 32 };
 
 typedef enum statistic { AVG, VAR, RMS, MIN, MAX, PEAK, SKEW, KURT, CF, PF, FF, CE, OPERATORS } statistic;
 
@@ -19,7 +18,7 @@ typedef struct aggregator {
     int64_t length, boundary;
     shunt_str database; /* or absent */
     shunt_measurements names;
-    statistic operators[MAX_OPERATORS];
+    statistic operators[SHUNT_MAX_OPERATORS];
 } aggregator;
 
 typedef struct window {
@@ -48,8 +47,8 @@ static shunt_status read_operators(aggregator *a, shunt_str list, shunt_error *e
                               "pf, ff and ce",
                               SHUNT_STR_ARG(name));
         }
-        if (a->names.count == MAX_OPERATORS) {
-            return shunt_fail(err, SHUNT_ERR_INVALID, "'operators' may name at most %d", MAX_OPERATORS);
+        if (a->names.count == SHUNT_MAX_OPERATORS) {
+            return shunt_fail(err, SHUNT_ERR_INVALID, "'operators' may name at most %d", SHUNT_MAX_OPERATORS);
         }
         a->operators[a->names.count++] = found;
     }
@@ -91,17 +90,16 @@ static shunt_status aggregator_init(shunt_processor *base, const shunt_attribute
     }
     int64_t delay = -1;
     a->length = 120;
-    shunt_status status = shunt_processor_read_seconds(attributes, "sliding.seconds", clock, &a->length, err);
-    if (status == SHUNT_OK) {
-        status = shunt_attributes_int(attributes, "output.max-delay-seconds", -1, INT32_MAX, &delay, err);
+    if (shunt_processor_read_seconds(attributes, "sliding.seconds", clock, &a->length, err) != SHUNT_OK ||
+        shunt_attributes_int(attributes, "output.max-delay-seconds", -1, SHUNT_MAX_PROCESSOR_SECONDS, &delay, err) !=
+            SHUNT_OK ||
+        shunt_attributes_path(attributes, "output.database", &base->settings, &a->database, err) != SHUNT_OK ||
+        read_operators(a, shunt_attributes_get(attributes, "operators"), err) != SHUNT_OK) {
+        return SHUNT_ERR_INVALID;
     }
-    if (status == SHUNT_OK) {
-        /* 0 is a second: a pipe is always idle for no time at all. */
-        base->idle_ms = delay < 0 ? -1 : SHUNT_MAX(delay, 1) * 1000;
-        status = shunt_processor_read_path(base, attributes, "output.database", &a->database, err);
-    }
-    status = status == SHUNT_OK ? read_operators(a, shunt_attributes_get(attributes, "operators"), err) : status;
-    return status == SHUNT_OK ? read_names(a, shunt_attributes_get(attributes, "output.measurements"), err) : status;
+    /* 0 is a second: a pipe is always idle for no time at all. */
+    base->idle_ms = delay < 0 ? -1 : SHUNT_MAX(delay, 1) * 1000;
+    return read_names(a, shunt_attributes_get(attributes, "output.measurements"), err);
 }
 
 static double peak_of(const window *w)
@@ -263,6 +261,7 @@ static bool aggregator_take(shunt_processor *base, shunt_series *series, const s
         aggregator_release(base, series);
         open_window(a, w, time, type);
     }
+    assert(w->first <= time && time <= w->last);
     w->type = w->type == type ? type : SHUNT_TYPE_DOUBLE;
     if (integer) {
         int64_t x = shunt_value_integer(point->value);
@@ -278,7 +277,7 @@ static bool aggregator_take(shunt_processor *base, shunt_series *series, const s
 const shunt_processor_type shunt_aggregator = {
     .name = "aggregate-processor",
     .keys = {.honoured = "operators|sliding.seconds|sliding.boundary-time|output.database|output.measurements|"
-                         "output.max-delay-seconds|memory-limit-in-bytes|" SHUNT_PREFIX_KEYS,
+                         "output.max-delay-seconds|memory-limit-in-bytes|" SHUNT_REWRITE_KEYS,
              .inert = "output.min-report-interval-seconds"},
     .size = sizeof(aggregator),
     .record_bytes = sizeof(window),

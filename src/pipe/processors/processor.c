@@ -1,15 +1,17 @@
-/* Choosing a processor, walking an insert's points through it, and the path-prefix rewrite that all of them offer. */
+/* Choosing a processor, walking an insert's points through it, and keeping its state within its memory limit. */
+#include "pipe/processors/processor.h"
+
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "pipe/model/path.h"
 #include "pipe/processors/processor_type.h"
 
 enum { STATE_VERSION = 1, DEFAULT_MEMORY = 16 << 20, LEAST_MEMORY = 4096 };
 enum { PIECE_ENTRIES = 4096, PIECE_BYTES = 1 << 20 };
 
 static const shunt_processor_type do_nothing = {
-    .name = "do-nothing-processor", .keys = {.honoured = SHUNT_PREFIX_KEYS}, .size = sizeof(shunt_processor)};
+    .name = "do-nothing-processor", .keys = {.honoured = SHUNT_REWRITE_KEYS}, .size = sizeof(shunt_processor)};
 
 /* The first is the default. */
 static const shunt_processor_type *const types[] = {&do_nothing, &shunt_tumbling_sampler, &shunt_change_sampler,
@@ -32,44 +34,16 @@ static const shunt_processor_type *find_type(shunt_str name, shunt_error *err)
     return NULL;
 }
 
-shunt_status shunt_processor_read_path(shunt_processor *processor, const shunt_attributes *attributes, const char *key,
-                                       shunt_str *out, shunt_error *err)
+static shunt_status configure(shunt_processor *p, const shunt_attributes *attributes, const shunt_time_context *clock,
+                              shunt_buf *notes, shunt_error *err)
 {
-    shunt_str path = shunt_attributes_get(attributes, key);
-    *out = path;
-    if (path.ptr == NULL) {
-        return SHUNT_OK;
-    }
-    if (shunt_path_device(&path, &processor->settings, err) != SHUNT_CODE_OK) {
-        shunt_error_wrap(err, "'%s'", key);
+    if (shunt_attributes_check(attributes, SHUNT_PROCESSOR, &p->type->keys, notes, err) != SHUNT_OK ||
+        shunt_attributes_int(attributes, "down-sampling.memory-limit-in-bytes|memory-limit-in-bytes", LEAST_MEMORY,
+                             SHUNT_MAX_PROCESSOR_BYTES, &p->memory_limit, err) != SHUNT_OK ||
+        shunt_rewrite_read(&p->rewrite, attributes, &p->settings, err) != SHUNT_OK) {
         return SHUNT_ERR_INVALID;
     }
-    *out = shunt_arena_copy(&processor->settings, path);
-    return out->ptr != NULL ? SHUNT_OK : shunt_fail_memory(err);
-}
-
-shunt_status shunt_processor_read_seconds(const shunt_attributes *attributes, const char *key,
-                                          const shunt_time_context *clock, int64_t *out, shunt_error *err)
-{
-    shunt_status status = shunt_attributes_int(attributes, key, 1, INT32_MAX, out, err);
-    if (status == SHUNT_OK) {
-        *out *= 1000000000 / shunt_precision_ns(clock->precision);
-    }
-    return status;
-}
-
-static shunt_status read_prefixes(shunt_processor *p, const shunt_attributes *attributes, shunt_error *err)
-{
-    shunt_str from = shunt_attributes_get(attributes, "path-prefix.from");
-    shunt_status status = shunt_processor_read_path(p, attributes, "path-prefix.to", &p->prefix_to, err);
-    if (status == SHUNT_OK && from.ptr != NULL && p->prefix_to.ptr == NULL) {
-        return shunt_fail(err, SHUNT_ERR_INVALID, "'path-prefix.from' needs 'path-prefix.to'");
-    }
-    p->prefix_from = SHUNT_STR("root");
-    if (status != SHUNT_OK || from.ptr == NULL || shunt_str_is(from, "root")) {
-        return status;
-    }
-    return shunt_processor_read_path(p, attributes, "path-prefix.from", &p->prefix_from, err);
+    return p->type->init != NULL ? p->type->init(p, attributes, clock, err) : SHUNT_OK;
 }
 
 shunt_status shunt_processor_new(const shunt_attributes *attributes, const shunt_time_context *clock, shunt_buf *notes,
@@ -88,13 +62,7 @@ shunt_status shunt_processor_new(const shunt_attributes *attributes, const shunt
                            .idle_ms = -1,
                            .table = {.record_bytes = type->record_bytes},
                            .floor = INT64_MIN};
-    shunt_status status = shunt_attributes_check(attributes, SHUNT_PROCESSOR, &type->keys, notes, err);
-    if (status == SHUNT_OK) {
-        status = shunt_attributes_int(attributes, "down-sampling.memory-limit-in-bytes|memory-limit-in-bytes",
-                                      LEAST_MEMORY, INT32_MAX, &p->memory_limit, err);
-    }
-    status = status == SHUNT_OK ? read_prefixes(p, attributes, err) : status;
-    status = status == SHUNT_OK && type->init != NULL ? type->init(p, attributes, clock, err) : status;
+    shunt_status status = configure(p, attributes, clock, notes, err);
     if (status != SHUNT_OK) {
         shunt_processor_free(p);
         return status;
@@ -117,43 +85,6 @@ void shunt_processor_free(shunt_processor *processor)
     shunt_buf_fini(&processor->values);
     shunt_buf_fini(&processor->scratch);
     free(processor);
-}
-
-static bool is_renamed(const shunt_processor *p, shunt_str path)
-{
-    shunt_str from = p->prefix_from;
-    return p->prefix_to.ptr != NULL && path.len >= from.len && memcmp(path.ptr, from.ptr, from.len) == 0 &&
-           (path.len == from.len || path.ptr[from.len] == '.');
-}
-
-/* A copy of the path as it is to be sent; its `ptr` is NULL if memory ran out. */
-static shunt_str final_path(const shunt_processor *p, shunt_str path, shunt_arena *arena)
-{
-    if (!is_renamed(p, path)) {
-        return shunt_arena_copy(arena, path);
-    }
-    size_t rest = path.len - p->prefix_from.len;
-    char *made = shunt_arena_alloc(arena, p->prefix_to.len + rest, 1);
-    if (made != NULL) {
-        memcpy(mempcpy(made, p->prefix_to.ptr, p->prefix_to.len), path.ptr + p->prefix_from.len, rest);
-    }
-    return (shunt_str){made, p->prefix_to.len + rest};
-}
-
-/* Borrows all but the device. */
-static void pass(shunt_processor *p, shunt_entry entry)
-{
-    entry.device = final_path(p, entry.device, &p->output.arena);
-    p->output_bytes += entry.device.len;
-    p->output_failed |= entry.device.ptr == NULL || !shunt_insert_add(&p->output, &entry);
-}
-
-void shunt_processor_emit(shunt_processor *processor, shunt_entry row)
-{
-    row.values = shunt_arena_copy(&processor->output.arena, row.values);
-    processor->output_bytes += row.values.len;
-    processor->output_failed |= row.values.ptr == NULL;
-    pass(processor, row);
 }
 
 static void forget_output(shunt_processor *p)
@@ -262,6 +193,7 @@ static shunt_status make_room(shunt_processor *p, shunt_outlet outlet, shunt_err
 {
     shunt_status status = SHUNT_OK;
     while (status == SHUNT_OK && is_over_limit(p)) {
+        assert(p->table.oldest != NULL);
         if (p->type->release != NULL) {
             if (!p->type->retire(p, p->table.oldest)) {
                 return shunt_fail(err, SHUNT_ERR_TOO_BIG,
@@ -279,38 +211,48 @@ static shunt_status make_room(shunt_processor *p, shunt_outlet outlet, shunt_err
 
 static shunt_status take_insert(shunt_processor *p, const shunt_insert *insert, shunt_outlet outlet, shunt_error *err)
 {
-    shunt_status status = SHUNT_OK;
     const shunt_entry *looked_up = NULL;
-    for (size_t i = 0; i < insert->count && status == SHUNT_OK; i++) {
+    for (size_t i = 0; i < insert->count; i++) {
         const shunt_entry *entry = &insert->entries[i];
         bool same_series = looked_up != NULL && shunt_names_same(entry->names, looked_up->names) &&
                            shunt_str_equal(entry->device, looked_up->device);
-        status = take_entry(p, entry, same_series, outlet, err);
+        shunt_status status = take_entry(p, entry, same_series, outlet, err);
+        if (status != SHUNT_OK) {
+            return status;
+        }
         looked_up = is_over_limit(p) ? NULL : entry;
-        status = status == SHUNT_OK ? make_room(p, outlet, err) : status;
         p->drained = false;
+        status = make_room(p, outlet, err);
+        if (status != SHUNT_OK) {
+            return status;
+        }
     }
-    return status;
+    return hand_over(p, outlet, err);
+}
+
+static shunt_status pass_insert(shunt_processor *p, const shunt_insert *insert, shunt_outlet outlet, shunt_error *err)
+{
+    for (size_t i = 0; i < insert->count; i++) {
+        shunt_processor_pass(p, insert->entries[i]);
+        shunt_status status = hand_over_if_full(p, outlet, err);
+        if (status != SHUNT_OK) {
+            return status;
+        }
+    }
+    return hand_over(p, outlet, err);
 }
 
 shunt_status shunt_processor_run(shunt_processor *processor, const shunt_insert *insert, shunt_outlet outlet,
                                  uint64_t *skipped, shunt_error *err)
 {
-    if (processor->type->take == NULL && processor->prefix_to.ptr == NULL) {
+    if (processor->type->take == NULL && processor->rewrite.to.ptr == NULL) {
         return insert->count > 0 ? outlet.write(outlet.context, insert, err) : SHUNT_OK;
     }
-    shunt_status status = SHUNT_OK;
     processor->skipped = 0;
-    if (processor->type->take != NULL) {
-        status = take_insert(processor, insert, outlet, err);
-    } else {
-        for (size_t i = 0; i < insert->count && status == SHUNT_OK; i++) {
-            pass(processor, insert->entries[i]);
-            status = hand_over_if_full(processor, outlet, err);
-        }
+    shunt_status status = (processor->type->take != NULL ? take_insert : pass_insert)(processor, insert, outlet, err);
+    if (status == SHUNT_OK) {
+        *skipped += processor->skipped;
     }
-    status = status == SHUNT_OK ? hand_over(processor, outlet, err) : status;
-    *skipped += status == SHUNT_OK ? processor->skipped : 0;
     return status;
 }
 
@@ -319,12 +261,12 @@ shunt_status shunt_processor_adapt(shunt_processor *processor, shunt_creation *c
     size_t kept = 0;
     for (size_t i = 0; i < creation->count && !processor->type->own_series; i++) {
         shunt_schema_item item = creation->items[i];
-        if (is_renamed(processor, item.path)) {
+        if (shunt_rewrite_changes(&processor->rewrite, item.path)) {
             /* Where the databases lie below the new prefix is the target's affair. */
             if (creation->kind == SHUNT_SCHEMA_DATABASE) {
                 continue;
             }
-            item.path = final_path(processor, item.path, &creation->arena);
+            item.path = shunt_rewrite_path(&processor->rewrite, item.path, &creation->arena);
             if (item.path.ptr == NULL) {
                 return shunt_fail_memory(err);
             }
@@ -340,13 +282,15 @@ shunt_status shunt_processor_drain(shunt_processor *processor, shunt_outlet outl
     if (processor->type->release == NULL) {
         return SHUNT_OK;
     }
-    shunt_status status = SHUNT_OK;
-    for (shunt_series *series = processor->table.oldest; series != NULL && status == SHUNT_OK; series = series->newer) {
+    for (shunt_series *series = processor->table.oldest; series != NULL; series = series->newer) {
         processor->type->release(processor, series);
-        status = hand_over_if_full(processor, outlet, err);
+        shunt_status status = hand_over_if_full(processor, outlet, err);
+        if (status != SHUNT_OK) {
+            return status;
+        }
     }
     processor->drained = true;
-    return status == SHUNT_OK ? hand_over(processor, outlet, err) : status;
+    return hand_over(processor, outlet, err);
 }
 
 int64_t shunt_processor_idle_ms(const shunt_processor *processor)

@@ -1,16 +1,20 @@
-/* What the kinds of processor share. To add one, write a shunt_processor_type and list it in processor.c. */
+/* What the kinds of processor share. To add one, write a shunt_processor_type and list it in processor.c.
+ *
+ * A kind keeps all that it knows of a series in that series' record, since only records are bounded, saved and
+ * restored. Threads: the processor's. */
 #ifndef SHUNT_PIPE_PROCESSORS_PROCESSOR_TYPE_H
 #define SHUNT_PIPE_PROCESSORS_PROCESSOR_TYPE_H
 
 #include "pipe/model/rows.h"
-#include "pipe/processors/processor.h"
+#include "pipe/processors/limits.h"
+#include "pipe/processors/rewrite.h"
 #include "pipe/processors/series.h"
 
 /* Each kind of processor starts with this. */
-struct shunt_processor {
+typedef struct shunt_processor {
     const struct shunt_processor_type *type;
     shunt_arena settings;
-    shunt_str prefix_from, prefix_to; /* the second is absent if paths stay as they are */
+    shunt_rewrite rewrite;
     int64_t memory_limit;
     int64_t idle_ms; /* -1 for never */
 
@@ -27,7 +31,7 @@ struct shunt_processor {
     shunt_series **columns; /* of the entry at hand; NULL where not yet looked up */
     size_t column_capacity;
     shunt_buf path, values, scratch;
-};
+} shunt_processor;
 
 typedef struct shunt_point {
     int64_t time;
@@ -52,17 +56,13 @@ typedef struct shunt_processor_type {
     bool (*retire)(shunt_processor *processor, const shunt_series *series);
 } shunt_processor_type;
 
-/* The keys that every processor honours. */
-#define SHUNT_PREFIX_KEYS "path-prefix.from|path-prefix.to"
-
 extern const shunt_processor_type shunt_tumbling_sampler, shunt_change_sampler, shunt_door_sampler, shunt_aggregator;
+
+/* Adds an entry to the output, under its rewritten path. Borrows all but the device. */
+void shunt_processor_pass(shunt_processor *processor, shunt_entry entry);
 
 /* Adds a row to the output. Its device and values are copied; its names must last until the run ends. */
 void shunt_processor_emit(shunt_processor *processor, shunt_entry row);
-
-/* Reads an attribute that holds a path into the processor's settings. *out is absent if the key is not there. */
-SHUNT_MUST_CHECK shunt_status shunt_processor_read_path(shunt_processor *processor, const shunt_attributes *attributes,
-                                                        const char *key, shunt_str *out, shunt_error *err);
 
 /* Reads a positive number of seconds, and gives it in the clock's unit. *out is the default, in seconds, on entry. */
 SHUNT_MUST_CHECK shunt_status shunt_processor_read_seconds(const shunt_attributes *attributes, const char *key,

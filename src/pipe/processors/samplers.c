@@ -9,7 +9,7 @@
 
 #include "pipe/processors/processor_type.h"
 
-#define SAMPLER_KEYS "down-sampling.memory-limit-in-bytes|" SHUNT_PREFIX_KEYS
+#define SAMPLER_KEYS "down-sampling.memory-limit-in-bytes|" SHUNT_REWRITE_KEYS
 #define INERT_KEYS "down-sampling.split-file"
 
 typedef struct sampler {
@@ -105,8 +105,10 @@ static shunt_status read_bounds(sampler *s, const shunt_attributes *attributes, 
     }
     s->max_interval = INT64_MAX;
     shunt_status status = shunt_attributes_int(attributes, min, 0, INT64_MAX, &s->min_interval, err);
-    return status == SHUNT_OK ? shunt_attributes_int(attributes, max, s->min_interval, INT64_MAX, &s->max_interval, err)
-                              : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_attributes_int(attributes, max, s->min_interval, INT64_MAX, &s->max_interval, err);
 }
 
 typedef enum verdict { DROP, KEEP, DEPENDS_ON_THE_NUMBERS } verdict;

@@ -1,5 +1,6 @@
 #include "pipe/processors/series.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* What the allocator and a half-full map add for each series. */
@@ -18,6 +19,7 @@ static void unlink_series(shunt_series_table *table, shunt_series *series)
 
 static shunt_series *add(shunt_series_table *table, shunt_str path)
 {
+    assert(table->record_bytes % 8 == 0);
     shunt_series *series = calloc(1, own_bytes(table, path));
     if (series == NULL) {
         return NULL;

@@ -1,6 +1,7 @@
 /* A processor's state: a record for each series, in the order of last use.
  *
- * A record is a struct whose members all take 8 bytes, so it can be saved without knowing what they mean. */
+ * A record is a struct whose members all take 8 bytes, so it can be saved without knowing what they mean.
+ * Threads: the processor's. */
 #ifndef SHUNT_PIPE_PROCESSORS_SERIES_H
 #define SHUNT_PIPE_PROCESSORS_SERIES_H
 
