@@ -20,7 +20,7 @@
 #include "common/base/file.h"
 #include "demo/sample/cluster.h"
 #include "demo/sample/gzip.h"
-#include "routing/source/cluster.h"
+#include "routing/source/open.h"
 #include "shunt/route.h"
 
 enum { MOST_STAGED = 4, QUERIES = 1000, REQUEST_IDS = 3, STREAM_QUERIES = 500000 };

@@ -4,7 +4,7 @@
 #include "demo/sample/story.h"
 #include "demo/sample_commands.h"
 #include "routing/commands/routing_commands.h"
-#include "routing/source/source.h"
+#include "routing/source/cluster.h"
 
 enum { SCENE_MS = 10000 };
 

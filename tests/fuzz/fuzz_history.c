@@ -1,5 +1,6 @@
 /* A history, read from a file and asked its questions. Words from: cluster/history.c routing/update/znode.c */
 #include "fuzz/cluster.h"
+#include "routing/source/cluster.h"
 #include "routing/source/history.h"
 
 static shunt_status ask(void *context, shunt_cluster *cluster, const shunt_question *question, shunt_error *err)

@@ -4,7 +4,7 @@
 
 #include "common/base/buf.h"
 #include "common/terminal/command.h"
-#include "routing/source/cluster.h"
+#include "routing/source/open.h"
 #include "shunt/route.h"
 
 #define SHUNT_SOURCE_HELP                                                                                              \

@@ -1,21 +1,21 @@
-#include "routing/source/source.h"
+#include "routing/source/cluster.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/base/nearest.h"
 #include "routing/source/layout.h"
+#include "routing/source/limits.h"
 
 #define SYSTEM_CLOCK INT64_MIN
 
-/* A flood of broken znodes must not bury the first few. Their tables still show as stale. */
-enum { MAX_WARNINGS_PER_UPDATE = 20, MAX_WAIT_MS = 60000 };
+enum { MAX_WAIT_MS = 60000 };
 
 typedef struct wanted_table {
     shunt_nearest nearest; /* `best` points into `nearest_name` */
@@ -102,35 +102,6 @@ shunt_status shunt_cluster_new(shunt_source source, const shunt_cluster_options 
         *out = NULL;
     }
     return status;
-}
-
-shunt_status shunt_cluster_open(const char *source, const shunt_cluster_options *options, shunt_cluster **out,
-                                shunt_error *err)
-{
-    *out = NULL;
-    shunt_str name = shunt_str_of(source);
-    if (shunt_str_strip_prefix(&name, "zk://")) {
-        shunt_source zookeeper;
-        shunt_status status = shunt_zookeeper_source(name.ptr, options, &zookeeper, err);
-        return status == SHUNT_OK ? shunt_cluster_new(zookeeper, options, out, err) : status;
-    }
-    struct stat about;
-    if (stat(source, &about) != 0) {
-        if (strchr(source, ':') != NULL) {
-            return shunt_fail(err, SHUNT_ERR_IO, "%s: no such file; for ZooKeeper, write zk://HOST:PORT/CLUSTER",
-                              source);
-        }
-        return shunt_fail_errno(err, "%s", source);
-    }
-    if (S_ISDIR(about.st_mode)) {
-        return shunt_cluster_new(shunt_directory_source(source), options, out, err);
-    }
-    if (shunt_str_strip_suffix(&name, ".jsonl")) {
-        return shunt_cluster_new(shunt_history_source(source), options, out, err);
-    }
-    return shunt_fail(err, SHUNT_ERR_INVALID,
-                      "%s: expected a cluster directory, a history ending in .jsonl, or zk://HOST:PORT/CLUSTER",
-                      source);
 }
 
 void shunt_cluster_free(shunt_cluster *cluster)
@@ -254,13 +225,16 @@ static shunt_status prepare_put(shunt_cluster *cluster, const char *path, shunt_
         shunt_cluster_begin(cluster);
     }
     shunt_status status = check_running(cluster, err);
-    return status == SHUNT_OK && cluster->tap.put != NULL ? cluster->tap.put(cluster->tap.context, path, bytes, err)
-                                                          : status;
+    if (status != SHUNT_OK || cluster->tap.put == NULL) {
+        return status;
+    }
+    return cluster->tap.put(cluster->tap.context, path, bytes, err);
 }
 
+/* A flood of broken znodes must not bury the first few. Their tables still show as stale. */
 static void warn_unreadable(shunt_cluster *cluster, const char *path, const char *cause)
 {
-    if (++cluster->unreadable <= MAX_WARNINGS_PER_UPDATE) {
+    if (++cluster->unreadable <= SHUNT_MAX_WARNINGS_PER_UPDATE) {
         bool says_where = strncmp(cause, path, strlen(path)) == 0;
         shunt_cluster_log(cluster, SHUNT_LOG_WARNING, "%s%s%s", says_where ? "" : path, says_where ? "" : ": ", cause);
     }
@@ -299,9 +273,7 @@ shunt_status shunt_cluster_put_unreadable(shunt_cluster *cluster, const char *pa
         return status;
     }
     warn_unreadable(cluster, path, cause);
-    return shunt_router_put_unreadable(cluster->router, path, cause, NULL) == SHUNT_ERR_NO_MEMORY
-               ? shunt_fail_memory(err)
-               : SHUNT_OK;
+    return shunt_router_put_unreadable(cluster->router, path, cause, err);
 }
 
 shunt_status shunt_cluster_delete(shunt_cluster *cluster, const char *path, shunt_error *err)
@@ -310,7 +282,10 @@ shunt_status shunt_cluster_delete(shunt_cluster *cluster, const char *path, shun
         return SHUNT_OK;
     }
     shunt_status status = cluster->tap.remove != NULL ? cluster->tap.remove(cluster->tap.context, path, err) : SHUNT_OK;
-    return status == SHUNT_OK ? shunt_router_delete(cluster->router, path, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_router_delete(cluster->router, path, err);
 }
 
 static void count_update(shunt_cluster *cluster, int64_t apply_ns, int64_t total_ns)
@@ -352,9 +327,9 @@ shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err)
     }
     int64_t end = steady_ns();
     count_update(cluster, end - start - cluster->reader_ns, end - cluster->began_ns);
-    if (cluster->unreadable > MAX_WARNINGS_PER_UPDATE) {
+    if (cluster->unreadable > SHUNT_MAX_WARNINGS_PER_UPDATE) {
         shunt_cluster_log(cluster, SHUNT_LOG_WARNING, "%llu more znodes could not be read",
-                          (unsigned long long)cluster->unreadable - MAX_WARNINGS_PER_UPDATE);
+                          (unsigned long long)cluster->unreadable - SHUNT_MAX_WARNINGS_PER_UPDATE);
     }
     cluster->unreadable = 0;
     cluster->began_ns = 0;
@@ -364,7 +339,10 @@ shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err)
 shunt_status shunt_cluster_load(shunt_cluster *cluster, shunt_error *err)
 {
     shunt_status status = cluster->source.load(cluster->source.state, cluster, err);
-    return status == SHUNT_OK ? check_wanted(cluster, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return check_wanted(cluster, err);
 }
 
 /* Only this thread writes `view`, so it reads it without the lock. */
@@ -438,6 +416,7 @@ int64_t shunt_cluster_now_ms(const shunt_cluster *cluster)
 void shunt_cluster_confirm(shunt_cluster *cluster, int64_t steady_ms)
 {
     pthread_mutex_lock(&cluster->lock);
+    assert(steady_ms >= cluster->confirmed_ms);
     cluster->confirmed_ms = steady_ms;
     cluster->view = (shunt_freshness){0};
     pthread_mutex_unlock(&cluster->lock);

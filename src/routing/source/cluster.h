@@ -9,42 +9,13 @@
 #ifndef SHUNT_ROUTING_SOURCE_CLUSTER_H
 #define SHUNT_ROUTING_SOURCE_CLUSTER_H
 
-#include "common/base/error.h"
-#include "common/base/log.h"
-#include "common/base/str.h"
 #include "common/net/prometheus.h"
+#include "routing/source/source.h"
 #include "shunt/snapshot.h"
 
-typedef struct shunt_cluster shunt_cluster;
-
-enum {
-    SHUNT_DEFAULT_WATCH_BUDGET = 50000,
-    SHUNT_DEFAULT_SWEEP_PERIOD_MS = 15 * 60 * 1000,
-    SHUNT_DEFAULT_SESSION_TIMEOUT_MS = 30000,
-    SHUNT_STALE_AFTER_MS = 10000 /* without word from a live source */
-};
-
-/* Everything is borrowed for the life of the cluster, but for the login, which is copied. */
-typedef struct shunt_cluster_options {
-    const char *const *tables; /* follow only these, each with both its types; all if there are none */
-    size_t table_count;
-    bool has_at; /* for files: the clock stands at `at_ms` */
-    int64_t at_ms;
-
-    /* For ZooKeeper. */
-    bool follow;       /* set watches; without them the cluster is read once */
-    bool all_metadata; /* also read the segment metadata that routing does not ask for */
-    const char *login; /* "user:password"; may be NULL */
-    int64_t watch_budget, sweep_period_ms, session_timeout_ms;
-
-    /* Both may be NULL. `total` is 0 if it is not known. */
-    void (*log)(shunt_log_level level, const char *message);
-    void (*progress)(const char *what, uint64_t done, uint64_t total);
-} shunt_cluster_options;
-
-/* `source` is a zk:// address, a cluster directory or a history. Nothing is read yet. */
-SHUNT_MUST_CHECK shunt_status shunt_cluster_open(const char *source, const shunt_cluster_options *options,
-                                                 shunt_cluster **out, shunt_error *err);
+/* Takes over the source, even if it fails. `options` may be NULL. */
+SHUNT_MUST_CHECK shunt_status shunt_cluster_new(shunt_source source, const shunt_cluster_options *options,
+                                                shunt_cluster **out, shunt_error *err);
 
 /* A table as the controller's REST API describes it, with what shunt_rest_assumptions says in place of the rest. */
 SHUNT_MUST_CHECK shunt_status shunt_cluster_open_rest(const char *table, const char *ideal_state_file,
@@ -89,13 +60,6 @@ typedef struct shunt_freshness {
 shunt_freshness shunt_cluster_freshness(shunt_cluster *cluster);
 
 typedef enum shunt_stage { SHUNT_STAGE_FETCH, SHUNT_STAGE_PARSE, SHUNT_STAGE_APPLY, SHUNT_STAGE_COUNT } shunt_stage;
-
-typedef struct shunt_zookeeper_stats {
-    bool in_use, connected;
-    uint64_t sessions, requests, bytes;
-    uint64_t watches, unwatched_segments;
-    int64_t oldest_check_ms; /* of an unwatched segment, on the steady clock; 0 if there is none */
-} shunt_zookeeper_stats;
 
 typedef struct shunt_cluster_stats {
     shunt_histogram stages[SHUNT_STAGE_COUNT];

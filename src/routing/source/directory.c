@@ -1,4 +1,5 @@
-/* A cluster directory as a source: one file for each znode, or one file of lines for a table's segments. */
+#include "routing/source/directory.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -14,7 +15,7 @@
 #include "common/json/scanner.h"
 #include "routing/helix/znrecord.h"
 #include "routing/source/layout.h"
-#include "routing/source/source.h"
+#include "shunt/router.h"
 
 typedef struct walk {
     shunt_cluster *cluster;
@@ -256,9 +257,10 @@ static shunt_status check_is_cluster(walk *w)
         return SHUNT_OK;
     }
     shunt_status status = visit_all(w, ".", suggest_cluster);
-    return status != SHUNT_OK ? status
-                              : shunt_fail(w->err, SHUNT_ERR_INVALID,
-                                           "%s: not a cluster directory: it has no " SHUNT_IDEAL_STATES, w->root);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_fail(w->err, SHUNT_ERR_INVALID, "%s: not a cluster directory: it has no " SHUNT_IDEAL_STATES, w->root);
 }
 
 static shunt_status load(void *state, shunt_cluster *cluster, shunt_error *err)
@@ -274,9 +276,12 @@ static shunt_status load(void *state, shunt_cluster *cluster, shunt_error *err)
     if (status == SHUNT_OK) {
         status = visit_all(&w, SHUNT_SEGMENTS, put_segments);
     }
+    if (status == SHUNT_OK) {
+        status = shunt_cluster_commit(cluster, err);
+    }
     shunt_buf_fini(&w.bytes);
     shunt_buf_fini(&w.znode);
-    return status == SHUNT_OK ? shunt_cluster_commit(cluster, err) : status;
+    return status;
 }
 
 shunt_source shunt_directory_source(const char *path)

@@ -16,7 +16,6 @@
 #include "routing/source/layout.h"
 #include "routing/source/redact.h"
 #include "routing/source/save.h"
-#include "routing/source/source.h"
 
 typedef struct spooled {
     off_t at;

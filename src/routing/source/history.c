@@ -7,6 +7,8 @@
 #include "common/base/arena.h"
 #include "common/base/text.h"
 #include "common/json/scanner.h"
+#include "routing/source/cluster.h"
+#include "routing/source/limits.h"
 
 /* The first three are in the order of shunt_question_kind. */
 typedef enum member {
@@ -127,7 +129,7 @@ static shunt_status check_step(const step *s, shunt_error *err)
 }
 
 /* Publishes the writes so far, and fires the timers that are due. Before any write, that would spoil the cold start. */
-static shunt_status settle(player *p)
+static shunt_status publish(player *p)
 {
     int64_t due = shunt_router_next_timer(shunt_cluster_router(p->cluster));
     if (!p->pending && (!p->written || due > shunt_cluster_now_ms(p->cluster))) {
@@ -143,7 +145,7 @@ static shunt_status move_clock(player *p, int64_t to_ms)
         return shunt_fail(p->err, SHUNT_ERR_INVALID, "\"at\" goes back, from %" PRId64 " to %" PRId64, p->clock_ms,
                           to_ms);
     }
-    shunt_status status = to_ms > p->clock_ms && p->pending ? settle(p) : SHUNT_OK;
+    shunt_status status = to_ms > p->clock_ms && p->pending ? publish(p) : SHUNT_OK;
     p->clock_ms = to_ms;
     shunt_cluster_set_clock(p->cluster, to_ms);
     return status;
@@ -162,7 +164,7 @@ static shunt_status put_file(player *p, const char *znode, const char *name)
         return shunt_fail(p->err, SHUNT_ERR_INVALID, "the file's name is too long");
     }
     shunt_error fault;
-    shunt_status status = shunt_text_read(file, SHUNT_MAX_ZNODE_BYTES, &p->blob, &fault);
+    shunt_status status = shunt_text_read(file, SHUNT_MAX_HISTORY_LINE_BYTES, &p->blob, &fault);
     if (status == SHUNT_ERR_TOO_BIG) {
         return shunt_cluster_put_unreadable(p->cluster, znode, fault.message, p->err);
     }
@@ -187,7 +189,7 @@ static shunt_status write_znode(player *p, const step *s)
 /* A question ends an update even if nobody listens, so that a history leads to one state however it is read. */
 static shunt_status ask(player *p, const step *s, member which)
 {
-    shunt_status status = settle(p);
+    shunt_status status = publish(p);
     if (status != SHUNT_OK || p->replay->ask == NULL) {
         return status;
     }
@@ -249,23 +251,29 @@ static shunt_status finish(player *p)
         p->clock_ms = options->at_ms;
     }
     shunt_status status = options->has_at ? move_clock(p, options->at_ms) : SHUNT_OK;
-    return status == SHUNT_OK ? settle(p) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return publish(p);
 }
 
 static shunt_status play(void *state, shunt_cluster *cluster, shunt_error *err)
 {
     player p = {.replay = state, .cluster = cluster, .err = err};
     shunt_lines lines;
-    shunt_status status = shunt_lines_open(&lines, p.replay->path, SHUNT_MAX_ZNODE_BYTES, err);
+    shunt_status status = shunt_lines_open(&lines, p.replay->path, SHUNT_MAX_HISTORY_LINE_BYTES, err);
     if (status != SHUNT_OK) {
         return status;
     }
     shunt_cluster_set_clock(cluster, 0);
     status = play_lines(&p, &lines);
+    if (status == SHUNT_OK) {
+        status = finish(&p);
+    }
     shunt_lines_close(&lines);
     shunt_arena_fini(&p.arena);
     shunt_buf_fini(&p.blob);
-    return status == SHUNT_OK ? finish(&p) : status;
+    return status;
 }
 
 static shunt_status play_silently(void *state, shunt_cluster *cluster, shunt_error *err)

@@ -25,7 +25,10 @@ typedef struct shunt_replay {
     void *context;
 } shunt_replay;
 
-/* Like shunt_history_source(), but loading also asks the questions. Borrows `replay`. */
+/* Borrows the path. */
+shunt_source shunt_history_source(const char *path);
+
+/* The same, but loading also asks the questions. Borrows `replay`. */
 shunt_source shunt_replay_source(shunt_replay *replay);
 
 #endif

@@ -105,7 +105,7 @@ static shunt_status write_blob(recorder *r, shunt_str bytes, shunt_error *err)
     const char *slash = strrchr(r->name, '/');
     shunt_buf_puts(&r->line, ",\"file\":");
     shunt_buf_json_string(&r->line, shunt_str_of(path + (slash != NULL ? slash + 1 - r->name : 0)));
-    return SHUNT_OK;
+    return end_line(r, err);
 }
 
 static shunt_status record_put(void *context, const char *path, shunt_str bytes, shunt_error *err)
@@ -119,14 +119,12 @@ static shunt_status record_put(void *context, const char *path, shunt_str bytes,
         return shunt_fail_memory(err);
     }
     start_line(r, "put", path);
-    shunt_status status = SHUNT_OK;
-    if (fits_in_line(bytes)) {
-        shunt_buf_puts(&r->line, ",\"record\":");
-        append_without_blanks(&r->line, bytes);
-    } else {
-        status = write_blob(r, bytes, err);
+    if (!fits_in_line(bytes)) {
+        return write_blob(r, bytes, err);
     }
-    return status == SHUNT_OK ? end_line(r, err) : status;
+    shunt_buf_puts(&r->line, ",\"record\":");
+    append_without_blanks(&r->line, bytes);
+    return end_line(r, err);
 }
 
 static shunt_status record_remove(void *context, const char *path, shunt_error *err)

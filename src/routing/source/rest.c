@@ -8,8 +8,8 @@
 #include "common/base/map.h"
 #include "common/base/text.h"
 #include "common/json/scanner.h"
+#include "routing/source/cluster.h"
 #include "routing/source/layout.h"
-#include "routing/source/source.h"
 
 const char *const shunt_rest_assumptions[] = {
     "the table is enabled and uses the balanced selector; strict replica groups could make more segments unavailable",
@@ -195,13 +195,16 @@ static shunt_status load(void *state, shunt_cluster *cluster, shunt_error *err)
         status = put(&l, SHUNT_INSTANCE_CONFIGS, l.servers.entries[i].key, "", "simpleFields",
                      SHUNT_STR("{\"HELIX_HOST\":\"unknown\",\"HELIX_PORT\":\"8098\"}"));
     }
+    if (status == SHUNT_OK) {
+        status = shunt_cluster_commit(cluster, err);
+    }
     shunt_map_fini(&l.servers);
     shunt_map_fini(&l.segments);
     shunt_arena_fini(&l.arena);
     shunt_buf_fini(&l.text);
     shunt_buf_fini(&l.path);
     shunt_buf_fini(&l.record);
-    return status == SHUNT_OK ? shunt_cluster_commit(cluster, err) : status;
+    return status;
 }
 
 shunt_status shunt_cluster_open_rest(const char *table, const char *ideal_state_file, const char *external_view_file,

@@ -1,13 +1,52 @@
-/* What a source of znodes implements, and how it feeds its cluster.
+/* The one interface between a cluster and its source: the calls that a source implements, and those by which it feeds
+ * the cluster. A source knows nothing else of the cluster, and the cluster does not know which kind of source it has.
  *
- * A source puts and deletes znodes, then commits. These calls fail only when nothing can go on: memory ran out, the tap
- * failed, or the cluster was stopped. Threads: the cluster's, except where a function says "any". */
+ * An update is any number of puts and deletes, and then a commit. Readers see nothing of it before the commit. These
+ * calls fail only when nothing can go on: memory ran out, the tap failed, or the cluster was stopped.
+ *
+ * Threads: the one that loads and follows the cluster. */
 #ifndef SHUNT_ROUTING_SOURCE_SOURCE_H
 #define SHUNT_ROUTING_SOURCE_SOURCE_H
 
 #include <poll.h>
 
-#include "routing/source/cluster.h"
+#include "common/base/error.h"
+#include "common/base/log.h"
+#include "common/base/str.h"
+
+typedef struct shunt_cluster shunt_cluster;
+
+enum {
+    SHUNT_DEFAULT_WATCH_BUDGET = 50000,
+    SHUNT_DEFAULT_SWEEP_PERIOD_MS = 15 * 60 * 1000,
+    SHUNT_DEFAULT_SESSION_TIMEOUT_MS = 30000,
+    SHUNT_STALE_AFTER_MS = 10000 /* without word from a live source */
+};
+
+/* Everything is borrowed for the life of the cluster, but for the login, which is copied. */
+typedef struct shunt_cluster_options {
+    const char *const *tables; /* follow only these, each with both its types; all if there are none */
+    size_t table_count;
+    bool has_at; /* for files: the clock stands at `at_ms` */
+    int64_t at_ms;
+
+    /* For ZooKeeper. */
+    bool follow;       /* set watches; without them the cluster is read once */
+    bool all_metadata; /* also read the segment metadata that routing does not ask for */
+    const char *login; /* "user:password"; may be NULL */
+    int64_t watch_budget, sweep_period_ms, session_timeout_ms;
+
+    /* Both may be NULL. `total` is 0 if it is not known. */
+    void (*log)(shunt_log_level level, const char *message);
+    void (*progress)(const char *what, uint64_t done, uint64_t total);
+} shunt_cluster_options;
+
+typedef struct shunt_zookeeper_stats {
+    bool in_use, connected;
+    uint64_t sessions, requests, bytes;
+    uint64_t watches, unwatched_segments;
+    int64_t oldest_check_ms; /* of an unwatched segment, on the steady clock; 0 if there is none */
+} shunt_zookeeper_stats;
 
 typedef struct shunt_source {
     /* Puts every znode and commits. */
@@ -20,10 +59,6 @@ typedef struct shunt_source {
     void (*free)(void *state); /* may be NULL */
     void *state;
 } shunt_source;
-
-/* Takes over the source, even if it fails. `options` may be NULL. */
-SHUNT_MUST_CHECK shunt_status shunt_cluster_new(shunt_source source, const shunt_cluster_options *options,
-                                                shunt_cluster **out, shunt_error *err);
 
 const shunt_cluster_options *shunt_cluster_get_options(const shunt_cluster *cluster);
 
@@ -62,11 +97,5 @@ void shunt_cluster_cut_off(shunt_cluster *cluster, const char *cause);
 void shunt_cluster_set_zookeeper_stats(shunt_cluster *cluster, const shunt_zookeeper_stats *stats);
 void shunt_cluster_log(const shunt_cluster *cluster, shunt_log_level level, const char *format, ...) SHUNT_PRINTF(3, 4);
 void shunt_cluster_progress(const shunt_cluster *cluster, const char *what, uint64_t done, uint64_t total);
-
-/* The adapters behind shunt_cluster_open(). They borrow the text. */
-shunt_source shunt_directory_source(const char *path);
-shunt_source shunt_history_source(const char *path);
-SHUNT_MUST_CHECK shunt_status shunt_zookeeper_source(const char *address, const shunt_cluster_options *options,
-                                                     shunt_source *out, shunt_error *err);
 
 #endif

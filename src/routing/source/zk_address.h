@@ -4,8 +4,7 @@
 
 #include "common/base/buf.h"
 #include "common/net/endpoint.h"
-
-enum { SHUNT_ZK_MAX_HOSTS = 32 };
+#include "routing/source/limits.h"
 
 typedef struct shunt_zk_address {
     const char *text; /* borrowed; without "zk://" */

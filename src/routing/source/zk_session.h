@@ -9,7 +9,7 @@
 #ifndef SHUNT_ROUTING_SOURCE_ZK_SESSION_H
 #define SHUNT_ROUTING_SOURCE_ZK_SESSION_H
 
-#include "routing/source/source.h"
+#include "routing/source/cluster.h"
 #include "routing/source/zk_address.h"
 
 /* The most requests in flight. A server stops reading from all its clients at 1,000, by default. */

@@ -4,6 +4,8 @@
  * the view is known to be current as of the moment when that heartbeat was sent.
  *
  * Failure: nothing is committed between losing a session and having checked everything in the next. */
+#include "routing/source/zookeeper.h"
+
 #include <stdlib.h>
 
 #include "common/base/clock.h"

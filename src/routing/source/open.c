@@ -1,0 +1,41 @@
+#include "routing/source/open.h"
+
+#include <sys/stat.h>
+
+#include "routing/source/directory.h"
+#include "routing/source/history.h"
+#include "routing/source/zookeeper.h"
+
+static shunt_status choose(const char *text, const shunt_cluster_options *options, shunt_source *out, shunt_error *err)
+{
+    shunt_str name = shunt_str_of(text);
+    if (shunt_str_strip_prefix(&name, "zk://")) {
+        return shunt_zookeeper_source(name.ptr, options, out, err);
+    }
+    struct stat about;
+    if (stat(text, &about) != 0) {
+        return strchr(text, ':') == NULL
+                   ? shunt_fail_errno(err, "%s", text)
+                   : shunt_fail(err, SHUNT_ERR_IO, "%s: no such file; for ZooKeeper, write zk://HOST:PORT/CLUSTER",
+                                text);
+    }
+    if (!S_ISDIR(about.st_mode) && !shunt_str_strip_suffix(&name, ".jsonl")) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "%s: expected a cluster directory, a history ending in .jsonl, or zk://HOST:PORT/CLUSTER",
+                          text);
+    }
+    *out = S_ISDIR(about.st_mode) ? shunt_directory_source(text) : shunt_history_source(text);
+    return SHUNT_OK;
+}
+
+shunt_status shunt_cluster_open(const char *source, const shunt_cluster_options *options, shunt_cluster **out,
+                                shunt_error *err)
+{
+    *out = NULL;
+    shunt_source chosen;
+    shunt_status status = choose(source, options, &chosen, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_cluster_new(chosen, options, out, err);
+}

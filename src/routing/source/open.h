@@ -1,0 +1,11 @@
+/* From the SOURCE that a user writes to a cluster with the right kind of source. */
+#ifndef SHUNT_ROUTING_SOURCE_OPEN_H
+#define SHUNT_ROUTING_SOURCE_OPEN_H
+
+#include "routing/source/cluster.h"
+
+/* `source` is a zk:// address, a cluster directory or a history, and is borrowed. Nothing is read yet. */
+SHUNT_MUST_CHECK shunt_status shunt_cluster_open(const char *source, const shunt_cluster_options *options,
+                                                 shunt_cluster **out, shunt_error *err);
+
+#endif
