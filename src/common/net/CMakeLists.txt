@@ -1,1 +1,1 @@
-shunt_folder(COMMAND PACKAGES libevent libevent_openssl openssl LIBRARIES Threads::Threads)
+shunt_folder(COMMAND PACKAGES libcurl libevent libevent_openssl openssl LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,5 +1,5 @@
-/* An HTTP and HTTPS client that blocks, for a command that asks one server many things. It follows no redirect, so its
- * authorization goes nowhere else. Certificates and host names are always verified.
+/* An HTTP and HTTPS client over libcurl, which blocks. It follows no redirect and uses no proxy, so its authorization
+ * goes nowhere else. Certificates and host names are always verified.
  *
  * Threads: one at a time. The process must ignore SIGPIPE. */
 #ifndef SHUNT_COMMON_NET_HTTP_CLIENT_H
@@ -7,6 +7,7 @@
 
 #include "common/base/buf.h"
 #include "common/net/endpoint.h"
+#include "common/net/limits.h"
 
 typedef struct shunt_http_client shunt_http_client;
 
@@ -17,9 +18,7 @@ typedef struct shunt_http_client_options {
     int timeout_s;             /* for each wait */
 } shunt_http_client_options;
 
-enum { SHUNT_HTTP_MAX_ANSWER_BYTES = 1 << 30 };
-
-/* Borrows the options' text, and checks that the port is open. */
+/* Borrows the options' text. It connects at the first request, and keeps the connection. */
 SHUNT_MUST_CHECK shunt_status shunt_http_client_new(const shunt_http_client_options *options, shunt_http_client **out,
                                                     shunt_error *err);
 

@@ -1,4 +1,5 @@
-/* What the server's files share: connections (server.c), routing (request.c) and answers (reply.c). */
+/* What the server's files share: connections (http_server.c) call routing (http_request.c), and both call
+ * answers (http_reply.c). */
 #ifndef SHUNT_COMMON_NET_HTTP_INTERNAL_H
 #define SHUNT_COMMON_NET_HTTP_INTERNAL_H
 
@@ -8,13 +9,14 @@
 #include <sys/queue.h>
 
 #include "common/base/arena.h"
-#include "common/net/http_server.h"
+#include "common/net/http.h"
+#include "common/net/limits.h"
 
-enum { SHUNT_HTTP_MAX_ROUTE_LISTS = 8, SHUNT_HTTP_MAX_PATH_PARTS = 16 };
+enum { SHUNT_HTTP_MAX_ROUTE_LISTS = 8 };
 
 typedef struct shunt_http_connection {
     TAILQ_ENTRY(shunt_http_connection) link;
-    shunt_http_server *server;
+    struct shunt_http_server *server;
     struct bufferevent *socket;
     struct evhttp_connection *http; /* NULL until adopted */
     shunt_http_request *request;    /* being answered */

@@ -144,7 +144,7 @@ void shunt_http_reply_stream(shunt_http_request *request, const char *content_ty
         return;
     }
     /* To an HTTP/1.0 client that asks for keep-alive, evhttp would announce a length of 0. */
-    const char *wish = shunt_http_header(request, "Connection");
+    const char *wish = evhttp_find_header(evhttp_request_get_input_headers(request->http), "Connection");
     if (wish != NULL && !shunt_str_is_nocase(shunt_str_of(wish), "close")) {
         evhttp_remove_header(evhttp_request_get_input_headers(request->http), "Connection");
     }

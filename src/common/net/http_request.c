@@ -5,8 +5,6 @@
 
 #include "common/net/http_internal.h"
 
-enum { MAX_PARAMETERS = 4096 };
-
 typedef struct request_path {
     const char *parts[SHUNT_HTTP_MAX_PATH_PARTS];
     size_t count;
@@ -52,7 +50,7 @@ static bool read_query(shunt_http_request *request, shunt_str rest)
         request->parameters = shunt_arena_extend(&request->arena, request->parameters, request->parameter_count,
                                                  &capacity, sizeof parameter);
         if (parameter.name == NULL || parameter.value == NULL || request->parameters == NULL ||
-            request->parameter_count == MAX_PARAMETERS) {
+            request->parameter_count == SHUNT_HTTP_MAX_PARAMETERS) {
             return false;
         }
         request->parameters[request->parameter_count++] = parameter;
@@ -93,7 +91,7 @@ static const char *method_of(const shunt_http_request *request)
 }
 
 /* Digests are compared, so the time taken tells nothing of the token or its length. */
-static bool is_authorised(const shunt_http_server *server, const shunt_http_request *request)
+static bool is_authorised(const struct shunt_http_server *server, const shunt_http_request *request)
 {
     if (!server->has_token) {
         return true;
@@ -125,13 +123,13 @@ static void refuse(shunt_http_request *request, bool authorised, const char *oth
 
 void shunt_http_request_dispatch(shunt_http_request *request)
 {
-    const shunt_http_server *server = request->connection->server;
+    const struct shunt_http_server *server = request->connection->server;
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request->http);
     request_path path = {0};
     if (!read_path(request, shunt_str_of(evhttp_uri_get_path(uri)), &path) ||
         !read_query(request, shunt_str_of(evhttp_uri_get_query(uri)))) {
         shunt_http_reply_error(request, 400, "The URL holds a NUL, more than %d path parts or more than %d parameters",
-                               SHUNT_HTTP_MAX_PATH_PARTS, MAX_PARAMETERS);
+                               SHUNT_HTTP_MAX_PATH_PARTS, SHUNT_HTTP_MAX_PARAMETERS);
         return;
     }
     bool authorised = is_authorised(server, request);

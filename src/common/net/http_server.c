@@ -2,6 +2,8 @@
  *
  * libevent 2.1 tells of a connection only by asking for its bufferevent. The evhttp_connection is that bufferevent's
  * callback argument a moment later, so each is adopted from an event that runs before any of its bytes are read. */
+#include "common/net/http_server.h"
+
 #include <assert.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -18,9 +20,6 @@
 #include "common/net/http_internal.h"
 #include "common/net/server_tls.h"
 
-/* evhttp holds a whole request before anyone can check its login, so all connections share room for this many. */
-enum { LARGEST_REQUESTS_HELD = 4 };
-
 static struct timeval timeval_of(int64_t ms)
 {
     return (struct timeval){.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000};
@@ -29,7 +28,7 @@ static struct timeval timeval_of(int64_t ms)
 static bool holds_too_much(const shunt_http_server *server)
 {
     const shunt_http_options *options = &server->options;
-    return server->received > LARGEST_REQUESTS_HELD * (options->max_header_bytes + options->max_body_bytes);
+    return server->received > SHUNT_HTTP_LARGEST_REQUESTS_HELD * (options->max_header_bytes + options->max_body_bytes);
 }
 
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
@@ -274,10 +273,10 @@ shunt_status shunt_http_server_new(struct event_base *base, const shunt_http_opt
     server->options = (shunt_http_options){
         .listen = options->listen,
         .loopback_only = options->loopback_only,
-        .max_header_bytes = options->max_header_bytes != 0 ? options->max_header_bytes : 64 << 10,
+        .max_header_bytes = options->max_header_bytes != 0 ? options->max_header_bytes : SHUNT_HTTP_MAX_HEADER_BYTES,
         .max_body_bytes = options->max_body_bytes != 0 ? options->max_body_bytes : 1 << 20,
-        .max_connections = options->max_connections != 0 ? options->max_connections : 256,
-        .idle_ms = options->idle_ms != 0 ? options->idle_ms : 60000,
+        .max_connections = options->max_connections != 0 ? options->max_connections : SHUNT_HTTP_MAX_CONNECTIONS,
+        .idle_ms = options->idle_ms != 0 ? options->idle_ms : SHUNT_HTTP_IDLE_MS,
     };
     TAILQ_INIT(&server->arriving);
     TAILQ_INIT(&server->connections);

@@ -142,7 +142,7 @@ def test_https_and_an_authorization_header(pair, tmp_path):
         run(*trusting, broker.url, "--auth-file", tmp_path / "header")
     assert "check --auth-file" in run(*trusting, broker.url, expect=3).stderr
     assert "certificate is refused" in run("compare", source, broker.url, expect=3).stderr
-    assert "hostname mismatch" in run(*trusting, f"https://localhost:{broker.port}", expect=3).stderr.lower()
+    assert "host name 'localhost'" in run(*trusting, f"https://localhost:{broker.port}", expect=3).stderr
     assert "https://?" in run(*trusting, f"http://127.0.0.1:{broker.port}", expect=3).stderr
 
 

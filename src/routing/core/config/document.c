@@ -1,11 +1,11 @@
 #include "routing/core/config/document.h"
 
-#include "common/base/number.h"
-
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
+
+#include "common/base/number.h"
 
 void shunt_member_fail(shunt_member member, shunt_status status, const char *format, ...)
 {
