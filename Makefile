@@ -34,7 +34,7 @@ test-unit: asan tsan
 	tools/fixed-layout ctest --test-dir build/tsan -j $(JOBS) --output-on-failure
 
 test-e2e: all asan tsan $(VENV)/ready
-	tools/fixed-layout $(VENV)/bin/pytest -q tests/*/e2e tests/limits
+	tools/fixed-layout $(VENV)/bin/pytest -q -n $$(($(JOBS) * 2)) tests/*/e2e tests/limits
 
 test-limits: all $(VENV)/ready
 	$(VENV)/bin/pytest -q -m "" tests/limits

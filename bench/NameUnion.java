@@ -12,7 +12,7 @@ import java.util.function.Function;
 /**
  * The two ways in which IoTDB has built the name union of an insert's rows, written from their description.
  *
- * <p>The input is that of `shunt bench pipe`: rows of one device, each with a copy of its own of the same names, as a
+ * <p>The input is that of name_union.c: rows of one device, each with a copy of its own of the same names, as a
  * Thrift decoder leaves them. It prints one JSON line: the median CPU time of each way, in
  * nanoseconds, without that of the collector's threads.
  */

@@ -100,8 +100,8 @@ def run_round(load: Load, requests: int, server: Server | None) -> Round:
 def measure_union() -> None:
     say("union")
     java = json.loads(subprocess.check_output(["java", "-Xms1g", ROOT / "bench/NameUnion.java"]))
-    ours = json.loads(subprocess.check_output([SHUNT, "bench", "pipe", "--json", "--round", "1ms"]))
-    own = ours["unions"]["same"]["ns"]
+    ours = json.loads(subprocess.check_output([ROOT / "build/bench/name_union"]))["same"]
+    own = ours["ns"]
     rows = [
         ("IoTDB's optimised method, in Java", java["optimised"], verdict(java["optimised"] >= 25 * own, "25x")),
         ("Its earlier method, with a union for each row", java["perRow"], ""),

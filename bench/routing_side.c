@@ -9,6 +9,7 @@
  *   stream           routes pruned queries, first alone, then while another thread applies each staged znode in turn
  *                                                        -> the two 99th percentiles, and the updates applied */
 #include <inttypes.h>
+#include <isa-l/igzip_lib.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -25,6 +26,26 @@
 
 enum { MOST_STAGED = 4, QUERIES = 1000, REQUEST_IDS = 3, STREAM_QUERIES = 500000 };
 typedef enum query_kind { PRUNED, KEY_ALONE, UNPRUNED } query_kind;
+
+/* ISA-L alone, which is the floor of reading a znode. */
+static uint64_t only_inflate(const shunt_buf *bytes)
+{
+    static uint8_t window[256 << 10];
+    static struct inflate_state state;
+    isal_inflate_init(&state);
+    state.crc_flag = ISAL_GZIP;
+    state.next_in = (uint8_t *)bytes->data;
+    state.avail_in = (uint32_t)bytes->len;
+    uint64_t total = 0;
+    int result;
+    do {
+        state.next_out = window;
+        state.avail_out = sizeof window;
+        result = isal_inflate(&state);
+        total += sizeof window - state.avail_out;
+    } while (result == ISAL_DECOMP_OK && state.avail_out == 0);
+    return result == ISAL_DECOMP_OK ? total : 0;
+}
 
 static shunt_error err;
 static shunt_cluster *cluster;
@@ -107,7 +128,7 @@ static void apply(void)
 {
     cost start = since((cost){0});
     for (size_t i = 0; i < staged_count; i++) {
-        shunt_only_inflate(&staged[i].bytes);
+        only_inflate(&staged[i].bytes);
     }
     cost floor = since(start);
     start = since((cost){0});

@@ -1,59 +1,30 @@
 /* `shunt bench advice`: the drain check, the plan and explain, with replica groups and with random placement. */
 #include "common/terminal/terminal.h"
+#include "demo/bench_table.h"
 #include "demo/sample/advice_bench.h"
 #include "demo/sample_commands.h"
 
 enum { GROUPS, RANDOM, PLACEMENTS };
 
-static const struct measure {
-    const char *key, *label;
-    size_t offset;
-    bool is_time;
-    double target; /* the most, or 0 */
-} measures[] = {
-    {"drainOneNs", "Drain check, 1 server", offsetof(shunt_advice_costs, drain_one_ns), true, 50e6},
-    {"drainManyNs", "Drain check, 42 servers", offsetof(shunt_advice_costs, drain_many_ns), true, 50e6},
-    {"stopManyNs", "  against the router excluding them", offsetof(shunt_advice_costs, stop_many_ns), true, 0},
-    {"explainNs", "Explain, with those servers out", offsetof(shunt_advice_costs, explain_ns), true, 0},
-    {"planNs", "Restart plan", offsetof(shunt_advice_costs, plan_ns), true, 1e9},
-    {"waves", "  waves", offsetof(shunt_advice_costs, waves), false, 0},
-    {"minOnePlanNs", "Restart plan, --min-replicas 1", offsetof(shunt_advice_costs, lean_plan_ns), true, 1e9},
-    {"minOneWaves", "  waves", offsetof(shunt_advice_costs, lean_waves), false, 0},
-};
-
-static double value_of(const struct measure *m, const shunt_advice_costs *costs)
+static void report(const shunt_advice_costs *costs, bool json)
 {
-    return *(const double *)((const char *)costs + m->offset);
-}
-
-static void print_grid(const shunt_advice_costs *costs)
-{
-    shunt_grid grid = {.align = "lrrrl"};
-    shunt_grid_headings(&grid, "Placement\tReplica groups\tRandom\tTarget\t");
-    for (const struct measure *m = measures; m < measures + SHUNT_COUNT(measures); m++) {
-        bool met = true;
-        shunt_grid_cell(&grid, SHUNT_PLAIN, "%s", m->label);
-        for (int placement = GROUPS; placement < PLACEMENTS; placement++) {
-            double value = value_of(m, &costs[placement]);
-            shunt_figure figure = m->is_time ? shunt_term_duration((int64_t)value) : shunt_term_count((uint64_t)value);
-            shunt_grid_cell(&grid, SHUNT_PLAIN, "%s", figure.text);
-            met &= value <= m->target;
-        }
-        shunt_grid_cell(&grid, SHUNT_DIM, "%s", m->target > 0 ? shunt_term_duration((int64_t)m->target).text : "");
-        shunt_grid_cell(&grid, met ? SHUNT_GOOD : SHUNT_BAD, "%s", m->target == 0 ? "" : met ? "met" : "missed");
+    const shunt_advice_costs *a = &costs[GROUPS], *b = &costs[RANDOM];
+    const shunt_measure measures[] = {
+        {"drainOneNs", "Drain check, 1 server", SHUNT_NANOSECONDS, {a->drain_one_ns, b->drain_one_ns}},
+        {"drainManyNs", "Drain check, 42 servers", SHUNT_NANOSECONDS, {a->drain_many_ns, b->drain_many_ns}},
+        {"stopManyNs", "  against the router excluding them", SHUNT_NANOSECONDS, {a->stop_many_ns, b->stop_many_ns}},
+        {"explainNs", "Explain, with those servers out", SHUNT_NANOSECONDS, {a->explain_ns, b->explain_ns}},
+        {"planNs", "Restart plan", SHUNT_NANOSECONDS, {a->plan_ns, b->plan_ns}},
+        {"waves", "  waves", SHUNT_PLAIN_COUNT, {a->waves, b->waves}},
+        {"minOnePlanNs", "Restart plan, --min-replicas 1", SHUNT_NANOSECONDS, {a->lean_plan_ns, b->lean_plan_ns}},
+        {"minOneWaves", "  waves", SHUNT_PLAIN_COUNT, {a->lean_waves, b->lean_waves}},
+    };
+    if (json) {
+        shunt_measures_print_json(measures, SHUNT_COUNT(measures),
+                                  (const char *[]){"{\"replicaGroups\":{", "},\"random\":{", "}}"});
+    } else {
+        shunt_measures_print(measures, SHUNT_COUNT(measures));
     }
-    shunt_grid_print(&grid, stdout);
-}
-
-static void print_json(const shunt_advice_costs *costs)
-{
-    for (int placement = GROUPS; placement < PLACEMENTS; placement++) {
-        fputs(placement == GROUPS ? "{\"replicaGroups\":{" : "},\"random\":{", stdout);
-        for (const struct measure *m = measures; m < measures + SHUNT_COUNT(measures); m++) {
-            printf("%s\"%s\":%.0f", m > measures ? "," : "", m->key, value_of(m, &costs[placement]));
-        }
-    }
-    puts("}}");
 }
 
 static int run(const shunt_args *args)
@@ -65,8 +36,9 @@ static int run(const shunt_args *args)
     cluster.selector = "strictReplicaGroup";
     bool json = shunt_args_has(args, "--json");
     if (status == SHUNT_OK && !json) {
-        printf("Measuring %s segments: %d replicas on %u servers, strict routing.\n\n",
-               shunt_term_count(cluster.segments).text, SHUNT_SAMPLE_REPLICAS, cluster.servers);
+        printf(
+            "Measuring %s segments: %d replicas on %u servers, strict routing: in replica groups, and at random.\n\n",
+            shunt_term_count(cluster.segments).text, SHUNT_SAMPLE_REPLICAS, cluster.servers);
         fflush(stdout);
     }
     shunt_advice_costs costs[PLACEMENTS];
@@ -77,7 +49,7 @@ static int run(const shunt_args *args)
     if (status != SHUNT_OK) {
         return shunt_cli_fail(&err);
     }
-    (json ? print_json : print_grid)(costs);
+    report(costs, json);
     return SHUNT_EXIT_DONE;
 }
 
@@ -87,7 +59,6 @@ const shunt_command shunt_bench_advice_command = {
     .name = "bench advice",
     .operands = "",
     .summary = "Measure the drain check, the restart plan and explain",
-    .details = "The targets are those for 380,000 segments.\n",
     .flags = {flags, shunt_json_flags},
     .run = run,
 };

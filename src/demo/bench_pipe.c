@@ -1,4 +1,4 @@
-/* `shunt bench pipe`: events against memcmp, then real gateways under four loads, by their CPU time. */
+/* `shunt bench pipe`: real gateways under four loads, by their CPU time. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -6,11 +6,10 @@
 #include "common/terminal/terminal.h"
 #include "demo/sample/insert_load.h"
 #include "demo/sample/median.h"
-#include "demo/sample/union_bench.h"
 #include "demo/sample_commands.h"
 #include "demo/scratch_gateway.h"
 
-enum { ROUNDS = 5, PAIRED_ROUNDS = 15, MAX_CONNECTIONS = 64, IDLE_PIPES = 100, UNION_NAMES = 1000000 };
+enum { ROUNDS = 5, PAIRED_ROUNDS = 15, MAX_CONNECTIONS = 64, IDLE_PIPES = 100 };
 enum { WIDE, DEVICES, TABLET, ROW, ROWS, LOADS };
 
 static const struct load {
@@ -25,7 +24,6 @@ static const struct load {
     {"row64", "  on 64 connections", {1, 1, 10, false}, MAX_CONNECTIONS},
 };
 
-static const char *const list_names[SHUNT_LISTS_KINDS] = {"same", "subsequence", "reordered", "growing"};
 static const size_t paired_loads[] = {DEVICES, ROWS};
 
 typedef struct cost {
@@ -36,8 +34,6 @@ typedef struct bench {
     const char *directory;
     int64_t round_ms;
     shunt_buf frames[LOADS];
-    shunt_union_cost unions[SHUNT_LISTS_KINDS][2]; /* on a tenth of the names, and on all */
-    double event_ns;
     cost costs[LOADS][2]; /* with --sync always, and interval */
     double idle_ratios[SHUNT_COUNT(paired_loads)];
     shunt_error err;
@@ -48,21 +44,18 @@ static double points_of(size_t load)
     return (double)loads[load].shape.rows * loads[load].shape.names;
 }
 
-static shunt_status start(bench *b, shunt_scratch_gateway *gateway, bool syncs_later, int idle_pipes)
+static bool start(bench *b, shunt_scratch_gateway *gateway, bool syncs_later, int idle_pipes)
 {
     *gateway = (shunt_scratch_gateway){.parent = b->directory, .syncs_later = syncs_later};
-    shunt_status status = shunt_scratch_start(gateway, &b->err);
-    if (status == SHUNT_OK) {
-        status = shunt_scratch_execute(gateway, "CREATE PIPE p WITH SINK ('sink'='do-nothing-sink')", &b->err);
-    }
-    for (int i = 0; i < idle_pipes && status == SHUNT_OK; i++) {
-        char statement[160];
+    char statement[160] = "CREATE PIPE p WITH SINK ('sink'='do-nothing-sink')";
+    bool started = shunt_scratch_start(gateway, &b->err) == SHUNT_OK;
+    for (int i = 0; i <= idle_pipes && started; i++) {
+        started = shunt_scratch_execute(gateway, statement, &b->err) == SHUNT_OK;
         snprintf(statement, sizeof statement,
                  "CREATE PIPE idle%d WITH SOURCE ('path'='root.**.other%d.*') WITH SINK ('sink'='do-nothing-sink')", i,
                  i);
-        status = shunt_scratch_execute(gateway, statement, &b->err);
     }
-    return status;
+    return started;
 }
 
 /* Each connection has one request in flight. Returns how many were answered. */
@@ -99,25 +92,25 @@ static shunt_status run_round(bench *b, shunt_scratch_gateway *gateway, size_t l
         status = shunt_scratch_connect(gateway, &sessions[i], &b->err);
     }
     int64_t cpu_ns = shunt_clock_ns(cpu), wall_ns = shunt_clock_ns(CLOCK_MONOTONIC);
-    status = status == SHUNT_OK ? send_for(b, load, sessions, b->round_ms, &requests) : status;
+    bool done = status == SHUNT_OK && send_for(b, load, sessions, b->round_ms, &requests) == SHUNT_OK;
     wall_ns = shunt_clock_ns(CLOCK_MONOTONIC) - wall_ns;
-    status = status == SHUNT_OK ? shunt_scratch_counts(gateway, "p", true, &backlog, &after, &b->err) : status;
+    done = done && shunt_scratch_counts(gateway, "p", true, &backlog, &after, &b->err) == SHUNT_OK;
     *out = (cost){(double)(shunt_clock_ns(cpu) - cpu_ns) / (double)requests, (double)wall_ns / (double)requests};
     for (size_t i = 0; i < loads[load].connections; i++) {
         shunt_session_close(&sessions[i]);
     }
-    if (status == SHUNT_OK && after - before != requests * (int64_t)points_of(load)) {
+    if (done && after - before != requests * (int64_t)points_of(load)) {
         return shunt_fail(&b->err, SHUNT_ERR_UNAVAILABLE, "%" PRId64 " requests gave %" PRId64 " points", requests,
                           after - before);
     }
-    return status;
+    return done ? SHUNT_OK : b->err.status;
 }
 
 static shunt_status measure_load(bench *b, size_t load, bool syncs_later)
 {
     shunt_scratch_gateway gateway;
     double cpu[ROUNDS] = {0}, wall[ROUNDS] = {0};
-    shunt_status status = start(b, &gateway, syncs_later, 0);
+    shunt_status status = start(b, &gateway, syncs_later, 0) ? SHUNT_OK : b->err.status;
     for (size_t round = 0; round < ROUNDS && status == SHUNT_OK; round++) {
         cost one;
         status = run_round(b, &gateway, load, &one);
@@ -134,8 +127,8 @@ static shunt_status measure_idle_pipes(bench *b, size_t load, double *ratio)
 {
     shunt_scratch_gateway gateways[2] = {0};
     double ratios[PAIRED_ROUNDS] = {0};
-    shunt_status status = start(b, &gateways[0], true, 0);
-    status = status == SHUNT_OK ? start(b, &gateways[1], true, IDLE_PIPES) : status;
+    shunt_status status =
+        start(b, &gateways[0], true, 0) && start(b, &gateways[1], true, IDLE_PIPES) ? SHUNT_OK : b->err.status;
     for (size_t round = 0; round < PAIRED_ROUNDS && status == SHUNT_OK; round++) {
         cost costs[2] = {{1, 1}, {1, 1}};
         for (size_t turn = round; turn < round + 2 && status == SHUNT_OK; turn++) {
@@ -152,54 +145,24 @@ static shunt_status measure_idle_pipes(bench *b, size_t load, double *ratio)
 static shunt_status measure(bench *b)
 {
     shunt_status status = SHUNT_OK;
-    for (size_t i = 0; i < 2 * (size_t)SHUNT_LISTS_KINDS && status == SHUNT_OK; i++) {
-        status = shunt_bench_union(i / 2, UNION_NAMES / (i % 2 == 0 ? 10 : 1), &b->unions[i / 2][i % 2], &b->err);
-    }
     for (size_t load = 0; load < LOADS && status == SHUNT_OK; load++) {
         shunt_progress_show("measuring", load, LOADS + SHUNT_COUNT(paired_loads));
-        status = shunt_load_frame(&loads[load].shape, INT64_C(1700000000000), &b->frames[load], &b->err);
-        status = status == SHUNT_OK ? measure_load(b, load, false) : status;
-        status = status == SHUNT_OK ? measure_load(b, load, true) : status;
+        if (shunt_load_frame(&loads[load].shape, INT64_C(1700000000000), &b->frames[load], &b->err) != SHUNT_OK ||
+            measure_load(b, load, false) != SHUNT_OK || measure_load(b, load, true) != SHUNT_OK) {
+            status = b->err.status;
+        }
     }
     for (size_t i = 0; i < SHUNT_COUNT(paired_loads) && status == SHUNT_OK; i++) {
         shunt_progress_show("measuring", LOADS + i, LOADS + SHUNT_COUNT(paired_loads));
         status = measure_idle_pipes(b, paired_loads[i], &b->idle_ratios[i]);
     }
     shunt_progress_end();
-    return status == SHUNT_OK ? shunt_bench_event(shunt_buf_str(&b->frames[WIDE]), &b->event_ns, &b->err) : status;
-}
-
-static double ns_per_name(const shunt_union_cost *one)
-{
-    return one->union_ns / (double)one->names;
-}
-
-static double event_percent(const bench *b)
-{
-    return 100 * b->event_ns / SHUNT_MIN(b->costs[WIDE][0].cpu_ns, b->costs[WIDE][1].cpu_ns);
-}
-
-static void add_target(shunt_grid *grid, const char *label, double value, double most, const char *unit)
-{
-    shunt_grid_cell(grid, SHUNT_PLAIN, "%s", label);
-    shunt_grid_cell(grid, SHUNT_PLAIN, "%.2f%s", value, unit);
-    shunt_grid_cell(grid, SHUNT_DIM, "%.2f%s", most, unit);
-    shunt_grid_cell(grid, value <= most ? SHUNT_GOOD : SHUNT_BAD, "%s", value <= most ? "met" : "missed");
+    return status;
 }
 
 static void print_grids(const bench *b)
 {
-    shunt_grid grid = {.align = "lrrr"};
-    shunt_grid_headings(&grid, "The union of a device's lists\t1,000,000 names\tEach\tEach of 100,000");
-    for (size_t kind = 0; kind < SHUNT_LISTS_KINDS; kind++) {
-        shunt_grid_cell(&grid, SHUNT_PLAIN, "%s", list_names[kind]);
-        shunt_grid_cell(&grid, SHUNT_PLAIN, "%s", shunt_term_duration((int64_t)b->unions[kind][1].union_ns).text);
-        shunt_grid_cell(&grid, SHUNT_PLAIN, "%.2f ns", ns_per_name(&b->unions[kind][1]));
-        shunt_grid_cell(&grid, SHUNT_PLAIN, "%.2f ns", ns_per_name(&b->unions[kind][0]));
-    }
-    shunt_grid_print(&grid, stdout);
-    putchar('\n');
-    grid = (shunt_grid){.align = "lrrrr"};
+    shunt_grid grid = {.align = "lrrrr"};
     shunt_grid_headings(
         &grid, "Points through one pipe\t--sync always: a CPU-second\ta second\tinterval: a CPU-second\ta second");
     for (size_t load = 0; load < LOADS; load++) {
@@ -213,27 +176,15 @@ static void print_grids(const bench *b)
     }
     shunt_grid_print(&grid, stdout);
     putchar('\n');
-    const shunt_union_cost *same = &b->unions[SHUNT_LISTS_SAME][1];
-    grid = (shunt_grid){.align = "lrrl"};
-    shunt_grid_headings(&grid, "\tMeasured\tAt most\t");
-    add_target(&grid, "The union of 10,000 rows of 100 names, against memcmp", same->union_ns / same->memcmp_ns, 2,
-               "x");
-    add_target(&grid, "Building that event, of the gateway's CPU time", event_percent(b), 5, "%");
-    add_target(&grid, "CPU time with 100 pipes that do not match: 1,000 devices", b->idle_ratios[0], 1.1, "x");
-    add_target(&grid, "  single rows on 64 connections", b->idle_ratios[1], 1.1, "x");
-    shunt_grid_print(&grid, stdout);
+    printf("With 100 more pipes that do not match, 1,000 devices take %.2f times the CPU time, and single rows on 64 "
+           "connections %.2f times.\n",
+           b->idle_ratios[0], b->idle_ratios[1]);
 }
 
 static void print_json(const bench *b)
 {
-    printf("{\"memcmpNs\":%.0f,\"eventPercent\":%.3f", b->unions[SHUNT_LISTS_SAME][1].memcmp_ns, event_percent(b));
-    for (size_t kind = 0; kind < SHUNT_LISTS_KINDS; kind++) {
-        printf("%s\"%s\":{\"ns\":%.0f,\"nsPerName\":%.3f,\"smallNsPerName\":%.3f}", kind == 0 ? ",\"unions\":{" : ",",
-               list_names[kind], b->unions[kind][1].union_ns, ns_per_name(&b->unions[kind][1]),
-               ns_per_name(&b->unions[kind][0]));
-    }
     for (size_t load = 0; load < LOADS; load++) {
-        printf("%s\"%s\":{", load == 0 ? "},\"loads\":{" : ",", loads[load].key);
+        printf("%s\"%s\":{", load == 0 ? "{\"loads\":{" : ",", loads[load].key);
         for (size_t later = 0; later < 2; later++) {
             printf("\"%s\":{\"pointsPerCpuSecond\":%.0f,\"pointsPerSecond\":%.0f}%s", later ? "interval" : "always",
                    points_of(load) * 1e9 / b->costs[load][later].cpu_ns,
@@ -268,7 +219,7 @@ static const shunt_flag flags[] = {
 const shunt_command shunt_bench_pipe_command = {
     .name = "bench pipe",
     .operands = "",
-    .summary = "Measure event construction, and a gateway under several loads",
+    .summary = "Measure a gateway under several loads",
     .flags = {flags, shunt_json_flags},
     .run = run,
 };

@@ -28,21 +28,22 @@ static shunt_status commit(demo *d)
 {
     shunt_snapshot_release(d->snapshot);
     d->snapshot = NULL;
-    shunt_status status = shunt_router_commit(d->router, shunt_sample_now(&d->cluster), &d->err);
-    return status == SHUNT_OK ? shunt_snapshot_acquire(d->router, &d->snapshot, &d->err) : status;
+    if (shunt_router_commit(d->router, shunt_sample_now(&d->cluster), &d->err) != SHUNT_OK) {
+        return d->err.status;
+    }
+    return shunt_snapshot_acquire(d->router, &d->snapshot, &d->err);
 }
 
 static shunt_status load(demo *d)
 {
     heading("1. A sample Pinot cluster, and its health");
-    shunt_status status = shunt_router_new(&d->router, &d->err);
-    status = status == SHUNT_OK ? shunt_route_new(&d->route, &d->err) : status;
-    status = status == SHUNT_OK ? shunt_sample_write_all(&d->cluster, shunt_sample_put, d->router, &d->err) : status;
-    status = status == SHUNT_OK ? commit(d) : status;
-    if (status == SHUNT_OK) {
-        shunt_print_cluster(stdout, d->snapshot, false);
+    if (shunt_router_new(&d->router, &d->err) != SHUNT_OK || shunt_route_new(&d->route, &d->err) != SHUNT_OK ||
+        shunt_sample_write_all(&d->cluster, shunt_sample_put, d->router, &d->err) != SHUNT_OK ||
+        commit(d) != SHUNT_OK) {
+        return d->err.status;
     }
-    return status;
+    shunt_print_cluster(stdout, d->snapshot, false);
+    return SHUNT_OK;
 }
 
 static shunt_status show_route(demo *d)
@@ -74,7 +75,9 @@ static shunt_status change_external_view(demo *d)
     uint64_t touched = shunt_router_counter(d->router, SHUNT_COUNTER_SEGMENTS_TOUCHED);
     int64_t start = shunt_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     shunt_status status = shunt_sample_put(d->router, &view, &d->err);
-    status = status == SHUNT_OK ? commit(d) : status;
+    if (status == SHUNT_OK) {
+        status = commit(d);
+    }
     int64_t spent = shunt_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
     shunt_buf_fini(&view.bytes);
     if (status != SHUNT_OK) {
@@ -108,8 +111,9 @@ static shunt_status lose_server(demo *d)
     shunt_sample_external_view(&d->cluster, true, &view);
     shunt_status status = shunt_sample_put(d->router, &view, &d->err);
     shunt_buf_fini(&view.bytes);
-    status = status == SHUNT_OK ? commit(d) : status;
-    status = status == SHUNT_OK ? change_external_view(d) : status;
+    if (status == SHUNT_OK && (status = commit(d)) == SHUNT_OK) {
+        status = change_external_view(d);
+    }
     if (status != SHUNT_OK) {
         return status;
     }

@@ -20,24 +20,24 @@ static shunt_status execute(shunt_scratch_gateway *gateway, const char *statemen
 static shunt_status insert_rows(shunt_scratch_gateway *gateway, shunt_error *err)
 {
     shunt_buf frame = {0};
-    shunt_status status = SHUNT_OK;
+    bool sent = true;
     int64_t spent = 0;
-    for (int i = 0; i < REQUESTS && status == SHUNT_OK; i++) {
+    for (int i = 0; i < REQUESTS && sent; i++) {
         shunt_buf_clear(&frame);
-        status = shunt_load_frame(&shape, INT64_C(1700000000000) + i * (int64_t)shape.rows, &frame, err);
+        sent = shunt_load_frame(&shape, INT64_C(1700000000000) + i * (int64_t)shape.rows, &frame, err) == SHUNT_OK;
         int64_t start = shunt_clock_ns(CLOCK_MONOTONIC);
-        status = status == SHUNT_OK ? shunt_session_post(&gateway->session, shunt_buf_str(&frame), err) : status;
-        status = status == SHUNT_OK ? shunt_scratch_await_answer(&gateway->session, err) : status;
+        sent = sent && shunt_session_post(&gateway->session, shunt_buf_str(&frame), err) == SHUNT_OK &&
+               shunt_scratch_await_answer(&gateway->session, err) == SHUNT_OK;
         spent += shunt_clock_ns(CLOCK_MONOTONIC) - start;
     }
     shunt_buf_fini(&frame);
-    if (status == SHUNT_OK) {
+    if (sent) {
         shunt_term_print(stdout, SHUNT_GOOD,
                          "\nA client inserts %s points in %d requests, each synced before its answer: %s.\n",
                          shunt_term_count((uint64_t)REQUESTS * shape.rows * shape.names).text, REQUESTS,
                          shunt_term_duration(spent).text);
     }
-    return status;
+    return sent ? SHUNT_OK : err->status;
 }
 
 static shunt_status show_counts(shunt_scratch_gateway *gateway, bool drains, shunt_error *err)
@@ -75,16 +75,13 @@ static shunt_status show_file(const shunt_scratch_gateway *gateway, shunt_error 
 static shunt_status store(shunt_scratch_gateway *gateway, shunt_error *err)
 {
     shunt_term_print(stdout, SHUNT_BOLD, "\n5. A gateway takes IoTDB inserts while its pipe is stopped\n\n");
-    shunt_status status = shunt_scratch_start(gateway, err);
-    if (status == SHUNT_OK) {
-        status = execute(gateway,
-                         "CREATE PIPE readings WITH SOURCE ('pattern.inclusion'='root.plant.*.s0, root.plant.*.s1')\n"
-                         "    WITH SINK ('sink'='file-sink', 'sink.path'='readings.jsonl')",
-                         err);
+    const char *create = "CREATE PIPE readings WITH SOURCE ('pattern.inclusion'='root.plant.*.s0, root.plant.*.s1')\n"
+                         "    WITH SINK ('sink'='file-sink', 'sink.path'='readings.jsonl')";
+    if (shunt_scratch_start(gateway, err) != SHUNT_OK || execute(gateway, create, err) != SHUNT_OK ||
+        execute(gateway, "STOP PIPE readings", err) != SHUNT_OK || insert_rows(gateway, err) != SHUNT_OK) {
+        return err->status;
     }
-    status = status == SHUNT_OK ? execute(gateway, "STOP PIPE readings", err) : status;
-    status = status == SHUNT_OK ? insert_rows(gateway, err) : status;
-    return status == SHUNT_OK ? show_counts(gateway, false, err) : status;
+    return show_counts(gateway, false, err);
 }
 
 static shunt_status forward(shunt_scratch_gateway *gateway, shunt_error *err)
@@ -93,9 +90,13 @@ static shunt_status forward(shunt_scratch_gateway *gateway, shunt_error *err)
                      "\n6. It is killed with SIGKILL and started again, and forwards what it had stored\n\n");
     shunt_scratch_kill(gateway);
     shunt_status status = shunt_scratch_start(gateway, err);
-    status = status == SHUNT_OK ? execute(gateway, "START PIPE readings", err) : status;
-    status = status == SHUNT_OK ? show_counts(gateway, true, err) : status;
-    return status == SHUNT_OK ? show_file(gateway, err) : status;
+    if (status == SHUNT_OK && (status = execute(gateway, "START PIPE readings", err)) == SHUNT_OK) {
+        status = show_counts(gateway, true, err);
+    }
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return show_file(gateway, err);
 }
 
 int shunt_demo_pipe(void)

@@ -24,7 +24,10 @@ static shunt_status play(void *state, shunt_cluster *cluster, shunt_error *err)
     shunt_log(SHUNT_LOG_INFO, "%s", shunt_story_caption(p->scene));
     shunt_status status = shunt_story_write(p->scene++, put, cluster, err);
     p->due_ms = shunt_clock_steady_ms() + SCENE_MS;
-    return status == SHUNT_OK ? shunt_cluster_commit(cluster, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_cluster_commit(cluster, err);
 }
 
 static shunt_status follow(void *state, shunt_cluster *cluster, int64_t wait_ms, shunt_error *err)

@@ -4,11 +4,8 @@
 
 #include "common/terminal/command.h"
 
-extern const shunt_command *const shunt_sample_commands[];
-extern const shunt_command shunt_demo_command;
-extern const shunt_command shunt_bench_routing_command;
-extern const shunt_command shunt_bench_advice_command;
-extern const shunt_command shunt_bench_pipe_command;
+extern const shunt_command shunt_demo_command, shunt_bench_routing_command, shunt_bench_advice_command,
+    shunt_bench_pipe_command;
 
 /* `shunt demo --serve`, with the flags of shunt_serve_flags. Returns the exit status. */
 int shunt_demo_serve(const shunt_args *args);

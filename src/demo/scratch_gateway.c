@@ -1,6 +1,5 @@
 #include "demo/scratch_gateway.h"
 
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/file.h"
 #include "common/terminal/command.h"
 #include "pipe/commands/pipe_commands.h"
 
@@ -72,7 +72,10 @@ shunt_status shunt_scratch_start(shunt_scratch_gateway *gateway, shunt_error *er
     }
     status = await_ready(gateway, output, err);
     fclose(output);
-    return status == SHUNT_OK ? shunt_scratch_connect(gateway, &gateway->session, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_scratch_connect(gateway, &gateway->session, err);
 }
 
 shunt_status shunt_scratch_connect(const shunt_scratch_gateway *gateway, shunt_session *session, shunt_error *err)
@@ -92,19 +95,11 @@ void shunt_scratch_kill(shunt_scratch_gateway *gateway)
     shunt_session_close(&gateway->session);
 }
 
-static int remove_one(const char *path, const struct stat *file, int kind, struct FTW *place)
-{
-    (void)file;
-    (void)kind;
-    (void)place;
-    return remove(path);
-}
-
 void shunt_scratch_remove(shunt_scratch_gateway *gateway)
 {
     shunt_scratch_kill(gateway);
     if (gateway->directory[0] != '\0') {
-        nftw(gateway->directory, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+        shunt_directory_delete(gateway->directory);
     }
     gateway->directory[0] = '\0';
 }

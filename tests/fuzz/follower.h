@@ -7,7 +7,7 @@
 #include "fuzz/fuzz.h"
 #include "routing/helix/assignment.h"
 
-/* Zero it, and set `last.restless` if wanted. */
+/* Zero it, and set `last.churns` if wanted. */
 typedef struct fuzz_follower {
     shunt_assignment last;
     shunt_map segments;

@@ -1,6 +1,6 @@
 /* Versions of an assignment, each read as a change from the last and held against the whole record.
  *
- * The first byte says whether it is restless. Each step that follows is four bytes: a letter, and three numbers. */
+ * The first byte says whether it is churns. Each step that follows is four bytes: a letter, and three numbers. */
 #include "fuzz/follower.h"
 
 enum { MOST_ENTRIES = 255, MOST_VERSIONS = 8 };
@@ -119,7 +119,7 @@ static void edit(version *v, char letter, uint8_t x, uint8_t y, uint8_t z)
 bool fuzz_one(shunt_str input)
 {
     shunt_reader in = shunt_reader_over(input);
-    fuzz_follower follower = {.last.restless = shunt_reader_u8(&in) % 2 == 1};
+    fuzz_follower follower = {.last.churns = shunt_reader_u8(&in) % 2 == 1};
     version v = {0};
     bool accepted = false;
     for (int versions = 0; in.left >= 4 && versions < MOST_VERSIONS;) {

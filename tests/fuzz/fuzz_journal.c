@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "fuzz/fuzz.h"
-#include "pipe/journal/internal.h"
+#include "pipe/journal/segments.h"
 
 enum { MOST_RECORDS = 32, MOST_OPENINGS = 4, SEGMENT_BYTES = 200 };
 

@@ -47,7 +47,7 @@ static bool read_users(const char *path)
 /* Only parsed: nothing is resolved or contacted. */
 static bool read_address(shunt_str text)
 {
-    char *copy = shunt_str_dup(text);
+    char *copy = strndup(text.len > 0 ? text.ptr : "", text.len);
     shunt_zk_address address;
     shunt_error err;
     bool accepted = shunt_zk_address_parse(copy, &address, &err) == SHUNT_OK;

@@ -61,7 +61,7 @@ bool fuzz_one(shunt_str input)
     if (!shunt_is_gzip(input.ptr, input.len)) {
         check_gzip(input, accepted ? &record : NULL, &arena);
     }
-    fuzz_follower follower = {.last.restless = true};
+    fuzz_follower follower = {.last.churns = true};
     FUZZ_CHECK(fuzz_follow(&follower, input) == fuzz_follow(&follower, input));
     fuzz_follower_fini(&follower);
     shunt_arena_fini(&arena);

@@ -1,30 +1,18 @@
-"""Tries each limit of docs/limits.md at its edge. The figure is read from that page, so the page cannot be wrong."""
+"""Tries a limit at its edge. The figure comes from the tables that the code uses, as docs/limits.md does."""
 
-import re
 import runpy
 import subprocess
 
 import pytest
 from programs import ROOT, SHUNT_RELEASE
 
-UNITS = {"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
-MIB = UNITS["MiB"]
-
-
-def rows():
-    """Maps what is limited to its limit, as the page writes them."""
-    cells = (line.split(" | ") for line in (ROOT / "docs/limits.md").read_text().splitlines() if line.startswith("| "))
-    return {row[0].removeprefix("| "): row[1] for row in cells if row[1] != "Limit"}
-
-
-LIMITS = {limit.what: limit.value for limit in runpy.run_path(ROOT / "tools/limits")["read_limits"]()}
+MIB = 1 << 20
+TABLE = runpy.run_path(ROOT / "tools/limits")
+LIMITS = {limit.what: limit.value << (30 if "GiB" in limit.figure else 0) for limit in TABLE["read_limits"]()}
 
 
 def figure(what):
-    if what in LIMITS:
-        return LIMITS[what]
-    number, unit = re.match(r"(?:At least )?([\d,]*\d) ?(\w*)", rows()[what]).groups()
-    return int(number.replace(",", "")) * UNITS.get(unit, 1)
+    return LIMITS[what]
 
 
 def shunt(*arguments, mebibytes=256, cpu_s=10, **options):

@@ -153,7 +153,7 @@ def test_rest_body(n, gateway):
         return "" if " 200 " in status and "SUCCESS_STATUS" in reply.read() else status
 
 
-@edge("Nesting of its JSON", "200")
+@edge("Nesting of a REST insert's JSON", "200")
 def test_rest_nesting(n, gateway):
     body = f'{{"sql":"FLUSH","other":{"[" * n}{"]" * n}}}'
     reply = gateway.ask("/rest/v2/nonQuery", "POST", body, Authorization=BASIC).json

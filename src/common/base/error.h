@@ -1,4 +1,7 @@
-/* Making errors. The place that finds a fault says what it expected and found; each caller adds where. */
+/* Making errors. The place that finds a fault says what it expected and found; each caller adds where.
+ *
+ * Within the command, `err` is never NULL unless a function says so, and a caller may return `err->status`. The library
+ * must allow NULL. */
 #ifndef SHUNT_COMMON_BASE_ERROR_H
 #define SHUNT_COMMON_BASE_ERROR_H
 

@@ -134,3 +134,10 @@ void shunt_print_real(shunt_buf *out, double value, bool single)
     shunt_str text = shunt_number_print_real(value, single, SHUNT_NOTATION_C, &room);
     shunt_buf_append(out, text.ptr, text.len);
 }
+
+char *shunt_number_print_count(uint64_t count, char *out, size_t size)
+{
+    size_t len = count >= 1000 ? strlen(shunt_number_print_count(count / 1000, out, size)) : 0;
+    snprintf(out + len, size - len, len > 0 ? ",%03d" : "%d", (int)(count % 1000));
+    return out;
+}

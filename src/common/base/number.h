@@ -18,6 +18,9 @@ typedef enum shunt_notation {
 
 shunt_str shunt_number_print_integer(int64_t value, shunt_number_text *room);
 
+/* "380,000", in at most 27 bytes. Returns `out`. */
+char *shunt_number_print_count(uint64_t count, char *out, size_t size);
+
 /* With `single`, the value must be that of a float. */
 shunt_str shunt_number_print_real(double value, bool single, shunt_notation notation, shunt_number_text *room);
 

@@ -141,18 +141,6 @@ bool shunt_str_to_i64(shunt_str text, int64_t *out)
     return true;
 }
 
-char *shunt_str_dup(shunt_str text)
-{
-    char *copy = malloc(text.len + 1);
-    if (copy != NULL) {
-        if (text.len > 0) {
-            memcpy(copy, text.ptr, text.len);
-        }
-        copy[text.len] = '\0';
-    }
-    return copy;
-}
-
 uint32_t shunt_utf8_next(shunt_str text, size_t *at)
 {
     static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};

@@ -62,9 +62,6 @@ bool shunt_str_split(shunt_str *rest, char separator, shunt_str *part);
 /* A whole decimal integer with an optional sign and no blanks, like Java's Long.parseLong(). */
 bool shunt_str_to_i64(shunt_str text, int64_t *out);
 
-/* A NUL-terminated copy for free(), or NULL if memory ran out. */
-char *shunt_str_dup(shunt_str text);
-
 /* Decodes the character at text[*at] and steps past it. A byte that is not UTF-8 gives U+FFFD and a step of one. */
 uint32_t shunt_utf8_next(shunt_str text, size_t *at);
 

@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "common/base/limits.h"
 
-enum { READ_STEP = 64 * 1024, MAX_SECRET_BYTES = 64 * 1024, MARK_BYTES = 3 };
+enum { READ_STEP = 64 * 1024, MARK_BYTES = 3 };
 
 static void drop_front(shunt_buf *buf, size_t count)
 {
@@ -82,7 +83,7 @@ shunt_status shunt_text_read(const char *path, size_t max_bytes, shunt_buf *out,
 
 shunt_status shunt_secret_read(const char *path, shunt_buf *out, shunt_error *err)
 {
-    shunt_status status = shunt_text_read(path, MAX_SECRET_BYTES, out, err);
+    shunt_status status = shunt_text_read(path, SHUNT_MAX_SECRET_BYTES, out, err);
     if (status != SHUNT_OK) {
         return status;
     }

@@ -42,4 +42,39 @@ static inline void shunt_condition_wait(pthread_cond_t *condition, pthread_mutex
     pthread_cond_timedwait(condition, lock, &(struct timespec){until_ms / 1000, until_ms % 1000 * 1000000});
 }
 
+/* Wakes a thread that otherwise works at intervals. A ring is never lost, and once it is closed it stays so. */
+typedef enum shunt_ring { SHUNT_DOORBELL_SILENT, SHUNT_DOORBELL_RUNG, SHUNT_DOORBELL_CLOSED } shunt_ring;
+
+typedef struct shunt_doorbell {
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    shunt_ring ring;
+} shunt_doorbell;
+
+static inline void shunt_doorbell_init(shunt_doorbell *bell)
+{
+    *bell = (shunt_doorbell){.lock = PTHREAD_MUTEX_INITIALIZER};
+    shunt_condition_init(&bell->wake);
+}
+
+static inline void shunt_doorbell_ring(shunt_doorbell *bell, shunt_ring ring)
+{
+    pthread_mutex_lock(&bell->lock);
+    bell->ring = SHUNT_MAX(bell->ring, ring);
+    pthread_mutex_unlock(&bell->lock);
+    pthread_cond_signal(&bell->wake);
+}
+
+static inline shunt_ring shunt_doorbell_wait(shunt_doorbell *bell, int64_t wait_ms)
+{
+    pthread_mutex_lock(&bell->lock);
+    if (bell->ring == SHUNT_DOORBELL_SILENT) {
+        shunt_condition_wait(&bell->wake, &bell->lock, shunt_clock_steady_ms() + wait_ms);
+    }
+    shunt_ring ring = bell->ring;
+    bell->ring = ring == SHUNT_DOORBELL_RUNG ? SHUNT_DOORBELL_SILENT : ring;
+    pthread_mutex_unlock(&bell->lock);
+    return ring;
+}
+
 #endif

@@ -11,9 +11,10 @@
 
 #include "common/base/calendar.h"
 #include "common/base/file.h"
+#include "common/base/limits.h"
 #include "common/base/scan.h"
 
-enum { MAX_NAME_BYTES = 64, MAX_FILE_BYTES = 1 << 20, MAX_OFFSET_SECONDS = 26 * 3600 };
+enum { MAX_FILE_BYTES = 1 << 20, MAX_OFFSET_SECONDS = 26 * 3600 };
 
 /* A moment in each year, in local time. */
 typedef struct yearly {
@@ -316,7 +317,7 @@ static bool is_database_name(shunt_str name)
             return false;
         }
     }
-    return name.len > 0 && name.len <= MAX_NAME_BYTES;
+    return name.len > 0 && name.len <= SHUNT_MAX_ZONE_NAME_BYTES;
 }
 
 static bool find_file(shunt_str name, char path[PATH_MAX])
@@ -361,7 +362,10 @@ static shunt_status read_named(shunt_str name, shunt_buf *bytes, shunt_error *er
     if (status == SHUNT_ERR_NOT_FOUND) {
         return shunt_fail(err, SHUNT_ERR_NOT_FOUND, "not in the tz database");
     }
-    return status == SHUNT_OK ? shunt_file_read(path, MAX_FILE_BYTES, bytes, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_file_read(path, MAX_FILE_BYTES, bytes, err);
 }
 
 shunt_status shunt_zone_load(shunt_str name, shunt_arena *arena, const shunt_zone **out, shunt_error *err)
@@ -381,10 +385,7 @@ shunt_status shunt_zone_load(shunt_str name, shunt_arena *arena, const shunt_zon
     }
     shunt_buf bytes = {0};
     shunt_status status = read_named(name, &bytes, err);
-    if (status == SHUNT_OK) {
-        status = shunt_zone_parse(shunt_buf_str(&bytes), arena, out, err);
-    }
-    if (status != SHUNT_OK) {
+    if (status != SHUNT_OK || (status = shunt_zone_parse(shunt_buf_str(&bytes), arena, out, err)) != SHUNT_OK) {
         shunt_error_wrap(err, "time zone \"%.*s\"", SHUNT_STR_ARG(name));
     }
     shunt_buf_fini(&bytes);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* With the inflater's own state, a window of this size stays in a core's second-level cache. */
-enum { BUFFER_SIZE = (256 << 10) / SHUNT_HELIX_SHRINK, MOST_DEFLATE_RATIO = 1032, MAX_BARE_WORD = 1000 };
+enum { BUFFER_SIZE = (256 << 10) / SHUNT_HELIX_SHRINK, MOST_DEFLATE_RATIO = 1032 };
 
 bool shunt_scanner_check(shunt_scanner *scanner, shunt_status status)
 {
@@ -355,7 +355,7 @@ static bool is_word_byte(char byte)
 static bool read_word(shunt_scanner *scanner, shunt_str *text, const char *expected)
 {
     size_t len = 0;
-    while (len <= MAX_BARE_WORD && shunt_scanner_look(scanner, len + 1) && is_word_byte(scanner->at[len])) {
+    while (len <= SHUNT_MAX_JSON_NUMBER && shunt_scanner_look(scanner, len + 1) && is_word_byte(scanner->at[len])) {
         len++;
     }
     if (scanner->status != SHUNT_OK) {
@@ -364,7 +364,7 @@ static bool read_word(shunt_scanner *scanner, shunt_str *text, const char *expec
     *text = (shunt_str){scanner->at, len};
     if (shunt_str_is(*text, "null")) {
         *text = (shunt_str){0};
-    } else if (len > MAX_BARE_WORD ||
+    } else if (len > SHUNT_MAX_JSON_NUMBER ||
                !(is_number(*text) || shunt_str_is(*text, "true") || shunt_str_is(*text, "false"))) {
         return unexpected(scanner, expected);
     }

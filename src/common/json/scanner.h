@@ -10,6 +10,7 @@
 #include "common/base/buf.h"
 #include "common/base/crc.h"
 #include "common/base/inflate.h"
+#include "common/base/limits.h"
 
 /* Divides the sizes of windows, runs and the like. A fuzzer sets it, to reach their edges with short texts. */
 #ifndef SHUNT_HELIX_SHRINK
@@ -17,8 +18,6 @@
 #endif
 
 enum {
-    SHUNT_MAX_JSON_DEPTH = 200,
-    SHUNT_MAX_JSON_STRING = 64 << 20,
     SHUNT_SCANNER_REACH = (64 << 10) / SHUNT_HELIX_SHRINK /* how far it can look ahead, and how far back a mark holds */
 };
 

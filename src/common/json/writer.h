@@ -1,4 +1,6 @@
-/* Writing JSON straight into a buffer. Each call adds the comma that it needs. `key` is NULL within an array. */
+/* Writing JSON straight into a buffer. Each call adds the comma that it needs. `key` is NULL within an array.
+ *
+ * Threads: the buffer's owner. */
 #ifndef SHUNT_COMMON_JSON_WRITER_H
 #define SHUNT_COMMON_JSON_WRITER_H
 
@@ -15,6 +17,20 @@ static inline void shunt_json_key(shunt_buf *out, const char *key)
     if (key != NULL) {
         shunt_buf_printf(out, "\"%s\":", key);
     }
+}
+
+/* Starts a member whose key may be any bytes. */
+static inline void shunt_json_member(shunt_buf *out, shunt_str key)
+{
+    shunt_json_key(out, NULL);
+    shunt_buf_json_string(out, key);
+    shunt_buf_putc(out, ':');
+}
+
+static inline void shunt_json_str(shunt_buf *out, const char *key, shunt_str text)
+{
+    shunt_json_key(out, key);
+    shunt_buf_json_string(out, text);
 }
 
 /* Adds JSON text as it is, such as "null", or the bracket that opens a value. */

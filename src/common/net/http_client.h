@@ -6,8 +6,8 @@
 #define SHUNT_COMMON_NET_HTTP_CLIENT_H
 
 #include "common/base/buf.h"
+#include "common/base/limits.h"
 #include "common/net/endpoint.h"
-#include "common/net/limits.h"
 
 typedef struct shunt_http_client shunt_http_client;
 

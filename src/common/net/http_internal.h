@@ -9,8 +9,8 @@
 #include <sys/queue.h>
 
 #include "common/base/arena.h"
+#include "common/base/limits.h"
 #include "common/net/http.h"
-#include "common/net/limits.h"
 
 enum { SHUNT_HTTP_MAX_ROUTE_LISTS = 8 };
 

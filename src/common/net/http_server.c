@@ -288,10 +288,7 @@ shunt_status shunt_http_server_new(struct event_base *base, const shunt_http_opt
     if (options->certificate_file != NULL) {
         status = shunt_tls_server_new(options->certificate_file, options->key_file, &server->tls, err);
     }
-    if (status == SHUNT_OK) {
-        status = start(server, base, err);
-    }
-    if (status != SHUNT_OK) {
+    if (status != SHUNT_OK || (status = start(server, base, err)) != SHUNT_OK) {
         shunt_http_server_free(server);
         return status;
     }

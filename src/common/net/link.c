@@ -208,7 +208,9 @@ shunt_status shunt_link_send(shunt_link *link, shunt_str bytes, shunt_error *err
     for (size_t done = 0; done < bytes.len && status == SHUNT_OK; done += step) {
         shunt_str piece = {bytes.ptr + done, SHUNT_MIN(step, bytes.len - done)};
         status = shunt_pacer_wait(link->pacer, piece.len, err);
-        status = status == SHUNT_OK ? send_all(link, piece, err) : status;
+        if (status == SHUNT_OK) {
+            status = send_all(link, piece, err);
+        }
     }
     return status;
 }

@@ -3,12 +3,13 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "common/base/limits.h"
 #include "common/base/nearest.h"
 #include "common/base/text.h"
 #include "common/net/endpoint.h"
 #include "common/settings/quantity.h"
 
-enum { MAX_VALUE_BYTES = 1 << 20, MAX_COUNT = 1000000 };
+enum { MAX_COUNT = 1000000 };
 
 static shunt_status set_choice(const shunt_flag *setting, shunt_str text, int *out, shunt_error *err)
 {
@@ -183,7 +184,7 @@ static shunt_status next_entry(shunt_lines *lines, shunt_buf *entry, uint64_t *n
             goes_on = shunt_str_strip_suffix(&line, "\\");
             shunt_buf_append(entry, line.ptr, line.len);
         }
-        if (entry->len > MAX_VALUE_BYTES) {
+        if (entry->len > SHUNT_MAX_SETTING_BYTES) {
             return shunt_fail(err, SHUNT_ERR_TOO_BIG, "%s: line %" PRIu64 ": longer than 1 MiB", lines->path, *number);
         }
     }
@@ -193,7 +194,7 @@ static shunt_status next_entry(shunt_lines *lines, shunt_buf *entry, uint64_t *n
 shunt_status shunt_settings_read(shunt_settings *settings, const char *path, shunt_error *err)
 {
     shunt_lines lines;
-    shunt_status status = shunt_lines_open(&lines, path, MAX_VALUE_BYTES, err);
+    shunt_status status = shunt_lines_open(&lines, path, SHUNT_MAX_SETTING_BYTES, err);
     if (status != SHUNT_OK) {
         return status;
     }

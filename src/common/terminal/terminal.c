@@ -6,6 +6,7 @@
 
 #include "common/base/array.h"
 #include "common/base/clock.h"
+#include "common/base/number.h"
 
 enum { COLUMN_GAP = 2, MAX_COLUMNS = 32, PROGRESS_DELAY_MS = 500, PROGRESS_PERIOD_MS = 100, PROGRESS_BAR = 24 };
 
@@ -124,16 +125,8 @@ void shunt_term_summarise(shunt_buf *out, const char *const *names, size_t count
 
 shunt_figure shunt_term_count(uint64_t count)
 {
-    char digits[24];
-    int len = snprintf(digits, sizeof digits, "%" PRIu64, count);
-    shunt_figure figure = {0};
-    char *to = figure.text;
-    for (int i = 0; i < len; i++) {
-        if (i > 0 && (len - i) % 3 == 0) {
-            *to++ = ',';
-        }
-        *to++ = digits[i];
-    }
+    shunt_figure figure;
+    shunt_number_print_count(count, figure.text, sizeof figure.text);
     return figure;
 }
 

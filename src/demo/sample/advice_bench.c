@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
+#include "demo/sample/median.h"
 #include "shunt/advice.h"
 
 enum { ROUNDS = 7, NAME_SIZE = 160 };
@@ -23,42 +24,39 @@ typedef struct bench {
     const shunt_table_explanation *explanation;
 } bench;
 
-static int compare_times(const void *a, const void *b)
-{
-    return SHUNT_ORDER(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* Each round starts with cold memory, as each request does. `undo` may be NULL, and is not timed. */
-static shunt_status measure(bench *b, shunt_status (*step)(bench *), shunt_status (*undo)(bench *), double *median_ns)
+static bool measure(bench *b, shunt_status (*step)(bench *), shunt_status (*undo)(bench *), double *median_ns)
 {
-    int64_t times[ROUNDS] = {0};
-    shunt_status status = SHUNT_OK;
-    for (size_t round = 0; status == SHUNT_OK && round < ROUNDS; round++) {
-        status = undo != NULL ? undo(b) : SHUNT_OK;
+    double times[ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++) {
+        bool ready = undo == NULL || undo(b) == SHUNT_OK;
         int64_t start = shunt_clock_ns(CLOCK_THREAD_CPUTIME_ID);
         shunt_advice_free(b->advice);
-        b->advice = NULL;
-        status = status == SHUNT_OK ? shunt_advice_new(&b->advice, b->err) : status;
-        status = status == SHUNT_OK ? step(b) : status;
-        times[round] = shunt_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+        if (shunt_advice_new(&b->advice, b->err) != SHUNT_OK || !ready || step(b) != SHUNT_OK) {
+            return false;
+        }
+        times[round] = (double)(shunt_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
     }
-    qsort(times, ROUNDS, sizeof *times, compare_times);
-    size_t middle = ROUNDS / 2;
-    *median_ns = (double)times[middle];
-    return status;
+    *median_ns = shunt_median(times, ROUNDS);
+    return true;
 }
 
-static shunt_status expect(const bench *b, bool holds, const char *what)
+static bool expect(const bench *b, bool holds, const char *what)
 {
-    return holds ? SHUNT_OK : shunt_fail(b->err, SHUNT_ERR_INVALID, "benchmark: wrong answer: %s", what);
+    if (!holds) {
+        shunt_error_set(b->err, SHUNT_ERR_INVALID, "benchmark: wrong answer: %s", what);
+    }
+    return holds;
 }
 
 static shunt_status commit(bench *b)
 {
     shunt_snapshot_release(b->snapshot);
     b->snapshot = NULL;
-    shunt_status status = shunt_router_commit(b->router, shunt_sample_now(b->cluster), b->err);
-    return status == SHUNT_OK ? shunt_snapshot_acquire(b->router, &b->snapshot, b->err) : status;
+    if (shunt_router_commit(b->router, shunt_sample_now(b->cluster), b->err) != SHUNT_OK) {
+        return b->err->status;
+    }
+    return shunt_snapshot_acquire(b->router, &b->snapshot, b->err);
 }
 
 static shunt_status drain(bench *b)
@@ -83,7 +81,10 @@ static shunt_status set_excluded(bench *b, bool excluded)
     for (size_t i = 0; status == SHUNT_OK && i < b->options.server_count; i++) {
         status = shunt_router_exclude(b->router, b->names[i], excluded, b->err);
     }
-    return status == SHUNT_OK ? commit(b) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return commit(b);
 }
 
 static shunt_status stop(bench *b)
@@ -96,61 +97,59 @@ static shunt_status restart(bench *b)
     return set_excluded(b, false);
 }
 
-static shunt_status measure_plan(bench *b, uint32_t min_replicas, double *ns, double *waves)
+static bool measure_plan(bench *b, uint32_t min_replicas, double *ns, double *waves)
 {
     b->options = (shunt_drain_options){.size = sizeof b->options, .servers = b->names, .min_replicas = min_replicas};
-    shunt_status status = measure(b, plan, NULL, ns);
+    if (!measure(b, plan, NULL, ns)) {
+        return false;
+    }
     size_t servers = 0;
-    for (const shunt_wave *wave = status == SHUNT_OK ? b->plan->waves : NULL; wave != NULL && status == SHUNT_OK;
-         wave = wave->next) {
-        b->options.server_count = wave->servers.count;
+    for (const shunt_wave *wave = b->plan->waves; wave != NULL; wave = wave->next, ++*waves) {
+        servers += b->options.server_count = wave->servers.count;
         for (size_t i = 0; i < wave->servers.count; i++) {
             b->names[i] = shunt_snapshot_server_name(b->snapshot, wave->servers.ids[i]);
         }
-        status = drain(b);
-        status = status == SHUNT_OK ? expect(b, b->drain->safe, "a wave is not safe") : status;
-        servers += wave->servers.count;
-        ++*waves;
+        if (drain(b) != SHUNT_OK || !expect(b, b->drain->safe, "a wave is not safe")) {
+            return false;
+        }
     }
-    return status == SHUNT_OK ? expect(b, servers == b->cluster->servers, "a server is in no wave") : status;
+    return expect(b, servers == b->cluster->servers, "a server is in no wave");
 }
 
-static shunt_status measure_drains(bench *b, shunt_advice_costs *out)
+static bool measure_drains(bench *b, shunt_advice_costs *out)
 {
     for (uint32_t i = 0; i < b->cluster->servers; i++) {
         shunt_sample_server_name(b->cluster, i, b->texts[i], NAME_SIZE);
         b->names[i] = b->texts[i];
     }
     b->options = (shunt_drain_options){.size = sizeof b->options, .servers = b->names, .server_count = 1};
-    shunt_status status = measure(b, drain, NULL, &out->drain_one_ns);
-    status = status == SHUNT_OK ? expect(b, b->drain->safe, "one server is not safe to stop") : status;
+    if (!measure(b, drain, NULL, &out->drain_one_ns) || !expect(b, b->drain->safe, "one server is not safe to stop")) {
+        return false;
+    }
     /* Two more than a replica group, so that there are segments to list with either placement. */
     b->options.server_count = b->cluster->servers / SHUNT_SAMPLE_REPLICAS + 2;
-    status = status == SHUNT_OK ? measure(b, drain, NULL, &out->drain_many_ns) : status;
-    if (status != SHUNT_OK) {
-        return status;
+    return measure(b, drain, NULL, &out->drain_many_ns);
+}
+
+/* Has the router exclude the servers of the last drain check, which must give the same answer. */
+static bool measure_stop(bench *b, shunt_advice_costs *out)
+{
+    uint64_t unavailable = b->drain->unavailable, at_most_one = unavailable + b->drain->without_redundancy;
+    if (!measure(b, stop, restart, &out->stop_many_ns) || !measure(b, explain, NULL, &out->explain_ns)) {
+        return false;
     }
-    uint64_t unavailable = b->drain->unavailable;
-    uint64_t at_most_one = unavailable + b->drain->without_redundancy;
-    status = measure(b, stop, restart, &out->stop_many_ns);
-    for (size_t i = 0; status == SHUNT_OK && i < shunt_snapshot_table_count(b->snapshot); i++) {
+    for (size_t i = 0; i < shunt_snapshot_table_count(b->snapshot); i++) {
         shunt_table_state state = {.size = sizeof state};
         shunt_table_get_state(shunt_snapshot_table_at(b->snapshot, i), &state);
         unavailable -= state.unavailable_segments;
         at_most_one -= state.segments_without_redundancy;
     }
-    return status == SHUNT_OK ? expect(b, unavailable == 0 && at_most_one == 0, "the gauges differ") : status;
-}
-
-static shunt_status measure_explain(bench *b, double *ns)
-{
-    shunt_status status = measure(b, explain, NULL, ns);
     size_t causes = 0;
-    for (const shunt_cause *cause = status == SHUNT_OK ? b->explanation->causes : NULL; cause != NULL;
-         cause = cause->next) {
+    for (const shunt_cause *cause = b->explanation->causes; cause != NULL; cause = cause->next) {
         causes++;
     }
-    return status == SHUNT_OK ? expect(b, causes == b->options.server_count, "not one cause for each server") : status;
+    return expect(b, unavailable == 0 && at_most_one == 0, "the gauges differ") &&
+           expect(b, causes == b->options.server_count, "not one cause for each server");
 }
 
 shunt_status shunt_advice_bench(const shunt_sample_cluster *cluster, shunt_advice_costs *out, shunt_error *err)
@@ -161,12 +160,12 @@ shunt_status shunt_advice_bench(const shunt_sample_cluster *cluster, shunt_advic
     b.names = calloc(cluster->servers, sizeof *b.names);
     shunt_status status =
         b.texts != NULL && b.names != NULL ? shunt_router_new(&b.router, err) : shunt_fail_memory(err);
-    status = status == SHUNT_OK ? shunt_sample_write_all(cluster, shunt_sample_put, b.router, err) : status;
-    status = status == SHUNT_OK ? commit(&b) : status;
-    status = status == SHUNT_OK ? measure_plan(&b, 0, &out->plan_ns, &out->waves) : status;
-    status = status == SHUNT_OK ? measure_plan(&b, 1, &out->lean_plan_ns, &out->lean_waves) : status;
-    status = status == SHUNT_OK ? measure_drains(&b, out) : status;
-    status = status == SHUNT_OK ? measure_explain(&b, &out->explain_ns) : status;
+    if (status != SHUNT_OK || shunt_sample_write_all(cluster, shunt_sample_put, b.router, err) != SHUNT_OK ||
+        commit(&b) != SHUNT_OK || !measure_plan(&b, 0, &out->plan_ns, &out->waves) ||
+        !measure_plan(&b, 1, &out->lean_plan_ns, &out->lean_waves) || !measure_drains(&b, out) ||
+        !measure_stop(&b, out)) {
+        status = err->status;
+    }
     shunt_advice_free(b.advice);
     shunt_snapshot_release(b.snapshot);
     shunt_router_free(b.router);

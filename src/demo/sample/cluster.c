@@ -109,14 +109,6 @@ static void begin_assignment(const shunt_sample_cluster *cluster, bool realtime,
     shunt_buf_clear(&out->bytes);
 }
 
-void shunt_sample_entry(const shunt_sample_cluster *cluster, bool external, uint32_t segment, shunt_sample_znode *out)
-{
-    begin_assignment(cluster, false, external, out);
-    shunt_buf_puts(&out->bytes, "{\"mapFields\":{");
-    add_entry(cluster, false, external, segment, &out->bytes);
-    shunt_buf_puts(&out->bytes, "}}");
-}
-
 static void write_assignment(const shunt_sample_cluster *cluster, bool realtime, bool external, shunt_sample_znode *out)
 {
     begin_assignment(cluster, realtime, external, out);

@@ -37,9 +37,6 @@ typedef struct shunt_sample_znode {
 void shunt_sample_ideal_state(const shunt_sample_cluster *cluster, bool realtime, shunt_sample_znode *out);
 void shunt_sample_external_view(const shunt_sample_cluster *cluster, bool realtime, shunt_sample_znode *out);
 
-/* The offline assignment with nothing but one segment's entry, which is null if the cluster has no such segment. */
-void shunt_sample_entry(const shunt_sample_cluster *cluster, bool external, uint32_t segment, shunt_sample_znode *out);
-
 void shunt_sample_metadata(const shunt_sample_cluster *cluster, bool realtime, uint32_t segment,
                            shunt_sample_znode *out);
 

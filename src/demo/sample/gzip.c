@@ -1,8 +1,6 @@
 #include "demo/sample/gzip.h"
 
-#include <isa-l/igzip_lib.h>
-
-enum { GZIP_WINDOW_BITS = 15 + 16, MEMORY_LEVEL = 8, STEP = 64 << 10, INFLATE_WINDOW = 256 << 10 };
+enum { GZIP_WINDOW_BITS = 15 + 16, MEMORY_LEVEL = 8, STEP = 64 << 10 };
 
 void shunt_gzip_begin(shunt_gzip *gzip, shunt_buf *out)
 {
@@ -29,23 +27,4 @@ void shunt_gzip_drain(shunt_gzip *gzip, shunt_buf *text, bool last)
     if (last) {
         deflateEnd(stream);
     }
-}
-
-uint64_t shunt_only_inflate(const shunt_buf *bytes)
-{
-    static uint8_t window[INFLATE_WINDOW];
-    static struct inflate_state state;
-    isal_inflate_init(&state);
-    state.crc_flag = ISAL_GZIP;
-    state.next_in = (uint8_t *)bytes->data;
-    state.avail_in = (uint32_t)bytes->len;
-    uint64_t total = 0;
-    int result;
-    do {
-        state.next_out = window;
-        state.avail_out = sizeof window;
-        result = isal_inflate(&state);
-        total += sizeof window - state.avail_out;
-    } while (result == ISAL_DECOMP_OK && state.avail_out == 0);
-    return result == ISAL_DECOMP_OK ? total : 0;
 }

@@ -7,12 +7,10 @@
 
 #include "common/base/clock.h"
 #include "common/base/random.h"
-#include "demo/sample/gzip.h"
 #include "demo/sample/median.h"
-#include "routing/core/update/patch.h"
 #include "shunt/route.h"
 
-enum { PLACES = 3, ROUNDS = 7 * PLACES, DELTA_ROUNDS = 1001, QUERY_ROUNDS = 9, SQL_SIZE = 160, MOST_QUERIES = 2000 };
+enum { PLACES = 3, ROUNDS = 7 * PLACES, QUERY_ROUNDS = 9, SQL_SIZE = 160, MOST_QUERIES = 2000 };
 
 /* After the first failure, every step does nothing. */
 typedef struct bench {
@@ -36,12 +34,16 @@ static int64_t wall_ns(void)
 
 static void put(bench *b, const shunt_sample_znode *znode)
 {
-    b->status = b->status == SHUNT_OK ? shunt_sample_put(b->router, znode, b->err) : b->status;
+    if (b->status == SHUNT_OK) {
+        b->status = shunt_sample_put(b->router, znode, b->err);
+    }
 }
 
 static void commit(bench *b)
 {
-    b->status = b->status == SHUNT_OK ? shunt_router_commit(b->router, b->now_ms, b->err) : b->status;
+    if (b->status == SHUNT_OK) {
+        b->status = shunt_router_commit(b->router, b->now_ms, b->err);
+    }
 }
 
 static void expect(bench *b, const char *what, uint64_t got, uint64_t wanted)
@@ -56,7 +58,9 @@ static shunt_table_state offline_state(bench *b)
 {
     shunt_table_state state = {.size = sizeof state};
     const shunt_snapshot *snapshot = NULL;
-    b->status = b->status == SHUNT_OK ? shunt_snapshot_acquire(b->router, &snapshot, b->err) : b->status;
+    if (b->status == SHUNT_OK) {
+        b->status = shunt_snapshot_acquire(b->router, &snapshot, b->err);
+    }
     if (snapshot != NULL) {
         shunt_table_get_state(shunt_snapshot_table_at(snapshot, 0), &state);
         shunt_snapshot_release(snapshot);
@@ -85,7 +89,9 @@ static void load(bench *b, shunt_routing_costs *out)
 {
     size_t before = heap_bytes();
     b->status = shunt_router_new(&b->router, b->err);
-    b->status = b->status == SHUNT_OK ? shunt_sample_write_all(&b->cluster, timed_put, b, b->err) : b->status;
+    if (b->status == SHUNT_OK) {
+        b->status = shunt_sample_write_all(&b->cluster, timed_put, b, b->err);
+    }
     int64_t start = wall_ns();
     commit(b);
     out->cold_start_ns = (double)(b->load_ns + wall_ns() - start);
@@ -96,7 +102,7 @@ static void load(bench *b, shunt_routing_costs *out)
 /* Changes */
 
 typedef struct rounds {
-    double total[ROUNDS], inflate[ROUNDS], ratio[ROUNDS], commit[ROUNDS];
+    double total[ROUNDS], commit[ROUNDS];
     size_t count;
 } rounds;
 
@@ -104,8 +110,6 @@ typedef struct rounds {
 static void time_change(bench *b, const shunt_sample_znode *assignment, const shunt_sample_znode *metadata, rounds *r)
 {
     int64_t start = cpu_ns();
-    expect(b, "a znode that inflates", shunt_only_inflate(&assignment->bytes) > 0, 1);
-    int64_t inflated = cpu_ns();
     if (metadata != NULL) {
         put(b, metadata);
     }
@@ -113,16 +117,13 @@ static void time_change(bench *b, const shunt_sample_znode *assignment, const sh
     int64_t read = wall_ns();
     commit(b);
     r->commit[r->count] = (double)(wall_ns() - read);
-    r->total[r->count] = (double)(cpu_ns() - inflated);
-    r->inflate[r->count] = (double)(inflated - start);
-    r->ratio[r->count] = r->total[r->count] / r->inflate[r->count];
+    r->total[r->count] = (double)(cpu_ns() - start);
     r->count++;
 }
 
 static shunt_change_cost summarize(rounds *r)
 {
-    return (shunt_change_cost){shunt_median(r->total, r->count), shunt_median(r->inflate, r->count),
-                               shunt_median(r->ratio, r->count), shunt_median(r->commit, r->count), 0};
+    return (shunt_change_cost){shunt_median(r->total, r->count), shunt_median(r->commit, r->count)};
 }
 
 /* Breaks the external view in each of several ways, and mends it, again and again. */
@@ -170,105 +171,21 @@ static void add_segment(bench *b, shunt_routing_costs *out)
     shunt_sample_ideal_state(&larger, false, &after);
     shunt_sample_metadata(&larger, false, b->cluster.segments, &metadata);
     out->znode_bytes = before.bytes.len;
-    out->inflated_bytes = shunt_only_inflate(&before.bytes);
 
     rounds r = {0};
     while (r.count < ROUNDS) {
         time_change(b, &after, &metadata, &r);
         expect(b, "segments", offline_state(b).segments, larger.segments);
         put(b, &before);
-        b->status = b->status == SHUNT_OK ? shunt_router_delete(b->router, metadata.path, b->err) : b->status;
+        if (b->status == SHUNT_OK) {
+            b->status = shunt_router_delete(b->router, metadata.path, b->err);
+        }
         commit(b);
     }
     out->segment_added = summarize(&r);
     shunt_buf_fini(&before.bytes);
     shunt_buf_fini(&after.bytes);
     shunt_buf_fini(&metadata.bytes);
-}
-
-/* Deltas */
-
-static void patch(bench *b, const shunt_sample_znode *delta)
-{
-    shunt_str text = {delta->bytes.data, delta->bytes.len};
-    b->status = b->status == SHUNT_OK ? shunt_router_patch(b->router, delta->path, text, b->err) : b->status;
-}
-
-/* Changes a random replica, or adds the newest segment of a random partition, and then undoes that. */
-static double time_deltas(bench *b, bool adds)
-{
-    shunt_random random = {adds};
-    shunt_sample_znode delta = {0};
-    shunt_sample_znode metadata = {0};
-    double times[DELTA_ROUNDS];
-    for (size_t round = 0; round < DELTA_ROUNDS; round++) {
-        shunt_sample_cluster changed = b->cluster;
-        uint32_t segment = adds ? changed.segments + shunt_random_below(&random, changed.partitions)
-                                : shunt_random_below(&random, changed.segments);
-        *(adds ? &changed.segments : &changed.lagging_segment) = segment + 1;
-        shunt_sample_entry(&changed, !adds, segment, &delta);
-        shunt_sample_metadata(&changed, false, segment, &metadata);
-
-        int64_t start = wall_ns();
-        if (adds) {
-            put(b, &metadata);
-        }
-        patch(b, &delta);
-        commit(b);
-        times[round] = (double)(wall_ns() - start);
-        shunt_table_state state = offline_state(b);
-        expect(b, "changed segments", adds ? state.new_segments : state.percent_of_replicas == 66, 1);
-
-        shunt_sample_entry(&b->cluster, !adds, segment, &delta);
-        patch(b, &delta);
-        if (adds && b->status == SHUNT_OK) {
-            b->status = shunt_router_delete(b->router, metadata.path, b->err);
-        }
-        commit(b);
-    }
-    shunt_buf_fini(&delta.bytes);
-    shunt_buf_fini(&metadata.bytes);
-    return shunt_median(times, DELTA_ROUNDS);
-}
-
-/* The newest day's first segment is in the ideal state, and comes online, which is what moves the boundary. An older
- * snapshot is held meanwhile, so that all that the commit allocates is still there to be counted. */
-static void time_boundary(bench *b, shunt_routing_costs *out)
-{
-    shunt_sample_cluster larger = b->cluster;
-    uint32_t segment = larger.segments + larger.partitions;
-    larger.segments = segment + 1;
-    shunt_sample_znode delta = {0};
-    shunt_sample_metadata(&larger, false, segment, &delta);
-    put(b, &delta);
-    double times[DELTA_ROUNDS];
-    for (size_t round = 0; round < DELTA_ROUNDS; round++) {
-        shunt_sample_entry(&larger, false, segment, &delta);
-        patch(b, &delta);
-        commit(b);
-        int64_t before = offline_state(b).time_value_ms;
-        shunt_sample_entry(&larger, true, segment, &delta);
-        patch(b, &delta);
-        const shunt_snapshot *held = NULL;
-        if (round == 0 && b->status == SHUNT_OK) {
-            b->status = shunt_snapshot_acquire(b->router, &held, b->err);
-        }
-        size_t heap = held != NULL ? heap_bytes() : 0;
-        int64_t start = wall_ns();
-        commit(b);
-        times[round] = (double)(wall_ns() - start);
-        out->boundary_bytes = held != NULL ? (double)heap_bytes() - (double)heap : out->boundary_bytes;
-        shunt_snapshot_release(held);
-        expect(b, "a boundary that moved", offline_state(b).time_value_ms > before, 1);
-
-        for (int external = 0; external < 2; external++) {
-            shunt_sample_entry(&b->cluster, external, segment, &delta);
-            patch(b, &delta);
-        }
-        commit(b);
-    }
-    shunt_buf_fini(&delta.bytes);
-    out->boundary_ns = shunt_median(times, DELTA_ROUNDS);
 }
 
 /* Queries */
@@ -295,7 +212,9 @@ static uint64_t run_query(bench *b, shunt_route *route, const char *sql, uint64_
 {
     shunt_route_options options = {.size = sizeof options, .request_id = request_id, .now_ms = b->now_ms};
     const shunt_snapshot *snapshot = NULL;
-    b->status = b->status == SHUNT_OK ? shunt_snapshot_acquire(b->router, &snapshot, b->err) : b->status;
+    if (b->status == SHUNT_OK) {
+        b->status = shunt_snapshot_acquire(b->router, &snapshot, b->err);
+    }
     b->status =
         b->status == SHUNT_OK ? shunt_route_sql(route, snapshot, sql, strlen(sql), &options, b->err) : b->status;
     uint64_t routed = 0;
@@ -337,9 +256,6 @@ shunt_status shunt_routing_bench(const shunt_sample_cluster *cluster, shunt_rout
     load(&b, out);
     change_replicas(&b, out);
     add_segment(&b, out);
-    out->replica_changed.apply_ns = time_deltas(&b, false);
-    out->segment_added.apply_ns = time_deltas(&b, true);
-    time_boundary(&b, out);
 
     shunt_route *route = NULL;
     b.status = b.status == SHUNT_OK ? shunt_route_new(&route, err) : b.status;

@@ -6,11 +6,8 @@
 #include "demo/sample/cluster.h"
 
 typedef struct shunt_change_cost {
-    double total_ns;   /* from the first put to the end of the commit, in CPU time */
-    double inflate_ns; /* of ISA-L alone on the same znode, just before each round */
-    double ratio;      /* of the two, round by round */
-    double commit_ns;  /* the part after that znode was read, with the caches as the read left them; wall clock */
-    double apply_ns;   /* the same kind of change as a delta, at a new place each round; wall clock */
+    double total_ns;  /* from the first put to the end of the commit, in CPU time */
+    double commit_ns; /* the part after that znode was read, with the caches as the read left them; wall clock */
 } shunt_change_cost;
 
 typedef struct shunt_query_cost {
@@ -19,11 +16,10 @@ typedef struct shunt_query_cost {
 } shunt_query_cost;
 
 typedef struct shunt_routing_costs {
-    uint64_t znode_bytes, inflated_bytes; /* of the ideal state */
+    uint64_t znode_bytes; /* of the ideal state */
     double cold_start_ns;
     double bytes_per_segment; /* that the allocator holds for the router */
     shunt_change_cost replica_changed, segment_added, server_stopped;
-    double boundary_ns, boundary_bytes; /* of the whole commit in which a new segment moves the time boundary */
     shunt_query_cost ten_segments, key_alone, unpruned;
     shunt_query_cost no_filter; /* on the hybrid table, so only its time boundary prunes */
 } shunt_routing_costs;

@@ -74,5 +74,8 @@ shunt_status shunt_story_write(uint64_t number, shunt_sample_writer write, void 
         status = shunt_sample_write_all(&table, write, context, err);
     }
     /* Last, because each table also writes plain instance configs. */
-    return status == SHUNT_OK ? write_servers(now, write, context, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return write_servers(now, write, context, err);
 }

@@ -20,9 +20,8 @@ static shunt_status fail_garbled(shunt_error *err)
 static shunt_status receive_frame(shunt_session *session, shunt_error *err)
 {
     char head[4];
-    shunt_status status = shunt_link_receive(&session->link, head, sizeof head, err);
-    if (status != SHUNT_OK) {
-        return status;
+    if (shunt_link_receive(&session->link, head, sizeof head, err) != SHUNT_OK) {
+        return err->status;
     }
     size_t len = shunt_load_be32(head);
     if (len > SHUNT_MAX_FRAME_BYTES) {
@@ -41,9 +40,8 @@ static shunt_status receive_frame(shunt_session *session, shunt_error *err)
 static shunt_status receive_reply(shunt_session *session, shunt_thrift_type returns, shunt_thrift *reply,
                                   shunt_error *err)
 {
-    shunt_status status = receive_frame(session, err);
-    if (status != SHUNT_OK) {
-        return status;
+    if (receive_frame(session, err) != SHUNT_OK) {
+        return err->status;
     }
     shunt_thrift_header header;
     if (!shunt_thrift_open(reply, shunt_buf_str(&session->reply), &header)) {
@@ -64,8 +62,7 @@ static shunt_status send_frame(shunt_session *session, shunt_str frame, shunt_er
 static shunt_status call(shunt_session *session, shunt_str frame, shunt_thrift_type returns, shunt_thrift *reply,
                          shunt_error *err)
 {
-    shunt_status status = send_frame(session, frame, err);
-    return status == SHUNT_OK ? receive_reply(session, returns, reply, err) : status;
+    return send_frame(session, frame, err) != SHUNT_OK ? err->status : receive_reply(session, returns, reply, err);
 }
 
 static shunt_thrift_writer begin(shunt_session *session, const char *method)
@@ -124,15 +121,14 @@ static shunt_status log_in(shunt_session *session, const shunt_login *login, shu
     shunt_thrift_end_struct(&writer);
     shunt_thrift_finish(&writer);
     shunt_thrift reply;
-    shunt_status status = call(session, built(session), SHUNT_THRIFT_STRUCT, &reply, err);
-    status = status == SHUNT_OK ? read_login(session, &reply, err) : status;
-    if (status != SHUNT_OK) {
-        return status;
+    if (call(session, built(session), SHUNT_THRIFT_STRUCT, &reply, err) != SHUNT_OK ||
+        read_login(session, &reply, err) != SHUNT_OK) {
+        return err->status;
     }
     writer = begin(session, "requestStatementId");
     shunt_thrift_put_i64(&writer, 1, session->id);
     shunt_thrift_finish(&writer);
-    status = call(session, built(session), SHUNT_THRIFT_I64, &reply, err);
+    shunt_status status = call(session, built(session), SHUNT_THRIFT_I64, &reply, err);
     session->statement_id = status == SHUNT_OK ? shunt_thrift_i64(&reply) : 0;
     return status;
 }

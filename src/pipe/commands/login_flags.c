@@ -19,8 +19,11 @@ shunt_status shunt_cli_log_in(const shunt_args *args, shunt_session *session, sh
     const char *password_file = shunt_args_text(args, "--password-file", NULL);
     shunt_endpoint peer;
     shunt_buf password = {0};
-    shunt_status status = shunt_endpoint_parse(shunt_str_of(args->operands[0]), DEFAULT_PORT, &peer, err);
-    status = status == SHUNT_OK && password_file != NULL ? shunt_secret_read(password_file, &password, err) : status;
+    if (shunt_endpoint_parse(shunt_str_of(args->operands[0]), DEFAULT_PORT, &peer, err) != SHUNT_OK ||
+        (password_file != NULL && shunt_secret_read(password_file, &password, err) != SHUNT_OK)) {
+        shunt_buf_fini(&password);
+        return err->status;
+    }
     shunt_login login = {.user = shunt_str_of(shunt_args_text(args, "--user", "root")),
                          .password = password_file != NULL ? shunt_buf_str(&password) : SHUNT_STR("root"),
                          .timeout_ms = TIMEOUT_MS,
@@ -30,7 +33,7 @@ shunt_status shunt_cli_log_in(const shunt_args *args, shunt_session *session, sh
     if (login.tls) {
         signal(SIGPIPE, SIG_IGN);
     }
-    status = status == SHUNT_OK ? shunt_session_open(session, &peer, &login, err) : status;
+    shunt_status status = shunt_session_open(session, &peer, &login, err);
     shunt_buf_fini(&password);
     return status;
 }

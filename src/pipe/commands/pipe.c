@@ -16,34 +16,34 @@ typedef struct values {
 } values;
 
 #define AT(member) offsetof(values, member)
-#define MIB (INT64_C(1) << 20)
 
 static const shunt_flag table[] = {
-    {"--data", "DIR", SHUNT_SETTING_PATH, AT(gateway.data), .help = "holds the journal and the pipes; made if need be"},
+    {"--data", "DIR", SHUNT_SETTING_PATH, AT(gateway.storage.data),
+     .help = "holds the journal and the pipes; made if need be"},
     {"--listen", "HOST:PORT", SHUNT_SETTING_ENDPOINT, AT(gateway.listen), "127.0.0.1:6667",
      .help = "where IoTDB clients connect; port 0 is any free one"},
     {"--http", "HOST:PORT", SHUNT_SETTING_ENDPOINT, AT(gateway.http), "127.0.0.1:18080",
      .help = "REST inserts, /metrics and the status page"},
     {"-e", "STATEMENT", SHUNT_SETTING_TEXTS, AT(statements), .help = "run a pipe statement at start", .repeats = true,
      .name_in_file = "execute"},
-    {"--files", "DIR", SHUNT_SETTING_PATH, AT(gateway.files),
+    {"--files", "DIR", SHUNT_SETTING_PATH, AT(gateway.storage.files),
      .help = "where file sinks write (files, in the data directory)"},
     {"--sync", "always|interval", SHUNT_SETTING_CHOICE, AT(sync), "always",
      .help = "answer after the sync, or before it and sync each second"},
     {"--timestamp-precision", "ms|us|ns", SHUNT_SETTING_CHOICE, AT(precision),
      .help = "fixed when the data directory is made (ms)"},
-    {"--disk-limit", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.disk_limit), "4GiB", 16 * MIB,
+    {"--disk-limit", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.storage.disk_limit), "4GiB", SHUNT_MIN_DISK_LIMIT,
      .help = "the most that the journal and the rejects take"},
     {"--when-full", "reject|drop-oldest", SHUNT_SETTING_CHOICE, AT(when_full), "reject",
      .help = "make writers wait, or drop for stopped and failing pipes"},
     {"--full-timeout", "DURATION", SHUNT_SETTING_DURATION, AT(gateway.full_timeout_ms), "30s",
      .help = "how long a writer waits before it is told to retry"},
-    {"--retain", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.retain_bytes), "256MiB",
+    {"--retain", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.storage.retain_bytes), "256MiB",
      .help = "delivered records kept as history for new pipes"},
-    {"--frame-budget", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.frame_budget), "8MiB", MIB,
+    {"--frame-budget", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.frame_budget), "8MiB", SHUNT_MIN_FRAME_BUDGET,
      .help = "memory for all the requests that are on their way in"},
-    {"--max-connections", "N", SHUNT_SETTING_COUNT, AT(gateway.max_connections), "4096", 1,
-     .help = "the most IoTDB clients at once"},
+    {"--max-connections", "N", SHUNT_SETTING_COUNT, AT(gateway.max_connections), NULL, 1,
+     .help = "the most IoTDB clients at once (4096)"},
     {"--user", "NAME", SHUNT_SETTING_TEXT, AT(user), .help = "the one user who may log in (root)"},
     {"--password-file", "FILE", SHUNT_SETTING_PATH, AT(password_file),
      .help = "holds that user's password (root, and then loopback only)"},
@@ -70,8 +70,11 @@ static shunt_status read_settings(const shunt_args *args, shunt_settings *settin
 {
     const values *given = settings->values;
     const char *file = shunt_args_text(args, "--settings", NULL);
-    shunt_status status = shunt_settings_reset(settings, err);
-    status = status == SHUNT_OK && file != NULL ? shunt_settings_read(settings, file, err) : status;
+    if (shunt_settings_reset(settings, err) != SHUNT_OK ||
+        (file != NULL && shunt_settings_read(settings, file, err) != SHUNT_OK)) {
+        return err->status;
+    }
+    shunt_status status = SHUNT_OK;
     for (size_t i = 0; i < given->statements.count; i++) {
         if (strcasestr(given->statements.items[i], "password") != NULL) {
             warn_if_public(file);
@@ -116,16 +119,17 @@ static void announce(const shunt_endpoint *rpc, const shunt_endpoint *http, void
 static shunt_status complete(values *given, shunt_error *err)
 {
     shunt_gateway_options *options = &given->gateway;
-    if (options->data == NULL) {
+    if (options->storage.data == NULL) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "pipe: give --data DIR, the directory for the journal");
     }
     if ((options->certificate_file == NULL) != (options->key_file == NULL)) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "--tls-cert and --tls-key go together");
     }
     options->syncs_later = given->sync == 1;
-    options->drops_oldest = given->when_full == 1;
-    options->has_precision = given->precision >= 0;
-    options->precision = options->has_precision ? (shunt_precision)given->precision : SHUNT_PRECISION_MS;
+    options->storage.drops_oldest = given->when_full == 1;
+    options->storage.has_precision = given->precision >= 0;
+    options->storage.precision =
+        options->storage.has_precision ? (shunt_precision)given->precision : SHUNT_PRECISION_MS;
     options->statements = given->statements.items;
     options->statement_count = given->statements.count;
     options->on_ready = announce;
@@ -138,7 +142,7 @@ static shunt_status complete(values *given, shunt_error *err)
 static int run(const shunt_args *args)
 {
     shunt_error err = {0};
-    values given = {.precision = -1};
+    values given = {.gateway.max_connections = SHUNT_DEFAULT_MAX_CLIENTS, .precision = -1};
     shunt_settings settings = {.table = table, .values = &given};
     bool done = read_settings(args, &settings, &err) == SHUNT_OK && complete(&given, &err) == SHUNT_OK &&
                 shunt_gateway_run(&given.gateway, &err) == SHUNT_OK;

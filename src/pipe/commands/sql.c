@@ -1,10 +1,11 @@
 /* shunt sql */
 #include "common/base/text.h"
+#include "common/json/writer.h"
 #include "common/terminal/terminal.h"
 #include "pipe/commands/login_flags.h"
 #include "pipe/commands/pipe_commands.h"
 
-enum { MAX_TABLE_COLUMNS = 6, MAX_STATEMENT_BYTES = 32 << 20 };
+enum { MAX_TABLE_COLUMNS = 6 };
 
 static void print_table(const shunt_result *result)
 {
@@ -55,19 +56,20 @@ static shunt_status print_json(const shunt_result *result, shunt_str message, sh
 {
     shunt_buf out = {0};
     shunt_buf_puts(&out, "{\"rows\":[");
-    for (size_t i = 0; i < result->cell_count; i++) {
-        const shunt_result_column *column = &result->columns[i % result->column_count];
-        shunt_buf_puts(&out, column != result->columns ? "," : i > 0 ? "},{" : "{");
-        shunt_buf_json_string(&out, shunt_str_of(column->name));
-        shunt_buf_putc(&out, ':');
-        if (column->type == SHUNT_TYPE_TEXT) {
-            shunt_buf_json_string(&out, result->cells[i]);
-        } else {
-            shunt_buf_puts(&out, result->cells[i].ptr);
+    for (size_t row = 0; row < result->cell_count; row += result->column_count) {
+        shunt_json_raw(&out, NULL, "{");
+        for (size_t i = 0; i < result->column_count; i++) {
+            shunt_json_member(&out, shunt_str_of(result->columns[i].name));
+            if (result->columns[i].type == SHUNT_TYPE_TEXT) {
+                shunt_buf_json_string(&out, result->cells[row + i]);
+            } else {
+                shunt_buf_puts(&out, result->cells[row + i].ptr);
+            }
         }
+        shunt_buf_putc(&out, '}');
     }
-    shunt_buf_puts(&out, result->cell_count > 0 ? "}],\"message\":" : "],\"message\":");
-    shunt_buf_json_string(&out, message);
+    shunt_buf_putc(&out, ']');
+    shunt_json_str(&out, "message", message);
     bool failed = out.failed;
     if (!failed) {
         printf("%s}\n", shunt_buf_str(&out).ptr);
@@ -101,7 +103,7 @@ static int run(const shunt_args *args)
     shunt_buf piped = {0};
     bool from_input = strcmp(args->operands[1], "-") == 0;
     bool done =
-        (!from_input || shunt_text_read("/dev/stdin", MAX_STATEMENT_BYTES, &piped, &err) == SHUNT_OK) &&
+        (!from_input || shunt_text_read("/dev/stdin", SHUNT_MAX_STATEMENT_BYTES, &piped, &err) == SHUNT_OK) &&
         shunt_cli_log_in(args, &session, &err) == SHUNT_OK &&
         ask(args, &session, from_input ? shunt_buf_str(&piped) : shunt_str_of(args->operands[1]), &err) == SHUNT_OK;
     shunt_session_close(&session);

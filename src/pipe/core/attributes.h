@@ -5,7 +5,7 @@
 #include "common/base/arena.h"
 #include "common/base/buf.h"
 #include "common/base/error.h"
-#include "pipe/core/limits.h"
+#include "pipe/limits.h"
 
 typedef enum shunt_clause { SHUNT_SOURCE, SHUNT_PROCESSOR, SHUNT_SINK, SHUNT_CLAUSES } shunt_clause;
 

@@ -5,7 +5,7 @@
 #define SHUNT_PIPE_CORE_PATTERN_H
 
 #include "common/base/str.h"
-#include "pipe/core/limits.h"
+#include "pipe/limits.h"
 #include "shunt/event.h"
 
 /* How many of a device's series a pattern takes. SOME means that it depends on the name. */

@@ -3,7 +3,7 @@
 #define SHUNT_PIPE_CSV_NUMBER_H
 
 #include "common/base/str.h"
-#include "pipe/csv/limits.h"
+#include "pipe/limits.h"
 
 typedef struct shunt_csv_number {
     char text[SHUNT_CSV_MAX_NUMBER_BYTES + 1]; /* as C and Java read it, with a NUL; or NaN, Infinity or -Infinity */

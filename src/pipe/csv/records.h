@@ -8,7 +8,7 @@
 #define SHUNT_PIPE_CSV_RECORDS_H
 
 #include "pipe/csv/input.h"
-#include "pipe/csv/limits.h"
+#include "pipe/limits.h"
 
 typedef struct shunt_csv_cell {
     shunt_str text; /* without its quotes; if it had none, without blanks round it */

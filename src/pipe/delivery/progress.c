@@ -141,3 +141,34 @@ uint64_t shunt_progress_floor(const shunt_progress *progress)
     uint64_t floor = progress->marks[0].position;
     return shunt_progress_is_counting(progress) ? SHUNT_MIN(floor, progress->census.start) : floor;
 }
+
+/* In the order in which they are saved. */
+#define SAVED_NUMBERS(p)                                                                                               \
+    {                                                                                                                  \
+        &(p)->marks[0].position, &(p)->cursor, &(p)->wanted_end, &(p)->census.start, &(p)->census.end,                 \
+            &(p)->adopts_from, &(p)->counts.offered, &(p)->counts.delivered, &(p)->counts.dropped,                     \
+            &(p)->counts.damaged, &(p)->counts.rejected, &(p)->counts.skipped, &(p)->counts.rejects_dropped            \
+    }
+
+void shunt_progress_save(const shunt_progress *progress, shunt_buf *out)
+{
+    const uint64_t *const numbers[] = SAVED_NUMBERS(progress);
+    for (size_t i = 0; i < SHUNT_COUNT(numbers); i++) {
+        shunt_buf_be64(out, *numbers[i]);
+    }
+    shunt_buf_be64(out, (uint64_t)progress->oldest_ms);
+    shunt_buf_sized(out, (shunt_str){progress->marks[0].state.data, progress->marks[0].state.len});
+}
+
+bool shunt_progress_load(shunt_progress *progress, shunt_reader *in)
+{
+    uint64_t *const numbers[] = SAVED_NUMBERS(progress);
+    for (size_t i = 0; i < SHUNT_COUNT(numbers); i++) {
+        *numbers[i] = shunt_reader_be64(in);
+    }
+    progress->oldest_ms = (int64_t)shunt_reader_be64(in);
+    progress->position = progress->marks[0].position;
+    shunt_str state = shunt_reader_sized(in);
+    shunt_buf_append(&progress->marks[0].state, state.ptr, state.len);
+    return !progress->marks[0].state.failed;
+}

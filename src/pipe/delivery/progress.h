@@ -9,6 +9,7 @@
 #ifndef SHUNT_PIPE_DELIVERY_PROGRESS_H
 #define SHUNT_PIPE_DELIVERY_PROGRESS_H
 
+#include "common/base/reader.h"
 #include "pipe/journal/journal.h"
 
 enum { SHUNT_MAX_MARKS = 16 };
@@ -88,6 +89,10 @@ void shunt_progress_rewind(shunt_progress *progress);
 
 /* Gives up all before a position; `points` are those from the cursor on. */
 void shunt_progress_drop(shunt_progress *progress, uint64_t position, uint64_t points);
+
+/* Its part of a checkpoint. Load into a new one; false if memory ran out. */
+void shunt_progress_save(const shunt_progress *progress, shunt_buf *out);
+bool shunt_progress_load(shunt_progress *progress, shunt_reader *in);
 
 /* The journal must keep all from here on. */
 uint64_t shunt_progress_floor(const shunt_progress *progress);

@@ -1,13 +1,11 @@
-/* A pipe's thread: journal -> cut -> process -> sink -> cursor.
- *
- * It sleeps until the intake offers it a record, lingers for the batch delay, and then reads all that has come in one
- * go, so a busy pipe wakes some fifty times a second however many inserts there are, and one that matches nothing never
- * reads. After any failure it closes the sink, waits, and starts again from the pipe's oldest mark. */
+#include "pipe/delivery/worker.h"
+
+#include <sys/eventfd.h>
+
 #include "common/base/log.h"
 #include "common/base/random.h"
 #include "common/base/threads.h"
 #include "pipe/core/row_filter.h"
-#include "pipe/delivery/ledger.h"
 #include "pipe/sinks/reject_reader.h"
 #include "pipe/wire/requests.h"
 
@@ -61,24 +59,21 @@ static shunt_status to_sink(void *context, const shunt_insert *insert, shunt_err
 static void collect_counts(worker *w)
 {
     shunt_pipe *pipe = w->pipe;
-    shunt_counts *counts = &pipe->progress.counts;
-    if (pipe->rejects.kept > 0) {
-        shunt_pipe_set_error(pipe, &pipe->rejects.last);
-    }
+    shunt_counts *counts = &pipe->consumer.state.progress.counts;
     counts->rejected += pipe->rejects.kept;
     counts->rejects_dropped += pipe->rejects.dropped;
     counts->skipped += w->skipped;
     pipe->rejects.kept = pipe->rejects.dropped = w->skipped = 0;
-    pipe->ledger->changes++;
+    pipe->consumer.state.changes++;
 }
 
 /* With the lock. */
 static void recover(worker *w)
 {
-    if (w->pipe->failing) {
+    if (w->pipe->consumer.state.failing) {
         shunt_log(SHUNT_LOG_INFO, "pipe %s: working again", w->pipe->definition.name.ptr);
     }
-    w->pipe->failing = false;
+    w->pipe->consumer.state.failing = false;
     w->pause_ms = FIRST_PAUSE_MS;
 }
 
@@ -99,13 +94,16 @@ static shunt_status commit(worker *w, const shunt_batch *batch, bool wants_mark,
         w->marked_ms = mark.ms;
         w->unmarked_bytes = 0;
     }
+    if (pipe->rejects.kept > 0) {
+        shunt_consumer_report(&pipe->consumer, &pipe->rejects.last, false);
+    }
     pthread_mutex_lock(w->lock);
     if (batch != NULL) {
-        shunt_progress_commit(&pipe->progress, batch);
+        shunt_progress_commit(&pipe->consumer.state.progress, batch);
         recover(w);
     }
     if (!w->unmarked) {
-        shunt_progress_mark(&pipe->progress, mark, window_of(w));
+        shunt_progress_mark(&pipe->consumer.state.progress, mark, window_of(w));
     }
     collect_counts(w);
     pthread_mutex_unlock(w->lock);
@@ -135,15 +133,13 @@ static shunt_status forward(worker *w, const shunt_journal_record *found, bool i
                                                            is_new ? &w->skipped : &(uint64_t){0}, err);
 }
 
-/* False if it is no damage: the keeper has dropped these records. */
+/* False if it is no damage: retention has dropped these records. */
 static bool report_damage(worker *w, uint64_t position, const shunt_error *damage)
 {
-    pthread_mutex_lock(w->lock);
-    bool dropped = w->pipe->progress.position > position;
+    bool dropped = shunt_consumer_read(&w->pipe->consumer).progress.position > position;
     if (!dropped) {
-        shunt_pipe_set_error(w->pipe, damage);
+        shunt_consumer_report(&w->pipe->consumer, damage, false);
     }
-    pthread_mutex_unlock(w->lock);
     return !dropped;
 }
 
@@ -157,8 +153,10 @@ static shunt_status deliver(worker *w, shunt_error *err)
     shunt_pipe *pipe = w->pipe;
     int64_t started_ms = shunt_clock_steady_ms();
     pthread_mutex_lock(w->lock);
-    uint64_t start = pipe->progress.position, cursor = pipe->progress.cursor, limit = pipe->progress.wanted_end;
-    shunt_batch batch = {start, 0, pipe->progress.counts.dropped, pipe->progress.oldest_ms};
+    uint64_t start = pipe->consumer.state.progress.position, cursor = pipe->consumer.state.progress.cursor,
+             limit = pipe->consumer.state.progress.wanted_end;
+    shunt_batch batch = {start, 0, pipe->consumer.state.progress.counts.dropped,
+                         pipe->consumer.state.progress.oldest_ms};
     pthread_mutex_unlock(w->lock);
 
     uint64_t full_at = w->sent + (uint64_t)pipe->sink->batch_bytes;
@@ -167,7 +165,7 @@ static shunt_status deliver(worker *w, shunt_error *err)
     while (status == SHUNT_OK && batch.end < limit && w->sent < full_at &&
            batch.end - start < MAX_BATCH_JOURNAL_BYTES) {
         shunt_journal_record found;
-        status = shunt_ledger_read(&w->reader, limit, &found, &w->record, err);
+        status = shunt_read_record(&w->reader, limit, &found, &w->record, err);
         if (status == SHUNT_ERR_CORRUPT) {
             status = SHUNT_OK;
             if (!report_damage(w, batch.end, err)) {
@@ -180,13 +178,14 @@ static shunt_status deliver(worker *w, shunt_error *err)
         batch.end = w->reader.position;
     }
     bool ends = pipe->source.snapshot && batch.end >= limit;
-    status = status == SHUNT_OK && ends ? drain(w, err) : status;
-    status = status == SHUNT_OK ? shunt_sink_flush(pipe->sink, err) : status;
+    if (status != SHUNT_OK || (ends && drain(w, err) != SHUNT_OK) || shunt_sink_flush(pipe->sink, err) != SHUNT_OK) {
+        return err->status;
+    }
     w->due_ms = started_ms + (batch.end < limit ? 0 : pipe->sink->batch_delay_ms);
     w->active_ms = shunt_clock_steady_ms();
     w->look_at_ms = w->active_ms + IDLE_MS;
     w->unmarked_bytes += batch.end - start;
-    return status == SHUNT_OK ? commit(w, &batch, ends, err) : status;
+    return commit(w, &batch, ends, err);
 }
 
 static shunt_status resend_rejects(worker *w, shunt_error *err)
@@ -194,7 +193,8 @@ static shunt_status resend_rejects(worker *w, shunt_error *err)
     shunt_status status = shunt_rejects_resend(w->pipe->sink, err);
     pthread_mutex_lock(w->lock);
     /* A line that cannot be read is the operator's to mend, and must not hold up the pipe. */
-    w->pipe->resend_wanted = status != SHUNT_OK && status != SHUNT_ERR_CORRUPT && status != SHUNT_ERR_TOO_BIG;
+    w->pipe->consumer.state.resend_wanted =
+        status != SHUNT_OK && status != SHUNT_ERR_CORRUPT && status != SHUNT_ERR_TOO_BIG;
     collect_counts(w);
     pthread_mutex_unlock(w->lock);
     if (status == SHUNT_OK) {
@@ -220,9 +220,9 @@ static shunt_status look_around(worker *w, shunt_error *err)
     status = status == SHUNT_OK && w->unmarked ? commit(w, NULL, true, err) : status;
     if (status == SHUNT_OK) {
         pthread_mutex_lock(w->lock);
-        size_t marks = pipe->progress.mark_count;
-        shunt_progress_expire(&pipe->progress, w->sent, now, window_of(w));
-        pipe->ledger->changes += marks != pipe->progress.mark_count;
+        size_t marks = pipe->consumer.state.progress.mark_count;
+        shunt_progress_expire(&pipe->consumer.state.progress, w->sent, now, window_of(w));
+        pipe->consumer.state.changes += marks != pipe->consumer.state.progress.mark_count;
         pthread_mutex_unlock(w->lock);
     }
     return status;
@@ -231,17 +231,18 @@ static shunt_status look_around(worker *w, shunt_error *err)
 static task await_task(worker *w)
 {
     shunt_pipe *pipe = w->pipe;
-    const shunt_progress *progress = &pipe->progress;
+    const shunt_progress *progress = &pipe->consumer.state.progress;
     task next = HALT;
     pthread_mutex_lock(w->lock);
-    while (!pipe->halting && next == HALT) {
+    while (!pipe->consumer.halting && next == HALT) {
         int64_t now = shunt_clock_steady_ms();
         bool idle = shunt_progress_is_idle(progress);
         w->due_ms = idle ? 0 : w->due_ms != 0 ? w->due_ms : now + pipe->sink->batch_delay_ms;
-        pipe->wake_at = progress->position + (idle ? 1 : (uint64_t)pipe->sink->batch_bytes);
-        if (pipe->resend_wanted) {
+        pipe->consumer.wake_at = progress->position + (idle ? 1 : (uint64_t)pipe->sink->batch_bytes);
+        if (pipe->consumer.state.resend_wanted) {
             next = RESEND_REJECTS;
-        } else if (!idle && (now >= w->due_ms || progress->wanted_end >= pipe->wake_at || pipe->ledger->hurried)) {
+        } else if (!idle &&
+                   (now >= w->due_ms || progress->wanted_end >= pipe->consumer.wake_at || pipe->consumer.hurried)) {
             next = DELIVER;
         } else if (now >= w->look_at_ms) {
             next = LOOK_AROUND;
@@ -249,10 +250,10 @@ static task await_task(worker *w)
             if (idle) {
                 recover(w);
             }
-            shunt_condition_wait(&pipe->wake, w->lock, SHUNT_MIN(idle ? INT64_MAX : w->due_ms, w->look_at_ms));
+            shunt_condition_wait(&pipe->consumer.wake, w->lock, SHUNT_MIN(idle ? INT64_MAX : w->due_ms, w->look_at_ms));
         }
     }
-    pipe->wake_at = UINT64_MAX;
+    pipe->consumer.wake_at = UINT64_MAX;
     pthread_mutex_unlock(w->lock);
     return next;
 }
@@ -262,8 +263,9 @@ static shunt_status start(worker *w, shunt_error *err)
     shunt_pipe *pipe = w->pipe;
     shunt_buf state = {0};
     pthread_mutex_lock(w->lock);
-    shunt_progress_rewind(&pipe->progress);
-    shunt_buf_append(&state, pipe->progress.marks[0].state.data, pipe->progress.marks[0].state.len);
+    shunt_progress_rewind(&pipe->consumer.state.progress);
+    shunt_buf_append(&state, pipe->consumer.state.progress.marks[0].state.data,
+                     pipe->consumer.state.progress.marks[0].state.len);
     pthread_mutex_unlock(w->lock);
     shunt_status status =
         state.failed ? shunt_fail_memory(err) : shunt_processor_load(pipe->processor, shunt_buf_str(&state), err);
@@ -298,27 +300,24 @@ static bool back_off(worker *w, const shunt_error *failure)
     int64_t until = shunt_clock_steady_ms() + w->pause_ms / 2 + shunt_random_below(&w->random, w->pause_ms / 2 + 1);
     w->pause_ms = SHUNT_MIN(2 * w->pause_ms, LONGEST_PAUSE_MS);
     w->skipped = 0;
+    shunt_consumer_report(&pipe->consumer, failure, true);
     pthread_mutex_lock(w->lock);
     collect_counts(w);
-    shunt_progress_rewind(&pipe->progress);
-    if (!pipe->halting) {
-        pipe->failing = true;
-        shunt_pipe_set_error(pipe, failure);
+    shunt_progress_rewind(&pipe->consumer.state.progress);
+    while (!pipe->consumer.halting && shunt_clock_steady_ms() < until) {
+        shunt_condition_wait(&pipe->consumer.wake, w->lock, until);
     }
-    while (!pipe->halting && shunt_clock_steady_ms() < until) {
-        shunt_condition_wait(&pipe->wake, w->lock, until);
-    }
-    bool goes_on = !pipe->halting;
+    bool goes_on = !pipe->consumer.halting;
     pthread_mutex_unlock(w->lock);
     return goes_on;
 }
 
-void *shunt_pipe_work(void *pipe)
+static void *work(void *pipe)
 {
     shunt_pipe *own = pipe;
     worker w = {.pipe = own,
-                .lock = &own->ledger->lock,
-                .reader.journal = own->ledger->journal,
+                .lock = &own->consumer.lock,
+                .reader.journal = own->dir->journal,
                 .filter.pattern = own->source.pattern,
                 .pause_ms = FIRST_PAUSE_MS,
                 .random = {(uint64_t)shunt_clock_ns(CLOCK_REALTIME)}};
@@ -329,4 +328,36 @@ void *shunt_pipe_work(void *pipe)
     }
     rest(&w);
     return NULL;
+}
+
+void shunt_worker_launch(shunt_pipe *pipe)
+{
+    if (!pipe->has_worker && !shunt_consumer_read(&pipe->consumer).stopped) {
+        shunt_error err = {0};
+        pipe->has_worker = shunt_thread_start(&pipe->worker, "pipe", work, pipe, &err) == SHUNT_OK;
+        if (!pipe->has_worker) {
+            shunt_consumer_report(&pipe->consumer, &err, true);
+        }
+    }
+}
+
+void shunt_worker_interrupt(shunt_pipe *pipe)
+{
+    if (pipe->has_worker) {
+        shunt_consumer_set_halting(&pipe->consumer, true);
+        eventfd_write(pipe->cancel_fd, 1);
+    }
+}
+
+void shunt_worker_halt(shunt_pipe *pipe)
+{
+    if (pipe->has_worker) {
+        shunt_worker_interrupt(pipe);
+        pthread_join(pipe->worker, NULL);
+        eventfd_read(pipe->cancel_fd, &(eventfd_t){0});
+        shunt_consumer_set_halting(&pipe->consumer, false);
+        pipe->has_worker = false;
+    }
+    shunt_sink_close(pipe->sink);
+    pipe->sink_is_open = false;
 }

@@ -1,7 +1,4 @@
 /* Starting the parts in order, running the loop, and stopping them in order. */
-#include "pipe/gateway/gateway.h"
-
-#include <event2/event.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -10,30 +7,16 @@
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "pipe/delivery/keeper.h"
+#include "common/net/events.h"
+#include "common/net/server_tls.h"
+#include "pipe/delivery/checkpoint.h"
+#include "pipe/delivery/worker.h"
+#include "pipe/gateway/control.h"
+#include "pipe/gateway/status.h"
+#include "pipe/listeners/rest.h"
 #include "pipe/listeners/rpc.h"
 
-enum { MAX_HTTP_BODY_BYTES = 16 << 20, MAX_ZONE_BYTES = 1 << 20, DRAIN_MS = 1000, RATE_TICKS = 4 };
-
-static const shunt_http_route *const route_lists[] = {
-    shunt_gateway_metrics_routes,
-    shunt_gateway_rest_routes,
-    shunt_gateway_page_routes,
-};
-
-bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request)
-{
-    shunt_error err;
-    const char *header = shunt_http_header(request, "Authorization");
-    shunt_code code =
-        gateway->http_is_local ? SHUNT_CODE_OK : shunt_users_check_basic(gateway->options->users, header, &err);
-    if (code != SHUNT_CODE_OK) {
-        gateway->refused_logins += code == SHUNT_CODE_WRONG_PASSWORD;
-        shunt_http_add_header(request, "WWW-Authenticate", "Basic realm=\"shunt\", charset=\"UTF-8\"");
-        shunt_http_reply_error(request, 401, "%s", err.message);
-    }
-    return code == SHUNT_CODE_OK;
-}
+enum { MAX_ZONE_BYTES = 1 << 20, DRAIN_MS = 1000, RATE_TICKS = 4 };
 
 static void tune_process(void)
 {
@@ -68,29 +51,24 @@ static const shunt_zone *load_zone(shunt_arena *arena)
     return read ? zone : NULL;
 }
 
-static void update_rates(shunt_ledger *ledger)
+static void update_rate(shunt_pipe *pipe)
 {
-    pthread_mutex_lock(&ledger->lock);
-    for (size_t i = 0; i < ledger->count; i++) {
-        shunt_pipe *pipe = ledger->pipes[i];
-        double latest = (double)(pipe->progress.counts.delivered - pipe->rated_points);
-        double rate = pipe->points_per_second;
-        rate = rate > 0 ? rate + (latest - rate) / RATE_TICKS : latest;
-        pipe->points_per_second = rate >= 0.01 ? rate : 0;
-        pipe->rated_points = pipe->progress.counts.delivered;
-    }
-    pthread_mutex_unlock(&ledger->lock);
+    uint64_t delivered = shunt_consumer_read(&pipe->consumer).progress.counts.delivered;
+    double latest = (double)(delivered - pipe->rated_points), rate = pipe->points_per_second;
+    rate = rate > 0 ? rate + (latest - rate) / RATE_TICKS : latest;
+    pipe->points_per_second = rate >= 0.01 ? rate : 0;
+    pipe->rated_points = delivered;
 }
 
 /* Once inserts have stopped, gives back the memory that was kept for them. */
 static void rest_if_quiet(shunt_gateway *gateway)
 {
     enum { QUIET_TICKS = 3 };
-    gateway->quiet_ticks = gateway->decoder.request == gateway->requests_at_tick ? gateway->quiet_ticks + 1 : 0;
-    gateway->requests_at_tick = gateway->decoder.request;
+    gateway->quiet_ticks = gateway->service.decoder.request == gateway->requests_at_tick ? gateway->quiet_ticks + 1 : 0;
+    gateway->requests_at_tick = gateway->service.decoder.request;
     if (gateway->quiet_ticks == QUIET_TICKS) {
-        shunt_decoder_fini(&gateway->decoder);
-        shunt_intake_rest(gateway->intake);
+        shunt_decoder_fini(&gateway->service.decoder);
+        shunt_intake_rest(gateway->service.intake);
 #ifdef __GLIBC__
         malloc_trim(0);
 #endif
@@ -102,8 +80,10 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
     shunt_gateway *gateway = context;
     (void)fd;
     (void)what;
-    shunt_rpc_tick(gateway->rpc);
-    update_rates(gateway->ledger);
+    shunt_pool_tick(gateway->pool);
+    for (size_t i = 0; i < gateway->pipes->count; i++) {
+        update_rate(gateway->pipes->pipes[i]);
+    }
     rest_if_quiet(gateway);
 }
 
@@ -114,10 +94,50 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     event_base_loopbreak(context);
 }
 
-static void on_room(void *context)
+/* The intake's view of delivery */
+
+static shunt_status on_staged(void *gateway, const shunt_insert *insert, shunt_stretch where, shunt_error *err)
 {
-    shunt_rpc_resume(((shunt_gateway *)context)->rpc);
+    return shunt_fanout_stage(&((shunt_gateway *)gateway)->fanout, insert, where, err);
 }
+
+static void on_written(void *context, uint64_t end, int64_t written_ms)
+{
+    shunt_gateway *gateway = context;
+    shunt_fanout_publish(&gateway->fanout, end, written_ms);
+    if (end / gateway->pipes->dir.segment_bytes != gateway->published_to / gateway->pipes->dir.segment_bytes) {
+        shunt_retention_wake(gateway->retention);
+    }
+    gateway->published_to = end;
+}
+
+static void on_discarded(void *gateway)
+{
+    shunt_fanout_discard(&((shunt_gateway *)gateway)->fanout);
+}
+
+static bool has_room(void *context, uint64_t end, shunt_error *obstacle)
+{
+    shunt_gateway *gateway = context;
+    bool has = shunt_retention_has_room(gateway->retention, end);
+    if (!has) {
+        shunt_error_set(obstacle, SHUNT_ERR_UNAVAILABLE, "the gateway is at its disk limit, because %s; retry later",
+                        gateway->pipes->count > 0 ? "a pipe is behind (see SHOW PIPES)" : "it has no pipe");
+    }
+    return has;
+}
+
+static void ask_for_room(void *gateway, uint64_t position)
+{
+    shunt_retention_ask_for_room(((shunt_gateway *)gateway)->retention, position);
+}
+
+static void on_room(void *gateway)
+{
+    shunt_pool_resume(((shunt_gateway *)gateway)->pool);
+}
+
+/* Starting */
 
 static shunt_status refuse_default_login(const char *flag, const shunt_endpoint *endpoint, shunt_error *err)
 {
@@ -131,7 +151,16 @@ static shunt_status open_listeners(shunt_gateway *gateway, shunt_error *err)
 {
     const shunt_gateway_options *options = gateway->options;
     bool loopback_only = shunt_users_are_default(options->users);
-    shunt_status status = shunt_rpc_new(gateway, loopback_only, &gateway->rpc, err);
+    gateway->pool = shunt_pool_new(gateway->base, &gateway->service, (size_t)options->frame_budget);
+    if (gateway->pool == NULL) {
+        return shunt_fail_memory(err);
+    }
+    if (options->certificate_file != NULL &&
+        shunt_tls_server_new(options->certificate_file, options->key_file, &gateway->tls, err) != SHUNT_OK) {
+        return err->status;
+    }
+    shunt_status status =
+        shunt_pool_listen(gateway->pool, &shunt_rpc_protocol, &gateway->rpc, loopback_only, gateway->tls, err);
     if (status != SHUNT_OK) {
         return status == SHUNT_ERR_DENIED ? refuse_default_login("--listen", &options->listen, err) : status;
     }
@@ -139,7 +168,7 @@ static shunt_status open_listeners(shunt_gateway *gateway, shunt_error *err)
                                .loopback_only = true,
                                .certificate_file = options->certificate_file,
                                .key_file = options->key_file,
-                               .max_body_bytes = MAX_HTTP_BODY_BYTES};
+                               .max_body_bytes = SHUNT_MAX_REST_BODY_BYTES};
     status = shunt_http_server_new(gateway->base, &http, &gateway->http, err);
     gateway->http_is_local = status == SHUNT_OK;
     if (status == SHUNT_ERR_DENIED) {
@@ -147,8 +176,10 @@ static shunt_status open_listeners(shunt_gateway *gateway, shunt_error *err)
         status = loopback_only ? refuse_default_login("--http", &options->http, err)
                                : shunt_http_server_new(gateway->base, &http, &gateway->http, err);
     }
-    for (size_t i = 0; i < SHUNT_COUNT(route_lists) && status == SHUNT_OK; i++) {
-        shunt_http_server_add_routes(gateway->http, route_lists[i], gateway);
+    if (status == SHUNT_OK) {
+        shunt_http_server_add_routes(gateway->http, shunt_gateway_metrics_routes, gateway);
+        shunt_http_server_add_routes(gateway->http, shunt_rest_routes, &gateway->service);
+        shunt_http_server_add_routes(gateway->http, shunt_gateway_page_routes, gateway);
     }
     return status;
 }
@@ -158,8 +189,8 @@ static shunt_status run_statements(shunt_gateway *gateway, shunt_error *err)
     const shunt_gateway_options *options = gateway->options;
     for (size_t i = 0; i < options->statement_count; i++) {
         shunt_outcome outcome = {0};
-        shunt_code code =
-            shunt_gateway_execute(gateway, shunt_str_of(options->statements[i]), gateway->zone, NULL, &outcome, err);
+        shunt_code code = shunt_gateway_execute(&gateway->service, shunt_str_of(options->statements[i]),
+                                                gateway->service.zone, NULL, &outcome, err);
         shunt_outcome_fini(&outcome);
         if (code != SHUNT_CODE_OK) {
             shunt_error_wrap(err, "statement %zu", i + 1);
@@ -169,62 +200,66 @@ static shunt_status run_statements(shunt_gateway *gateway, shunt_error *err)
     return SHUNT_OK;
 }
 
-static shunt_status save(shunt_ledger *ledger, shunt_error *err)
-{
-    pthread_mutex_lock(&ledger->change_lock);
-    shunt_status status = shunt_ledger_save(ledger, err);
-    pthread_mutex_unlock(&ledger->change_lock);
-    return status;
-}
-
 static shunt_status start(shunt_gateway *gateway, shunt_error *err)
 {
-    shunt_status status = open_listeners(gateway, err);
-    status = status == SHUNT_OK ? shunt_ledger_open(gateway->options, gateway->zone, &gateway->ledger, err) : status;
-    if (status != SHUNT_OK) {
-        return status;
+    const shunt_gateway_options *options = gateway->options;
+    shunt_service *service = &gateway->service;
+    if (open_listeners(gateway, err) != SHUNT_OK ||
+        shunt_checkpoint_restore(&options->storage, service->zone, &gateway->pipes, err) != SHUNT_OK) {
+        return err->status;
     }
-    shunt_ledger *ledger = gateway->ledger;
-    gateway->precision = gateway->decoder.precision = ledger->precision;
-    status = shunt_intake_new(gateway->base, ledger, on_room, gateway, &gateway->intake, err);
-    status = status == SHUNT_OK ? run_statements(gateway, err) : status;
-    status = status == SHUNT_OK ? save(ledger, err) : status;
-    if (status == SHUNT_OK) {
-        status = shunt_keeper_start(ledger, shunt_intake_news_fd(gateway->intake), &gateway->keeper, err);
+    shunt_pipe_set *set = gateway->fanout.set = gateway->pipes;
+    service->precision = service->decoder.precision = set->dir.precision;
+    if ((gateway->retention = shunt_retention_new(set)) == NULL) {
+        return shunt_fail_memory(err);
     }
-    for (size_t i = 0; i < ledger->count && status == SHUNT_OK; i++) {
-        shunt_pipe_launch(ledger->pipes[i]);
+    shunt_intake_options intake = {.journal = set->dir.journal,
+                                   .readers = {on_staged, on_written, on_discarded, has_room, ask_for_room, gateway},
+                                   .syncs_later = options->syncs_later,
+                                   .full_timeout_ms = options->full_timeout_ms,
+                                   .max_record_bytes = set->dir.journal_room / 2,
+                                   .max_waiting_bytes = (uint64_t)options->frame_budget * SHUNT_WAITING_BUDGETS,
+                                   .on_room = on_room,
+                                   .context = gateway};
+    if (shunt_fanout_catch_up(&gateway->fanout, err) != SHUNT_OK ||
+        shunt_intake_new(gateway->base, &intake, &service->intake, err) != SHUNT_OK ||
+        run_statements(gateway, err) != SHUNT_OK || shunt_retention_save(gateway->retention, err) != SHUNT_OK ||
+        shunt_retention_start(gateway->retention, shunt_intake_news_fd(service->intake), err) != SHUNT_OK) {
+        return err->status;
     }
-    return status;
+    for (size_t i = 0; i < set->count; i++) {
+        shunt_worker_launch(set->pipes[i]);
+    }
+    return SHUNT_OK;
 }
 
+/* Stopping */
+
 /* Hurries the workers, and says whether any that can deliver still has something to. */
-static bool hurry(shunt_ledger *ledger)
+static bool hurry(shunt_pipe_set *set)
 {
     bool busy = false;
-    pthread_mutex_lock(&ledger->lock);
-    ledger->hurried = true;
-    for (size_t i = 0; i < ledger->count; i++) {
-        shunt_pipe *pipe = ledger->pipes[i];
-        pthread_cond_signal(&pipe->wake);
-        busy |= pipe->has_worker && !pipe->failing && !shunt_progress_is_idle(&pipe->progress);
+    for (size_t i = 0; i < set->count; i++) {
+        shunt_consumer_hurry(&set->pipes[i]->consumer, true);
+        shunt_consumer_state state = shunt_consumer_read(&set->pipes[i]->consumer);
+        busy |= set->pipes[i]->has_worker && !state.failing && !shunt_progress_is_idle(&state.progress);
     }
-    pthread_mutex_unlock(&ledger->lock);
     return busy;
 }
 
-static shunt_status stop_pipes(shunt_ledger *ledger, shunt_error *err)
+static shunt_status stop_pipes(shunt_gateway *gateway, shunt_error *err)
 {
-    for (int64_t until = shunt_clock_steady_ms() + DRAIN_MS; hurry(ledger) && shunt_clock_steady_ms() < until;) {
+    shunt_pipe_set *set = gateway->pipes;
+    for (int64_t until = shunt_clock_steady_ms() + DRAIN_MS; hurry(set) && shunt_clock_steady_ms() < until;) {
         usleep(2000);
     }
-    for (size_t i = 0; i < ledger->count; i++) {
-        shunt_pipe_interrupt(ledger->pipes[i]);
+    for (size_t i = 0; i < set->count; i++) {
+        shunt_worker_interrupt(set->pipes[i]);
     }
-    for (size_t i = 0; i < ledger->count; i++) {
-        shunt_pipe_halt(ledger->pipes[i]);
+    for (size_t i = 0; i < set->count; i++) {
+        shunt_worker_halt(set->pipes[i]);
     }
-    return save(ledger, err);
+    return shunt_retention_save(gateway->retention, err);
 }
 
 static shunt_status serve(shunt_gateway *gateway, shunt_error *err)
@@ -238,21 +273,21 @@ static shunt_status serve(shunt_gateway *gateway, shunt_error *err)
     }
     shunt_status status = armed ? start(gateway, err) : shunt_fail_memory(err);
     if (status == SHUNT_OK) {
-        gateway->options->on_ready(shunt_rpc_endpoint(gateway->rpc), shunt_http_server_endpoint(gateway->http),
-                                   gateway->options->context);
+        gateway->options->on_ready(&gateway->rpc, shunt_http_server_endpoint(gateway->http), gateway->options->context);
         event_base_dispatch(gateway->base);
     }
-    shunt_keeper_stop(gateway->keeper);
-    shunt_intake_free(gateway->intake);
-    shunt_rpc_free(gateway->rpc);
+    shunt_retention_stop(gateway->retention);
+    shunt_intake_free(gateway->service.intake);
+    shunt_pool_free(gateway->pool);
+    SSL_CTX_free(gateway->tls);
     shunt_http_server_free(gateway->http);
-    status = status == SHUNT_OK ? stop_pipes(gateway->ledger, err) : status;
-    shunt_ledger_free(gateway->ledger);
-    for (size_t i = 0; i < SHUNT_COUNT(events); i++) {
-        if (events[i] != NULL) {
-            event_free(events[i]);
-        }
+    if (status == SHUNT_OK) {
+        status = stop_pipes(gateway, err);
     }
+    shunt_fanout_forget(&gateway->fanout);
+    shunt_retention_free(gateway->retention);
+    shunt_pipe_set_free(gateway->pipes);
+    shunt_events_free(events, SHUNT_COUNT(events));
     return status;
 }
 
@@ -261,12 +296,18 @@ shunt_status shunt_gateway_run(const shunt_gateway_options *options, shunt_error
     tune_process();
     shunt_arena arena = {0};
     shunt_error fault = {0};
-    shunt_gateway gateway = {.options = options, .zone = load_zone(&arena), .base = event_base_new()};
+    shunt_gateway gateway = {.service = {.users = options->users,
+                                         .zone = load_zone(&arena),
+                                         .max_connections = options->max_connections,
+                                         .execute = shunt_gateway_execute},
+                             .options = options,
+                             .rpc = options->listen,
+                             .base = event_base_new()};
     shunt_status status = gateway.base != NULL ? serve(&gateway, &fault) : shunt_fail_memory(&fault);
     if (gateway.base != NULL) {
         event_base_free(gateway.base);
     }
-    shunt_decoder_fini(&gateway.decoder);
+    shunt_decoder_fini(&gateway.service.decoder);
     shunt_arena_fini(&arena);
     return status == SHUNT_OK ? SHUNT_OK : shunt_fail(err, status, "%s", fault.message);
 }

@@ -2,7 +2,6 @@
 #include <stddef.h>
 
 #include "common/net/prometheus.h"
-#include "pipe/gateway/gateway.h"
 #include "pipe/gateway/status.h"
 
 /* A metric that is a uint64_t member of a status. A name that ends in _total is a counter's. */

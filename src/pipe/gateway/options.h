@@ -3,20 +3,15 @@
 #define SHUNT_PIPE_GATEWAY_OPTIONS_H
 
 #include "common/net/endpoint.h"
+#include "pipe/delivery/data_dir.h"
 #include "pipe/listeners/users.h"
-#include "pipe/model/times.h"
 
 typedef struct shunt_gateway_options {
-    const char *data;
-    const char *files; /* NULL for "files" in the data directory */
+    shunt_storage_options storage;
     shunt_endpoint listen, http;
     const char *certificate_file, *key_file; /* for both listeners; NULL for neither */
     shunt_users *users;
     bool syncs_later; /* answer once the kernel has a record, and sync each second */
-    bool has_precision;
-    shunt_precision precision;
-    int64_t disk_limit, retain_bytes;
-    bool drops_oldest;
     int64_t full_timeout_ms;
     int64_t frame_budget, max_connections;
     const char *const *statements; /* the operator's, run at start */

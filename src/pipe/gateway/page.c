@@ -2,69 +2,58 @@
 #include <inttypes.h>
 
 #include "common/base/clock.h"
+#include "common/json/writer.h"
 #include "common/net/assets.h"
-#include "pipe/gateway/gateway.h"
 #include "pipe/gateway/status.h"
 
 extern const shunt_asset shunt_gateway_assets[];
 
-/* Each appends a member and a comma. Empty text is null. */
-static void put_text(shunt_buf *out, const char *name, const char *text)
+static const char *or_null(const char *text)
 {
-    shunt_buf_printf(out, "\"%s\":", name);
-    if (*text != '\0') {
-        shunt_buf_json_string(out, shunt_str_of(text));
-    } else {
-        shunt_buf_puts(out, "null");
-    }
-    shunt_buf_putc(out, ',');
-}
-
-static void put_count(shunt_buf *out, const char *name, uint64_t count)
-{
-    shunt_buf_printf(out, "\"%s\":%" PRIu64 ",", name, count);
+    return *text != '\0' ? text : NULL;
 }
 
 static void put_pipe(shunt_buf *out, const shunt_pipe_status *pipe)
 {
-    shunt_buf_putc(out, '{');
-    put_text(out, "name", pipe->name);
-    put_text(out, "state", pipe->state);
+    shunt_json_raw(out, NULL, "{");
+    shunt_json_text(out, "name", pipe->name);
+    shunt_json_text(out, "state", pipe->state);
     for (shunt_clause clause = 0; clause < SHUNT_CLAUSES; clause++) {
-        put_text(out, shunt_clause_name(clause), pipe->clauses[clause]);
+        shunt_json_text(out, shunt_clause_name(clause), pipe->clauses[clause]);
     }
-    put_count(out, "backlogPoints", pipe->backlog_points);
-    put_count(out, "backlogBytes", pipe->backlog_bytes);
-    put_count(out, "backlogAgeMs", (uint64_t)SHUNT_MAX(pipe->backlog_age_ms, 0));
-    put_count(out, "deliveredPoints", pipe->delivered);
-    put_count(out, "rejectedPoints", pipe->rejected);
-    put_count(out, "skippedPoints", pipe->skipped);
-    put_count(out, "droppedPoints", pipe->dropped);
-    put_count(out, "damagedPoints", pipe->damaged);
-    put_text(out, "lastError", pipe->error);
+    shunt_json_number(out, "backlogPoints", (int64_t)pipe->backlog_points);
+    shunt_json_number(out, "backlogBytes", (int64_t)pipe->backlog_bytes);
+    shunt_json_number(out, "backlogAgeMs", SHUNT_MAX(pipe->backlog_age_ms, 0));
+    shunt_json_number(out, "deliveredPoints", (int64_t)pipe->delivered);
+    shunt_json_number(out, "rejectedPoints", (int64_t)pipe->rejected);
+    shunt_json_number(out, "skippedPoints", (int64_t)pipe->skipped);
+    shunt_json_number(out, "droppedPoints", (int64_t)pipe->dropped);
+    shunt_json_number(out, "damagedPoints", (int64_t)pipe->damaged);
+    shunt_json_text(out, "lastError", or_null(pipe->error));
     if (pipe->error[0] != '\0') {
-        put_count(out, "lastErrorAgeMs", (uint64_t)SHUNT_MAX(shunt_clock_epoch_ms() - pipe->error_ms, 0));
+        shunt_json_number(out, "lastErrorAgeMs", SHUNT_MAX(shunt_clock_epoch_ms() - pipe->error_ms, 0));
     }
-    shunt_buf_printf(out, "\"failing\":%s,\"counting\":%s,\"pointsPerSecond\":%.1f}", pipe->failing ? "true" : "false",
-                     pipe->counting ? "true" : "false", pipe->points_per_second);
+    shunt_json_bool(out, "failing", pipe->failing);
+    shunt_json_bool(out, "counting", pipe->counting);
+    shunt_json_key(out, "pointsPerSecond");
+    shunt_buf_printf(out, "%.1f}", pipe->points_per_second);
 }
 
 static void put_status(shunt_buf *out, const shunt_gateway_status *status)
 {
     shunt_buf_putc(out, '{');
-    put_count(out, "acceptedPoints", status->accepted);
-    put_count(out, "unwantedPoints", status->unwanted);
-    put_text(out, "unwantedDevice", status->unwanted_device);
-    put_count(out, "unclaimedPoints", status->unclaimed);
-    put_count(out, "connections", status->connections);
-    put_count(out, "journalBytes", status->journal_bytes);
-    put_count(out, "rejectsBytes", status->rejects_bytes);
-    put_count(out, "diskLimitBytes", status->disk_limit);
-    put_text(out, "whenFull", status->drops_oldest ? "drop-oldest" : "reject");
-    put_text(out, "obstacle", status->obstacle);
-    shunt_buf_puts(out, "\"pipes\":[");
+    shunt_json_number(out, "acceptedPoints", (int64_t)status->accepted);
+    shunt_json_number(out, "unwantedPoints", (int64_t)status->unwanted);
+    shunt_json_text(out, "unwantedDevice", or_null(status->unwanted_device));
+    shunt_json_number(out, "unclaimedPoints", (int64_t)status->unclaimed);
+    shunt_json_number(out, "connections", (int64_t)status->connections);
+    shunt_json_number(out, "journalBytes", (int64_t)status->journal_bytes);
+    shunt_json_number(out, "rejectsBytes", (int64_t)status->rejects_bytes);
+    shunt_json_number(out, "diskLimitBytes", (int64_t)status->disk_limit);
+    shunt_json_text(out, "whenFull", status->drops_oldest ? "drop-oldest" : "reject");
+    shunt_json_text(out, "obstacle", or_null(status->obstacle));
+    shunt_json_raw(out, "pipes", "[");
     for (size_t i = 0; i < status->pipe_count; i++) {
-        shunt_buf_puts(out, i > 0 ? "," : "");
         put_pipe(out, &status->pipes[i]);
     }
     shunt_buf_puts(out, "]}");

@@ -1,14 +1,11 @@
-/* The statements that start with SHOW. */
+#include "pipe/gateway/show.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "common/base/calendar.h"
-#include "pipe/delivery/ledger.h"
-#include "pipe/gateway/gateway.h"
 #include "pipe/gateway/status.h"
 #include "pipe/sinks/reject_reader.h"
-
-enum { MAX_LISTED_REJECTS = 1000 };
 
 #define TEXT SHUNT_TYPE_TEXT
 #define INT32 SHUNT_TYPE_INT32
@@ -33,7 +30,7 @@ static const shunt_result_column version_columns[] = {{"Version", TEXT}, {"Build
 
 shunt_time_text shunt_gateway_local_time(const shunt_gateway *gateway, int64_t epoch_ms)
 {
-    shunt_civil at = shunt_civil_from_ms(shunt_zone_to_local(gateway->zone, epoch_ms));
+    shunt_civil at = shunt_civil_from_ms(shunt_zone_to_local(gateway->service.zone, epoch_ms));
     shunt_time_text out;
     snprintf(out.text, sizeof out.text, "%04d-%02d-%02dT%02d:%02d:%02d.%03d", at.year, at.month, at.day, at.hour,
              at.minute, at.second, at.millisecond);
@@ -92,13 +89,13 @@ static void add_remarks(shunt_buf *message, const shunt_gateway_status *status)
 static shunt_code show_pipes(shunt_gateway *gateway, const shunt_statement *statement, shunt_outcome *outcome,
                              shunt_error *err)
 {
-    const shunt_ledger *ledger = gateway->ledger;
+    const shunt_pipe_set *set = gateway->pipes;
     const shunt_pipe *named =
-        statement->name.ptr != NULL ? shunt_ledger_find(ledger, statement->name, &(size_t){0}) : NULL;
+        statement->name.ptr != NULL ? shunt_pipe_set_find(set, statement->name, &(size_t){0}) : NULL;
     shunt_gateway_status status;
     bool read = shunt_gateway_status_read(gateway, &status, err) == SHUNT_OK;
     for (size_t i = 0; read && i < status.pipe_count; i++) {
-        const shunt_pipe *pipe = ledger->pipes[i];
+        const shunt_pipe *pipe = set->pipes[i];
         if (statement->name.ptr == NULL || pipe == named ||
             (statement->verb == SHUNT_SHOW_PIPES_SHARING_SINK && named != NULL &&
              shunt_attributes_equal(&pipe->definition.clauses[SHUNT_SINK], &named->definition.clauses[SHUNT_SINK]))) {
@@ -114,15 +111,15 @@ static shunt_code show_pipes(shunt_gateway *gateway, const shunt_statement *stat
 
 static shunt_code show_rejects(shunt_gateway *gateway, shunt_str name, shunt_outcome *outcome, shunt_error *err)
 {
-    const shunt_pipe *pipe = shunt_ledger_find(gateway->ledger, name, &(size_t){0});
+    const shunt_pipe *pipe = shunt_pipe_set_find(gateway->pipes, name, &(size_t){0});
     if (pipe == NULL) {
         return shunt_refuse(err, SHUNT_CODE_NO_SUCH_PIPE, "there is no pipe %s; see SHOW PIPES", name.ptr);
     }
-    if (shunt_rejects_list(&pipe->rejects, MAX_LISTED_REJECTS, &outcome->result, err) != SHUNT_OK) {
+    if (shunt_rejects_list(&pipe->rejects, SHUNT_MAX_LISTED_REJECTS, &outcome->result, err) != SHUNT_OK) {
         return SHUNT_CODE_FAILED;
     }
-    if (outcome->result.cell_count == MAX_LISTED_REJECTS * outcome->result.column_count) {
-        shunt_buf_printf(&outcome->message, "These are the first %d. All are in %s*.", MAX_LISTED_REJECTS,
+    if (outcome->result.cell_count == SHUNT_MAX_LISTED_REJECTS * outcome->result.column_count) {
+        shunt_buf_printf(&outcome->message, "These are the first %d. All are in %s*.", SHUNT_MAX_LISTED_REJECTS,
                          pipe->rejects.file.path);
     }
     return SHUNT_CODE_OK;

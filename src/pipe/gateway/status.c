@@ -1,8 +1,6 @@
 #include "pipe/gateway/status.h"
 
 #include "common/base/clock.h"
-#include "pipe/delivery/ledger.h"
-#include "pipe/listeners/rpc.h"
 
 static const char *keep(shunt_gateway_status *status, shunt_str text, bool *failed)
 {
@@ -11,19 +9,19 @@ static const char *keep(shunt_gateway_status *status, shunt_str text, bool *fail
     return kept;
 }
 
-/* With the ledger's lock. */
-static void read_progress(const shunt_pipe *pipe, int64_t now_ms, shunt_pipe_status *out)
+static void read_progress(const shunt_pipe *pipe, const shunt_consumer_state *state, int64_t now_ms,
+                          shunt_pipe_status *out)
 {
-    const shunt_progress *progress = &pipe->progress;
+    const shunt_progress *progress = &state->progress;
     const shunt_counts *counts = &progress->counts;
     bool behind = progress->cursor < progress->wanted_end;
     *out = (shunt_pipe_status){
-        .state = pipe->stopped                  ? "STOPPED"
-                 : shunt_pipe_is_finished(pipe) ? "FINISHED"
-                                                : "RUNNING",
+        .state = state->stopped                                              ? "STOPPED"
+                 : pipe->source.snapshot && shunt_progress_is_idle(progress) ? "FINISHED"
+                                                                             : "RUNNING",
         .created_ms = pipe->definition.created_ms,
-        .failing = pipe->failing,
-        .error_ms = pipe->error_ms,
+        .failing = state->failing,
+        .error_ms = state->error_ms,
         .counting = shunt_progress_is_counting(progress),
         .backlog_points = shunt_progress_backlog(progress),
         .backlog_bytes = behind ? progress->wanted_end - progress->cursor : 0,
@@ -54,41 +52,39 @@ static void read_definition(const shunt_pipe *pipe, shunt_gateway_status *status
 
 shunt_status shunt_gateway_status_read(shunt_gateway *gateway, shunt_gateway_status *status, shunt_error *err)
 {
-    shunt_ledger *ledger = gateway->ledger;
-    shunt_intake_stats intake = shunt_intake_get_stats(gateway->intake);
-    shunt_journal_extent extent = shunt_journal_get_extent(ledger->journal);
+    shunt_pipe_set *set = gateway->pipes;
+    shunt_totals totals = shunt_pipe_set_totals(set);
+    shunt_intake_stats intake = shunt_intake_get_stats(gateway->service.intake);
+    shunt_journal_extent extent = shunt_journal_get_extent(set->dir.journal);
     *status = (shunt_gateway_status){
+        .pipe_count = set->count,
+        .accepted = totals.accepted,
+        .unwanted = totals.unwanted,
+        .unclaimed = totals.unclaimed,
         .journal_bytes = extent.written - extent.start,
-        .rejects_bytes = (uint64_t)ledger->reject_room.used,
-        .disk_limit = (uint64_t)gateway->options->disk_limit,
-        .drops_oldest = gateway->options->drops_oldest,
+        .rejects_bytes = (uint64_t)set->dir.reject_room.used,
+        .disk_limit = (uint64_t)set->dir.options.disk_limit,
+        .drops_oldest = set->dir.options.drops_oldest,
         .syncs = extent.syncs,
         .failed_syncs = extent.failed_syncs,
         .waiting_requests = intake.waiting_requests,
         .refused_requests = intake.refused_requests,
-        .connections = shunt_rpc_connections(gateway->rpc),
-        .refused_logins = gateway->refused_logins,
+        .connections = shunt_pool_connections(gateway->pool),
+        .refused_logins = gateway->service.refused_logins,
     };
-    status->pipes = shunt_arena_alloc(&status->arena, ledger->count, sizeof *status->pipes);
+    status->pipes = shunt_arena_alloc(&status->arena, set->count, sizeof *status->pipes);
     if (status->pipes == NULL) {
         return shunt_fail_memory(err);
     }
     bool failed = false;
     int64_t now_ms = shunt_clock_epoch_ms();
     status->obstacle = keep(status, shunt_str_of(intake.obstacle), &failed);
-    status->unwanted_device = keep(status, shunt_str_of(intake.unwanted_device), &failed);
-    status->pipe_count = ledger->count;
-    pthread_mutex_lock(&ledger->lock);
-    status->accepted = ledger->accepted;
-    status->unwanted = ledger->unwanted;
-    status->unclaimed = ledger->unclaimed;
-    for (size_t i = 0; i < ledger->count; i++) {
-        read_progress(ledger->pipes[i], now_ms, &status->pipes[i]);
-        status->pipes[i].error = keep(status, shunt_str_of(ledger->pipes[i]->error.message), &failed);
-    }
-    pthread_mutex_unlock(&ledger->lock);
-    for (size_t i = 0; i < ledger->count; i++) {
-        read_definition(ledger->pipes[i], status, &status->pipes[i], &failed);
+    status->unwanted_device = keep(status, shunt_str_of(gateway->fanout.unwanted_device), &failed);
+    for (size_t i = 0; i < set->count; i++) {
+        shunt_consumer_state state = shunt_consumer_read(&set->pipes[i]->consumer);
+        read_progress(set->pipes[i], &state, now_ms, &status->pipes[i]);
+        status->pipes[i].error = keep(status, shunt_str_of(state.error.message), &failed);
+        read_definition(set->pipes[i], status, &status->pipes[i], &failed);
     }
     return failed ? shunt_fail_memory(err) : SHUNT_OK;
 }
@@ -96,4 +92,18 @@ shunt_status shunt_gateway_status_read(shunt_gateway *gateway, shunt_gateway_sta
 void shunt_gateway_status_fini(shunt_gateway_status *status)
 {
     shunt_arena_fini(&status->arena);
+}
+
+bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request)
+{
+    shunt_error err;
+    const char *header = shunt_http_header(request, "Authorization");
+    shunt_code code =
+        gateway->http_is_local ? SHUNT_CODE_OK : shunt_users_check_basic(gateway->service.users, header, &err);
+    if (code != SHUNT_CODE_OK) {
+        gateway->service.refused_logins += code == SHUNT_CODE_WRONG_PASSWORD;
+        shunt_http_add_header(request, "WWW-Authenticate", "Basic realm=\"shunt\", charset=\"UTF-8\"");
+        shunt_http_reply_error(request, 401, "%s", err.message);
+    }
+    return code == SHUNT_CODE_OK;
 }

@@ -4,11 +4,7 @@
 #ifndef SHUNT_PIPE_GATEWAY_STATUS_H
 #define SHUNT_PIPE_GATEWAY_STATUS_H
 
-#include "common/base/arena.h"
-#include "common/base/error.h"
-#include "pipe/core/attributes.h"
-
-struct shunt_gateway;
+#include "pipe/gateway/parts.h"
 
 typedef struct shunt_pipe_status {
     const char *name;
@@ -46,8 +42,14 @@ typedef struct shunt_gateway_status {
 } shunt_gateway_status;
 
 /* Threads: the loop's. Call shunt_gateway_status_fini() even if it fails. */
-SHUNT_MUST_CHECK shunt_status shunt_gateway_status_read(struct shunt_gateway *gateway, shunt_gateway_status *status,
+SHUNT_MUST_CHECK shunt_status shunt_gateway_status_read(shunt_gateway *gateway, shunt_gateway_status *status,
                                                         shunt_error *err);
 void shunt_gateway_status_fini(shunt_gateway_status *status);
+
+/* For routes that only report: anyone may ask on loopback, and elsewhere a user. If not, it answers the request. */
+bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request);
+
+/* Each list's context is the gateway. */
+extern const shunt_http_route shunt_gateway_metrics_routes[], shunt_gateway_page_routes[];
 
 #endif

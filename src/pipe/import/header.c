@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "common/base/map.h"
-#include "pipe/import/limits.h"
 #include "pipe/import/sheet.h"
 #include "pipe/model/path.h"
 

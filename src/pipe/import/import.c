@@ -6,7 +6,6 @@
 
 #include "common/terminal/command.h"
 #include "common/terminal/terminal.h"
-#include "pipe/import/limits.h"
 
 enum { BATCH_BYTES = 512 * 1024, BATCH_ENTRIES = 8192, SHOWN_REJECTS = 5 };
 

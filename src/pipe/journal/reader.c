@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "pipe/journal/internal.h"
+#include "pipe/journal/segments.h"
 
 enum { READ_AHEAD = 128 * 1024 };
 
@@ -21,30 +21,6 @@ void shunt_journal_reader_fini(shunt_journal_reader *reader)
 {
     close_segment(reader);
     shunt_buf_fini(&reader->window);
-}
-
-/* What the first segment that ends after the position holds. It starts later if the position is in a gap. */
-static shunt_stretch find_segment(shunt_journal *journal, uint64_t position)
-{
-    pthread_mutex_lock(&journal->lock);
-    size_t low = 0, high = journal->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (journal->segments[middle].held.end <= position) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    shunt_stretch held = low < journal->count ? journal->segments[low].held : (shunt_stretch){UINT64_MAX, UINT64_MAX};
-    pthread_mutex_unlock(&journal->lock);
-    return held;
-}
-
-uint64_t shunt_journal_boundary(shunt_journal *journal, uint64_t position)
-{
-    uint64_t end = find_segment(journal, position - (position > 0)).end;
-    return end != UINT64_MAX ? end : shunt_journal_get_extent(journal).written;
 }
 
 /* The bytes of the window from a position on. */
@@ -155,7 +131,7 @@ shunt_status shunt_journal_read(shunt_journal_reader *reader, uint64_t limit, sh
     if (take_record(reader, record)) {
         return SHUNT_OK;
     }
-    shunt_stretch held = find_segment(reader->journal, reader->position);
+    shunt_stretch held = shunt_journal_find(reader->journal, reader->position);
     if (held.start > reader->position) {
         return skip_gap(reader, SHUNT_MIN(held.start, limit), err);
     }

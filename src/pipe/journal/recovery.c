@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/array.h"
-#include "pipe/journal/internal.h"
+#include "pipe/journal/segments.h"
 
 static int is_segment(const struct dirent *entry)
 {
@@ -75,7 +75,9 @@ static shunt_status list_segments(shunt_journal *journal, shunt_error *err)
     }
     shunt_status status = SHUNT_OK;
     for (int i = 0; i < count; i++) {
-        status = status == SHUNT_OK ? adopt_segment(journal, strtoull(entries[i]->d_name, NULL, 16), err) : status;
+        if (status == SHUNT_OK) {
+            status = adopt_segment(journal, strtoull(entries[i]->d_name, NULL, 16), err);
+        }
         free(entries[i]);
     }
     free(entries);

@@ -1,7 +1,6 @@
 /* A ticket passes through up to three queues: waiting for room, staged, and written but not yet answered. */
 #include "pipe/listeners/intake.h"
 
-#include <event2/event.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -9,32 +8,26 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "pipe/listeners/offers.h"
+#include "common/net/events.h"
 #include "pipe/listeners/syncer.h"
 
 enum { WRITE_BYTES = 256 << 10, RETRY_MS = 100, LOG_MS = 10000 };
 
-/* Decoding can make a record far larger than its frame, and HTTP requests have no frame. */
-enum { WAITING_BUDGETS = 4 };
-
 typedef TAILQ_HEAD(ticket_queue, shunt_ticket) ticket_queue;
 
 struct shunt_intake {
-    shunt_ledger *ledger;
+    shunt_intake_options options;
     shunt_journal *journal;
-    shunt_offers offers;
+    shunt_readers readers;
     shunt_syncer syncer;
     ticket_queue waiting, staged, written;
     uint64_t end, staged_end; /* of the journal, without and with what is staged */
-    uint64_t freed_to;        /* the ledger's, as last seen */
     int news_fd;
     struct event *news, *turn_end, *retry;
-    void (*on_room)(void *context);
-    void *context;
     shunt_record record; /* of the ticket that is next to leave `waiting` */
     shunt_intake_stats stats;
     shunt_error obstacle;
-    int64_t quiet_until_ms;
+    shunt_log_throttle log;
 };
 
 static void answer(shunt_ticket *ticket, shunt_code code, const char *message)
@@ -46,51 +39,23 @@ static void answer(shunt_ticket *ticket, shunt_code code, const char *message)
 
 static void refuse(shunt_intake *intake, shunt_ticket *ticket, const char *message)
 {
-    int64_t now = shunt_clock_steady_ms();
-    if (now >= intake->quiet_until_ms) {
-        intake->quiet_until_ms = now + LOG_MS;
+    if (shunt_log_is_due(&intake->log, LOG_MS)) {
         shunt_log(SHUNT_LOG_WARNING, "refusing writes: %s", message);
     }
     intake->stats.refused_requests++;
     answer(ticket, SHUNT_CODE_WRITE_REJECTED, message);
 }
 
-/* Has the keeper free the journal up to a position; 0 ends the request. */
-static void ask_for_room(shunt_intake *intake, uint64_t position)
-{
-    shunt_ledger *ledger = intake->ledger;
-    pthread_mutex_lock(&ledger->lock);
-    if (position > ledger->free_to) {
-        shunt_ledger_call_keeper(ledger);
-    }
-    ledger->free_to = position;
-    ledger->hurried = position != 0;
-    pthread_mutex_unlock(&ledger->lock);
-}
-
 /* Whether the journal may grow to this position. If not, the keeper is asked to see to it. */
 static bool has_room(shunt_intake *intake, uint64_t end)
 {
-    shunt_ledger *ledger = intake->ledger;
-    if (end - intake->freed_to > ledger->journal_room) {
-        pthread_mutex_lock(&ledger->lock);
-        intake->freed_to = ledger->freed_to;
-        pthread_mutex_unlock(&ledger->lock);
-    }
-    if (end - intake->freed_to <= ledger->journal_room) {
-        return true;
-    }
-    shunt_error_set(&intake->obstacle, SHUNT_ERR_UNAVAILABLE,
-                    "the gateway is at its disk limit, because %s; retry later",
-                    ledger->count > 0 ? "a pipe is behind (see SHOW PIPES)" : "it has no pipe");
-    ask_for_room(intake, end - ledger->journal_room);
-    return false;
+    return intake->readers.has_room(intake->readers.context, end, &intake->obstacle);
 }
 
 static void join_waiting(shunt_intake *intake, shunt_ticket *ticket, bool first)
 {
     if (ticket->deadline_ms == 0) {
-        ticket->deadline_ms = shunt_clock_steady_ms() + intake->ledger->options->full_timeout_ms;
+        ticket->deadline_ms = shunt_clock_steady_ms() + intake->options.full_timeout_ms;
     }
     if (TAILQ_EMPTY(&intake->waiting)) {
         event_add(intake->retry, &(struct timeval){.tv_usec = RETRY_MS * 1000});
@@ -129,12 +94,12 @@ static void take_back(shunt_intake *intake, bool for_space)
         join_waiting(intake, ticket, true);
     }
     shunt_journal_discard(intake->journal, intake->end);
-    shunt_offers_discard(&intake->offers);
+    intake->readers.discard(intake->readers.context);
     intake->staged_end = intake->end;
     shunt_error_wrap(&intake->obstacle, "the gateway cannot write its journal; retry later");
     uint64_t start = shunt_journal_get_extent(intake->journal).start;
     if (for_space && start < intake->end) {
-        ask_for_room(intake, start + 1);
+        intake->readers.ask_for_room(intake->readers.context, start + 1);
     }
 }
 
@@ -153,10 +118,10 @@ static bool write_staged(shunt_intake *intake)
     bool lone = TAILQ_EMPTY(&intake->written) && TAILQ_NEXT(TAILQ_FIRST(&intake->staged), link) == NULL &&
                 intake->staged_end - intake->end < WRITE_BYTES;
     intake->end = intake->staged_end;
-    if (!intake->ledger->options->syncs_later) {
+    if (!intake->options.syncs_later) {
         (lone ? shunt_syncer_hurry : shunt_syncer_ask)(&intake->syncer);
     }
-    shunt_offers_publish(&intake->offers, intake->end, shunt_clock_epoch_ms());
+    intake->readers.publish(intake->readers.context, intake->end, shunt_clock_epoch_ms());
     for (shunt_ticket *ticket = TAILQ_FIRST(&intake->staged); ticket != NULL; ticket = TAILQ_NEXT(ticket, link)) {
         ticket->failed_syncs = failed_syncs;
     }
@@ -191,14 +156,14 @@ static shunt_status stage(shunt_intake *intake, const shunt_insert *insert, shun
         return status;
     }
     uint64_t size = ticket->where.end - ticket->where.start;
-    if (size > intake->ledger->journal_room / 2) {
+    if (size > intake->options.max_record_bytes) {
         status = shunt_fail(err, SHUNT_ERR_TOO_BIG,
                             "a request of %" PRIu64 " bytes is too large for the gateway's --disk-limit", size);
     } else if (must_wait || !has_room(intake, ticket->where.end)) {
         keep_payload(intake, ticket);
         status = SHUNT_ERR_UNAVAILABLE;
     } else {
-        status = shunt_offers_add(&intake->offers, insert, ticket->where, err);
+        status = intake->readers.stage(intake->readers.context, insert, ticket->where, err);
     }
     if (status != SHUNT_OK) {
         shunt_journal_discard(intake->journal, ticket->where.start);
@@ -250,10 +215,10 @@ static void admit_waiting(shunt_intake *intake)
     }
     if (TAILQ_EMPTY(&intake->waiting)) {
         event_del(intake->retry);
-        ask_for_room(intake, 0);
+        intake->readers.ask_for_room(intake->readers.context, 0);
         shunt_record_fini(&intake->record);
     }
-    intake->on_room(intake->context);
+    intake->options.on_room(intake->options.context);
 }
 
 static void on_turn_end(evutil_socket_t fd, short what, void *context)
@@ -286,9 +251,7 @@ static void on_retry(evutil_socket_t fd, short what, void *context)
     if (!TAILQ_EMPTY(&intake->waiting) && shunt_journal_boundary(intake->journal, start + 1) == intake->end) {
         /* Only the last segment is left to free. */
         shunt_error err = {0};
-        if (shunt_journal_seal(intake->journal, &err) != SHUNT_OK &&
-            intake->quiet_until_ms <= shunt_clock_steady_ms()) {
-            intake->quiet_until_ms = shunt_clock_steady_ms() + LOG_MS;
+        if (shunt_journal_seal(intake->journal, &err) != SHUNT_OK && shunt_log_is_due(&intake->log, LOG_MS)) {
             shunt_log(SHUNT_LOG_WARNING, "%s", err.message);
         }
     }
@@ -296,7 +259,7 @@ static void on_retry(evutil_socket_t fd, short what, void *context)
 
 static shunt_code submit(shunt_intake *intake, const shunt_insert *insert, shunt_ticket *ticket, shunt_error *err)
 {
-    const shunt_gateway_options *options = intake->ledger->options;
+    const shunt_intake_options *options = &intake->options;
     *ticket = (shunt_ticket){.done = ticket->done, .context = ticket->context, .needs_sync = !options->syncs_later};
     shunt_status status = stage(intake, insert, ticket, !TAILQ_EMPTY(&intake->waiting), err);
     if (status == SHUNT_OK) {
@@ -307,7 +270,7 @@ static shunt_code submit(shunt_intake *intake, const shunt_insert *insert, shunt
     if (status != SHUNT_ERR_UNAVAILABLE) {
         return status == SHUNT_ERR_TOO_BIG ? SHUNT_CODE_FAILED : SHUNT_CODE_INTERNAL;
     }
-    if (intake->stats.waiting_bytes >= (uint64_t)options->frame_budget * WAITING_BUDGETS) {
+    if (intake->stats.waiting_bytes >= options->max_waiting_bytes) {
         shunt_buf_fini(&ticket->payload);
         intake->stats.refused_requests++;
         return shunt_refuse(err, SHUNT_CODE_WRITE_REJECTED, "%s", intake->obstacle.message);
@@ -351,10 +314,9 @@ void shunt_intake_flush(shunt_intake *intake, shunt_ticket *ticket)
     shunt_syncer_ask(&intake->syncer);
 }
 
-void shunt_intake_forget_pipes(shunt_intake *intake)
+void shunt_intake_settle(shunt_intake *intake)
 {
     write_staged(intake);
-    shunt_offers_forget(&intake->offers);
 }
 
 void shunt_intake_rest(shunt_intake *intake)
@@ -368,7 +330,6 @@ shunt_intake_stats shunt_intake_get_stats(const shunt_intake *intake)
 {
     shunt_intake_stats stats = intake->stats;
     stats.obstacle = stats.waiting_requests > 0 ? intake->obstacle.message : "";
-    stats.unwanted_device = intake->offers.unwanted_device;
     return stats;
 }
 
@@ -389,22 +350,20 @@ static shunt_status start(shunt_intake *intake, struct event_base *base, shunt_e
         event_add(intake->news, NULL) != 0) {
         return shunt_fail_memory(err);
     }
-    shunt_status status = shunt_offers_catch_up(&intake->offers, err);
-    intake->end = intake->staged_end = intake->ledger->end;
-    return status == SHUNT_OK ? shunt_syncer_start(&intake->syncer, intake->journal, intake->news_fd, err) : status;
+    intake->end = intake->staged_end = shunt_journal_get_extent(intake->journal).written;
+    return shunt_syncer_start(&intake->syncer, intake->journal, intake->news_fd, err);
 }
 
-shunt_status shunt_intake_new(struct event_base *base, shunt_ledger *ledger, void (*on_room)(void *context),
-                              void *context, shunt_intake **out, shunt_error *err)
+shunt_status shunt_intake_new(struct event_base *base, const shunt_intake_options *options, shunt_intake **out,
+                              shunt_error *err)
 {
     shunt_intake *intake = calloc(1, sizeof *intake);
     if (intake == NULL) {
         return shunt_fail_memory(err);
     }
-    intake->ledger = intake->offers.ledger = ledger;
-    intake->journal = ledger->journal;
-    intake->on_room = on_room;
-    intake->context = context;
+    intake->options = *options;
+    intake->journal = options->journal;
+    intake->readers = options->readers;
     intake->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     TAILQ_INIT(&intake->waiting);
     TAILQ_INIT(&intake->staged);
@@ -432,15 +391,10 @@ void shunt_intake_free(shunt_intake *intake)
         answer(ticket, SHUNT_CODE_WRITE_REJECTED, "the gateway is shutting down; retry later");
     }
     struct event *events[] = {intake->news, intake->turn_end, intake->retry};
-    for (size_t i = 0; i < SHUNT_COUNT(events); i++) {
-        if (events[i] != NULL) {
-            event_free(events[i]);
-        }
-    }
+    shunt_events_free(events, SHUNT_COUNT(events));
     if (intake->news_fd >= 0) {
         close(intake->news_fd);
     }
-    shunt_offers_forget(&intake->offers);
     shunt_record_fini(&intake->record);
     free(intake);
 }

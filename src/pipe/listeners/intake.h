@@ -1,4 +1,4 @@
-/* The write path: tally an insert, put it in the journal, and say when it is safe.
+/* The write path: count an insert for the pipes, put it in the journal, and say when it is safe.
  *
  * All that arrives in one turn of the event loop is written with one call, and all that is written during one sync
  * shares the next. When the journal has no room, or cannot be written, records wait in memory, in order, until there is
@@ -15,7 +15,6 @@
 #include "pipe/wire/replies.h"
 
 struct event_base;
-struct shunt_ledger;
 
 typedef struct shunt_intake shunt_intake;
 
@@ -33,15 +32,37 @@ typedef struct shunt_ticket {
     bool needs_sync;
 } shunt_ticket;
 
-/* `on_room` is called when records that waited in memory have left it. */
-SHUNT_MUST_CHECK shunt_status shunt_intake_new(struct event_base *base, struct shunt_ledger *ledger,
-                                               void (*on_room)(void *context), void *context, shunt_intake **out,
-                                               shunt_error *err);
+/* What the intake needs of those who read the journal. */
+typedef struct shunt_readers {
+    /* A record is staged; an empty insert stands for a schema request. After a failure it was not counted. */
+    shunt_status (*stage)(void *context, const shunt_insert *insert, shunt_stretch where, shunt_error *err);
+    /* All that was staged is written, up to `end`; or else it is dropped. */
+    void (*publish)(void *context, uint64_t end, int64_t written_ms);
+    void (*discard)(void *context);
+    /* Whether the journal may grow to this position. If not, they set about making room, and say what is in the way. */
+    bool (*has_room)(void *context, uint64_t end, shunt_error *obstacle);
+    /* Asks that the journal be freed up to a position; 0 ends the request. */
+    void (*ask_for_room)(void *context, uint64_t position);
+    void *context;
+} shunt_readers;
+
+typedef struct shunt_intake_options {
+    shunt_journal *journal;
+    shunt_readers readers;
+    bool syncs_later; /* answer once the kernel has a record, and sync each second */
+    int64_t full_timeout_ms;
+    uint64_t max_record_bytes, max_waiting_bytes;
+    void (*on_room)(void *context); /* records that waited in memory have left it */
+    void *context;
+} shunt_intake_options;
+
+SHUNT_MUST_CHECK shunt_status shunt_intake_new(struct event_base *base, const shunt_intake_options *options,
+                                               shunt_intake **out, shunt_error *err);
 
 /* Writes and syncs what it can, and answers every ticket. NULL is allowed. */
 void shunt_intake_free(shunt_intake *intake);
 
-/* These copy what they are given, which must have passed the checks of iotdb/insert.h. They take the ticket only if
+/* These copy what they are given, which must have passed the checks of model/insert.h. They take the ticket only if
  * they return SHUNT_CODE_OK; SHUNT_CODE_WRITE_REJECTED is worth a retry. */
 SHUNT_MUST_CHECK shunt_code shunt_intake_insert(shunt_intake *intake, const shunt_insert *insert, shunt_ticket *ticket,
                                                 shunt_error *err);
@@ -51,8 +72,8 @@ SHUNT_MUST_CHECK shunt_code shunt_intake_create(shunt_intake *intake, const shun
 /* Answers the ticket once all that was acknowledged so far is synced. */
 void shunt_intake_flush(shunt_intake *intake, shunt_ticket *ticket);
 
-/* Call it before the ledger's list of pipes changes. */
-void shunt_intake_forget_pipes(shunt_intake *intake);
+/* Writes what is staged now, so that the readers have nothing pending. */
+void shunt_intake_settle(shunt_intake *intake);
 
 /* Frees the memory that it keeps for the next insert. */
 void shunt_intake_rest(shunt_intake *intake);
@@ -64,7 +85,6 @@ typedef struct shunt_intake_stats {
     uint64_t waiting_bytes, waiting_requests; /* in memory, for want of room */
     uint64_t refused_requests;                /* because there was none in time, or a sync failed */
     const char *obstacle;                     /* why they wait; "" if none does */
-    const char *unwanted_device;              /* the last that had points which no pipe wants; or "" */
 } shunt_intake_stats;
 
 shunt_intake_stats shunt_intake_get_stats(const shunt_intake *intake);

@@ -1,8 +1,10 @@
-/* IoTDB's REST service, as far as it writes. As there, a refused write is HTTP 200 with its code in the body. */
+#include "pipe/listeners/rest.h"
+
 #include <stdlib.h>
 
-#include "pipe/gateway/gateway.h"
+#include "common/json/writer.h"
 #include "pipe/listeners/rest_body.h"
+#include "pipe/listeners/service.h"
 
 /* A request that waits for its record to be safe. */
 typedef struct pending {
@@ -15,8 +17,8 @@ typedef struct pending {
 static void answer(shunt_http_request *request, int http_status, int code, shunt_str message)
 {
     shunt_buf body = {0};
-    shunt_buf_printf(&body, "{\"code\":%d,\"message\":", code);
-    shunt_buf_json_string(&body, code == SHUNT_CODE_OK && message.len == 0 ? SHUNT_STR("SUCCESS_STATUS") : message);
+    shunt_buf_printf(&body, "{\"code\":%d", code);
+    shunt_json_str(&body, "message", code == SHUNT_CODE_OK && message.len == 0 ? SHUNT_STR("SUCCESS_STATUS") : message);
     shunt_buf_putc(&body, '}');
     shunt_http_reply_buf(request, http_status, SHUNT_HTTP_JSON, &body);
 }
@@ -38,12 +40,11 @@ static void on_stored(void *context, const shunt_reply_status *status)
     free(p);
 }
 
-static shunt_code check_headers(shunt_gateway *gateway, const shunt_http_request *request, shunt_arena *arena,
+static shunt_code check_headers(shunt_service *service, const shunt_http_request *request, shunt_arena *arena,
                                 const shunt_zone **zone, shunt_error *err)
 {
-    shunt_code code =
-        shunt_users_check_basic(gateway->options->users, shunt_http_header(request, "Authorization"), err);
-    gateway->refused_logins += code == SHUNT_CODE_WRONG_PASSWORD;
+    shunt_code code = shunt_users_check_basic(service->users, shunt_http_header(request, "Authorization"), err);
+    service->refused_logins += code == SHUNT_CODE_WRONG_PASSWORD;
     if (code != SHUNT_CODE_OK) {
         return code;
     }
@@ -54,7 +55,7 @@ static shunt_code check_headers(shunt_gateway *gateway, const shunt_http_request
         return shunt_refuse(err, SHUNT_CODE_BAD_PARAMETER, "a browser must send Content-Type: " SHUNT_HTTP_JSON);
     }
     const char *name = shunt_http_header(request, "Time-Zone");
-    *zone = gateway->zone;
+    *zone = service->zone;
     if (name != NULL && *name != '\0' && shunt_zone_load(shunt_str_of(name), arena, zone, err) != SHUNT_OK) {
         shunt_error_wrap(err, "Time-Zone");
         return SHUNT_CODE_BAD_PARAMETER;
@@ -63,10 +64,10 @@ static shunt_code check_headers(shunt_gateway *gateway, const shunt_http_request
 }
 
 /* Returns NULL if it has answered the request. */
-static pending *admit(shunt_gateway *gateway, shunt_http_request *request, shunt_arena *arena, const shunt_zone **zone)
+static pending *admit(shunt_service *service, shunt_http_request *request, shunt_arena *arena, const shunt_zone **zone)
 {
     shunt_error err = {0};
-    shunt_code code = check_headers(gateway, request, arena, zone, &err);
+    shunt_code code = check_headers(service, request, arena, zone, &err);
     pending *p = code == SHUNT_CODE_OK ? malloc(sizeof *p) : NULL;
     if (p == NULL) {
         refuse(request, code == SHUNT_CODE_OK ? shunt_refuse_memory(&err) : code, &err);
@@ -76,16 +77,16 @@ static pending *admit(shunt_gateway *gateway, shunt_http_request *request, shunt
     return p;
 }
 
-static void insert(shunt_gateway *gateway, shunt_http_request *request, shunt_rest_call call)
+static void insert(shunt_service *service, shunt_http_request *request, shunt_rest_call call)
 {
     shunt_insert rows = {0};
     const shunt_zone *zone;
-    pending *p = admit(gateway, request, &rows.arena, &zone);
+    pending *p = admit(service, request, &rows.arena, &zone);
     if (p != NULL) {
         bool queued = false;
-        p->code = shunt_rest_read_insert(call, shunt_http_body(request), gateway->precision, &rows, &p->cause);
+        p->code = shunt_rest_read_insert(call, shunt_http_body(request), service->precision, &rows, &p->cause);
         if ((p->code == SHUNT_CODE_OK || p->code == SHUNT_CODE_METADATA) && rows.count > 0) {
-            shunt_code code = shunt_intake_insert(gateway->intake, &rows, &p->ticket, &p->cause);
+            shunt_code code = shunt_intake_insert(service->intake, &rows, &p->ticket, &p->cause);
             queued = code == SHUNT_CODE_OK;
             p->code = queued ? p->code : code;
         }
@@ -96,28 +97,28 @@ static void insert(shunt_gateway *gateway, shunt_http_request *request, shunt_re
     shunt_insert_fini(&rows);
 }
 
-static void insert_tablet_v1(shunt_http_request *request, void *gateway)
+static void insert_tablet_v1(shunt_http_request *request, void *service)
 {
-    insert(gateway, request, SHUNT_REST_TABLET_V1);
+    insert(service, request, SHUNT_REST_TABLET_V1);
 }
 
-static void insert_tablet(shunt_http_request *request, void *gateway)
+static void insert_tablet(shunt_http_request *request, void *service)
 {
-    insert(gateway, request, SHUNT_REST_TABLET);
+    insert(service, request, SHUNT_REST_TABLET);
 }
 
-static void insert_records(shunt_http_request *request, void *gateway)
+static void insert_records(shunt_http_request *request, void *service)
 {
-    insert(gateway, request, SHUNT_REST_RECORDS);
+    insert(service, request, SHUNT_REST_RECORDS);
 }
 
-static void run_statement(shunt_gateway *gateway, pending *p, const shunt_zone *zone)
+static void run_statement(shunt_service *service, pending *p, const shunt_zone *zone)
 {
     shunt_buf sql = {0};
     shunt_outcome outcome = {0};
     p->code = shunt_rest_read_statement(shunt_http_body(p->request), &sql, &p->cause);
     if (p->code == SHUNT_CODE_OK) {
-        p->code = shunt_gateway_execute(gateway, shunt_buf_str(&sql), zone, &p->ticket, &outcome, &p->cause);
+        p->code = service->execute(service, shunt_buf_str(&sql), zone, &p->ticket, &outcome, &p->cause);
     }
     if (p->code == SHUNT_CODE_OK && outcome.result.column_count > 0) {
         p->code = shunt_refuse(&p->cause, SHUNT_CODE_UNSUPPORTED,
@@ -135,31 +136,31 @@ static void run_statement(shunt_gateway *gateway, pending *p, const shunt_zone *
     shunt_buf_fini(&sql);
 }
 
-static void non_query(shunt_http_request *request, void *gateway)
+static void non_query(shunt_http_request *request, void *service)
 {
     shunt_arena arena = {0};
     const shunt_zone *zone = NULL;
-    pending *p = admit(gateway, request, &arena, &zone);
+    pending *p = admit(service, request, &arena, &zone);
     if (p != NULL) {
-        run_statement(gateway, p, zone);
+        run_statement(service, p, zone);
     }
     shunt_arena_fini(&arena);
 }
 
-static void query(shunt_http_request *request, void *gateway)
+static void query(shunt_http_request *request, void *service)
 {
-    (void)gateway;
+    (void)service;
     answer(request, 200, SHUNT_CODE_UNSUPPORTED,
            SHUNT_STR("this is a shunt gateway, which takes writes only; query the database behind it"));
 }
 
-static void ping(shunt_http_request *request, void *gateway)
+static void ping(shunt_http_request *request, void *service)
 {
-    (void)gateway;
+    (void)service;
     answer(request, 200, SHUNT_CODE_OK, SHUNT_STR(""));
 }
 
-const shunt_http_route shunt_gateway_rest_routes[] = {
+const shunt_http_route shunt_rest_routes[] = {
     {"GET", "/ping", ping, true},
     {"POST", "/rest/v1/insertTablet", insert_tablet_v1, true},
     {"POST", "/rest/v2/insertTablet", insert_tablet, true},

@@ -1,515 +1,447 @@
 #include "pipe/listeners/rpc.h"
 
-#include <errno.h>
-#include <event2/event.h>
-#include <stdlib.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include <stdio.h>
 
-#include "common/base/clock.h"
-#include "common/base/log.h"
-#include "common/net/server_tls.h"
-#include "pipe/listeners/calls.h"
+#include "pipe/core/statement.h"
+#include "pipe/wire/schema_requests.h"
 
-enum { SHARED_BYTES = 256 << 10, SMALL_BYTES = SHUNT_SMALL_FRAME_BYTES + 4, CALL_START_BYTES = 128 };
-enum { ACCEPTS_PER_TURN = 64, LOG_MS = 1000 };
+enum { ELEMENT = SHUNT_THRIFT_ELEMENT, PROTOCOL_V3 = 2, UNKNOWN_METHOD = 1, LOG_MS = 1000, CALL_START_BYTES = 128 };
 
-/* While others wait for the budget, a frame has its grace, and a millisecond more for each KiB that it has sent. */
-enum { LOGIN_MS = 30000, SILENCE_MS = 60000, GRACE_MS = 5000, BYTES_PER_MS = 1024 };
+/* What a call returns: a status, or a struct that starts with one and may have other members that it must hold. */
+typedef enum reply_form { STATUS, WRAPPED, LOGIN, ZONE, FETCH, SUBSCRIBE, TEMPLATE, OTHER } reply_form;
 
-typedef struct connection {
-    shunt_rpc *rpc;
-    TAILQ_ENTRY(connection) link, queue_link;
-    shunt_stream stream;
-    shunt_client client;
-    struct event *readable, *writable;
-    char *in; /* what has been read and not yet served */
-    size_t in_len, in_capacity;
-    size_t skip; /* what is still to come of a frame that was refused */
-    size_t out_sent;
-    bool busy;     /* the intake has its ticket */
-    bool paused;   /* its socket is not watched */
-    bool queued;   /* it waits for the budget */
-    bool admitted; /* its buffer has room for its whole frame */
-    int64_t opened_ms, charged_ms;
-    int silent_ticks;
-} connection;
+typedef struct rpc_client {
+    shunt_peer peer;
+    int64_t statements;
+    char zone_name[64];
+    bool has_zone;
+    const shunt_zone *zone;
+    shunt_arena zone_memory;
+    shunt_thrift_header call; /* the one that is being answered */
+    reply_form reply_form;
+} rpc_client;
 
-typedef TAILQ_HEAD(connection_list, connection) connection_list;
+typedef struct method method;
 
-struct shunt_rpc {
-    shunt_gateway *gateway;
-    shunt_endpoint endpoint;
-    int fd;
-    SSL_CTX *tls;
-    struct event *acceptable;
-    connection_list connections, queue;
-    size_t count, charged, admitted;
-    int64_t quiet_until_ms;
-    char *spare; /* the memory of the last mapped frame, until the next tick; the next one then takes no page faults */
-    char shared[SHARED_BYTES];
+typedef struct call {
+    rpc_client *client;
+    shunt_service *service;
+    const method *method;
+    shunt_thrift thrift;
+    shunt_error *err;
+    bool queued, answered;
+} call;
+
+struct method {
+    const char *name;
+    shunt_code (*run)(call *c);
+    int variant;
+    reply_form form;
+    bool open; /* needs no login */
 };
 
-static size_t charge_for(size_t capacity)
+static shunt_thrift_writer begin_reply(rpc_client *client, const shunt_reply_status *status)
 {
-    return capacity > SMALL_BYTES ? capacity : 0;
+    shunt_thrift_writer writer = shunt_thrift_begin(&client->peer.out, &client->call);
+    if (client->reply_form != STATUS) {
+        shunt_thrift_put_struct(&writer, 0);
+    }
+    shunt_reply_status_write(&writer, client->reply_form != STATUS, status);
+    return writer;
 }
 
-static size_t waiting_bytes(const shunt_rpc *rpc)
+static void end_reply(shunt_thrift_writer *writer)
 {
-    return (size_t)shunt_intake_get_stats(rpc->gateway->intake).waiting_bytes;
+    if (writer->depth > 0) {
+        shunt_thrift_end_struct(writer);
+    }
+    shunt_thrift_finish(writer);
 }
 
-static bool budget_has(const shunt_rpc *rpc, size_t bytes)
+static void put_login(shunt_thrift_writer *writer, rpc_client *client)
 {
-    return rpc->charged + waiting_bytes(rpc) + bytes <= (size_t)rpc->gateway->options->frame_budget;
+    shunt_thrift_put_i32(writer, 2, PROTOCOL_V3);
+    shunt_thrift_put_i64(writer, 3, client->peer.logged_in ? (int64_t)++client->peer.service->sessions : -1);
+    shunt_thrift_put_map(writer, 4, SHUNT_THRIFT_STRING, 1);
+    shunt_thrift_put_string(writer, ELEMENT, SHUNT_STR("timestamp_precision"));
+    shunt_thrift_put_string(writer, ELEMENT, shunt_str_of(shunt_precision_name(client->peer.service->precision)));
 }
 
-static void release_frame(connection *c)
+static void finish(shunt_peer *peer, const shunt_reply_status *status)
 {
-    if (c->in_capacity >= SHUNT_MAPPED_BYTES && c->rpc->spare == NULL) {
-        c->rpc->spare = c->in;
-    } else {
-        free(c->in);
+    rpc_client *client = (rpc_client *)peer;
+    reply_form form = client->reply_form;
+    bool silent_login = form == LOGIN && status->message.len == 0; /* JDBC fails without a message */
+    shunt_thrift_writer writer = begin_reply(
+        client, silent_login ? &(shunt_reply_status){status->code, SHUNT_STR("Login successfully"), false} : status);
+    if (form == LOGIN) {
+        put_login(&writer, client);
+    } else if (form == ZONE) {
+        shunt_thrift_put_string(&writer, 2, shunt_str_of(client->zone_name));
+    } else if (form == FETCH) {
+        shunt_thrift_put_bool(&writer, 2, false);
+        shunt_thrift_put_bool(&writer, 3, true);
+    } else if (form == SUBSCRIBE) {
+        shunt_thrift_put_small(&writer, 2, SHUNT_THRIFT_I8, 1);
+        shunt_thrift_put_small(&writer, 3, SHUNT_THRIFT_I16, 0);
+    } else if (form == TEMPLATE) {
+        shunt_thrift_put_i32(&writer, 2, 0);
+    }
+    end_reply(&writer);
+}
+
+static shunt_code succeed(call *c)
+{
+    (void)c;
+    return SHUNT_CODE_OK;
+}
+
+static shunt_code unsupported(call *c)
+{
+    shunt_str name = c->client->call.method;
+    return shunt_refuse(
+        c->err, SHUNT_CODE_UNSUPPORTED, "%.*s is not supported: %s", SHUNT_STR_ARG(name),
+        shunt_str_is(name, "pipeTransfer")
+            ? "shunt takes inserts from clients, not the pipes of an IoTDB"
+            : "shunt forwards inserts and the creation of series, and holds no data to query or change");
+}
+
+static shunt_code set_zone_name(rpc_client *client, shunt_str name, shunt_error *err)
+{
+    if (name.len >= sizeof client->zone_name) {
+        return shunt_refuse(err, SHUNT_CODE_BAD_ZONE, "there is no time zone %.*s", SHUNT_STR_ARG(name));
+    }
+    snprintf(client->zone_name, sizeof client->zone_name, "%.*s", SHUNT_STR_ARG(name));
+    shunt_arena_fini(&client->zone_memory);
+    client->zone = NULL;
+    client->has_zone = false;
+    return SHUNT_CODE_OK;
+}
+
+/* Few clients ever write a date, so a zone is read only when it is needed. */
+static shunt_code load_zone(rpc_client *client, shunt_error *err)
+{
+    if (client->zone_name[0] == '\0') {
+        client->zone = client->peer.service->zone;
+    } else if (!client->has_zone &&
+               shunt_zone_load(shunt_str_of(client->zone_name), &client->zone_memory, &client->zone, err) != SHUNT_OK) {
+        shunt_arena_fini(&client->zone_memory);
+        return SHUNT_CODE_BAD_ZONE;
+    }
+    client->has_zone = true;
+    return SHUNT_CODE_OK;
+}
+
+static shunt_code set_zone(call *c)
+{
+    shunt_str name = {0};
+    if (shunt_thrift_find(&c->thrift, 1, SHUNT_THRIFT_STRUCT) &&
+        shunt_thrift_find(&c->thrift, 2, SHUNT_THRIFT_STRING)) {
+        name = shunt_thrift_string(&c->thrift);
+    }
+    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
+    if (code != SHUNT_CODE_OK) {
+        return code;
+    }
+    shunt_arena memory = {0};
+    const shunt_zone *zone;
+    shunt_status status = shunt_zone_load(name, &memory, &zone, c->err);
+    shunt_arena_fini(&memory);
+    /* A box with no tz database must still take inserts from Python, which always makes this call. */
+    return status == SHUNT_OK || status == SHUNT_ERR_UNAVAILABLE ? set_zone_name(c->client, name, c->err)
+                                                                 : SHUNT_CODE_BAD_ZONE;
+}
+
+typedef struct login {
+    int32_t protocol;
+    shunt_str zone, user, password, dialect;
+} login;
+
+static login read_login(shunt_thrift *thrift)
+{
+    login given = {.dialect = SHUNT_STR("tree")};
+    bool found = shunt_thrift_find(thrift, 1, SHUNT_THRIFT_STRUCT);
+    for (shunt_thrift_field field = {0}; found && shunt_thrift_next(thrift, &field);) {
+        if (shunt_thrift_is(&field, 1, SHUNT_THRIFT_I32)) {
+            given.protocol = shunt_thrift_i32(thrift);
+        } else if (field.id >= 2 && field.id <= 4 && field.type == SHUNT_THRIFT_STRING) {
+            *(field.id == 2   ? &given.zone
+              : field.id == 3 ? &given.user
+                              : &given.password) = shunt_thrift_string(thrift);
+        } else if (shunt_thrift_is(&field, 5, SHUNT_THRIFT_MAP)) {
+            for (uint32_t left = shunt_thrift_string_map(thrift); left > 0; left--) {
+                shunt_str key = shunt_thrift_string(thrift), value = shunt_thrift_string(thrift);
+                given.dialect = shunt_str_is(key, "sql_dialect") ? value : given.dialect;
+            }
+        } else {
+            shunt_thrift_skip(thrift, &field);
+        }
+    }
+    return given;
+}
+
+static void log_refused_login(const call *c)
+{
+    c->service->refused_logins++;
+    if (shunt_log_is_due(&c->service->login_log, LOG_MS)) {
+        shunt_endpoint peer = shunt_stream_peer(&c->client->peer.stream);
+        shunt_log(SHUNT_LOG_WARNING, "client %s: %s", shunt_endpoint_format(&peer).text, c->err->message);
     }
 }
 
-/* Like realloc() of the connection's buffer. */
-static char *grow_frame(connection *c, size_t capacity)
+static shunt_code open_session(call *c)
 {
-    if (capacity < SHUNT_MAPPED_BYTES || c->rpc->spare == NULL) {
-        return realloc(c->in, capacity);
+    login given = read_login(&c->thrift);
+    c->client->peer.logged_in = false;
+    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
+    if (code != SHUNT_CODE_OK) {
+        return code;
     }
-    char *in = realloc(c->rpc->spare, capacity);
-    if (in != NULL) {
-        c->rpc->spare = NULL;
-        memcpy(in, c->in, c->in_len);
-        free(c->in);
+    if (given.protocol != PROTOCOL_V3) {
+        return shunt_refuse(c->err, SHUNT_CODE_BAD_PROTOCOL, "the client is too old: it must speak protocol V3");
     }
-    return in;
+    code = shunt_users_check(c->service->users, given.user, given.password, c->err);
+    if (code != SHUNT_CODE_OK) {
+        log_refused_login(c);
+        return code;
+    }
+    if (!shunt_str_is_nocase(given.dialect, "tree")) {
+        return shunt_refuse(
+            c->err, shunt_str_is_nocase(given.dialect, "table") ? SHUNT_CODE_UNSUPPORTED : SHUNT_CODE_BAD_DIALECT,
+            "the %.*s model is not supported; use the tree model", SHUNT_STR_ARG(given.dialect));
+    }
+    code = set_zone_name(c->client, given.zone, c->err);
+    c->client->peer.logged_in = code == SHUNT_CODE_OK;
+    return code;
 }
 
-static bool resize(connection *c, size_t capacity, bool admitted)
+static shunt_code close_session(call *c)
 {
-    char *in = NULL;
-    if (capacity == 0) {
-        release_frame(c);
-    } else if ((in = grow_frame(c, capacity)) == NULL) {
+    c->client->peer.logged_in = false;
+    return SHUNT_CODE_OK;
+}
+
+static shunt_code give_statement_id(call *c)
+{
+    shunt_thrift_writer writer = shunt_thrift_begin(&c->client->peer.out, &c->client->call);
+    shunt_thrift_put_i64(&writer, 0, ++c->client->statements);
+    shunt_thrift_finish(&writer);
+    c->answered = true;
+    return SHUNT_CODE_OK;
+}
+
+static shunt_code give_properties(call *c)
+{
+    shunt_thrift_writer writer = shunt_thrift_begin(&c->client->peer.out, &c->client->call);
+    shunt_thrift_put_struct(&writer, 0);
+    shunt_thrift_put_string(&writer, 1, shunt_str_of(shunt_version()));
+    shunt_thrift_put_list(&writer, 2, SHUNT_THRIFT_STRING, 0);
+    shunt_thrift_put_string(&writer, 3, shunt_str_of(shunt_precision_name(c->service->precision)));
+    shunt_thrift_put_i32(&writer, 4, (int32_t)c->service->max_connections);
+    shunt_thrift_put_i32(&writer, 5, (int32_t)SHUNT_MAX_FRAME_BYTES);
+    shunt_thrift_put_bool(&writer, 6, false);
+    shunt_thrift_put_string(&writer, 7, SHUNT_STR("shunt"));
+    end_reply(&writer);
+    c->answered = true;
+    return SHUNT_CODE_OK;
+}
+
+static shunt_code insert(call *c)
+{
+    shunt_decoder *decoder = &c->service->decoder;
+    shunt_code code = shunt_decoder_read(decoder, (shunt_insert_call)c->method->variant, &c->thrift, c->err);
+    if (code == SHUNT_CODE_OK) {
+        code = shunt_intake_insert(c->service->intake, &decoder->insert, &c->client->peer.ticket, c->err);
+    }
+    c->queued = code == SHUNT_CODE_OK;
+    return code;
+}
+
+static shunt_code create(call *c)
+{
+    shunt_creation creation = {0};
+    shunt_code code = shunt_creation_read(&creation, (shunt_schema_call)c->method->variant, &c->thrift, c->err);
+    if (code == SHUNT_CODE_OK && creation.count > 0) {
+        code = shunt_intake_create(c->service->intake, &creation, &c->client->peer.ticket, c->err);
+        c->queued = code == SHUNT_CODE_OK;
+    }
+    shunt_creation_fini(&creation);
+    return code;
+}
+
+static shunt_code execute(call *c)
+{
+    rpc_client *client = c->client;
+    shunt_str text = {0};
+    if (shunt_thrift_find(&c->thrift, 1, SHUNT_THRIFT_STRUCT) &&
+        shunt_thrift_find(&c->thrift, 2, SHUNT_THRIFT_STRING)) {
+        text = shunt_thrift_string(&c->thrift);
+    }
+    shunt_outcome outcome = {0};
+    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
+    /* Only an INSERT reads dates in the session's zone, so only that fails without it. */
+    if (code == SHUNT_CODE_OK && shunt_statement_is_insert(text)) {
+        code = load_zone(client, c->err);
+    }
+    if (code == SHUNT_CODE_OK) {
+        code = c->service->execute(c->service, text, client->zone, &client->peer.ticket, &outcome, c->err);
+    }
+    c->queued = outcome.queued;
+    c->answered = code == SHUNT_CODE_OK && !outcome.queued;
+    if (c->answered) {
+        shunt_thrift_writer writer =
+            begin_reply(client, &(shunt_reply_status){code, shunt_buf_str(&outcome.message), false});
+        if (outcome.result.column_count > 0) {
+            shunt_result_write(&writer, &outcome.result, c->method->variant == 2);
+        }
+        end_reply(&writer);
+    }
+    shunt_outcome_fini(&outcome);
+    return code;
+}
+
+/* The busiest come first. */
+static const method methods[] = {
+    {"insertRecord", insert, SHUNT_INSERT_RECORD, STATUS, false},
+    {"insertRecords", insert, SHUNT_INSERT_RECORDS, STATUS, false},
+    {"insertTablet", insert, SHUNT_INSERT_TABLET, STATUS, false},
+    {"insertTablets", insert, SHUNT_INSERT_TABLETS, STATUS, false},
+    {"insertRecordsOfOneDevice", insert, SHUNT_INSERT_RECORDS_OF_ONE_DEVICE, STATUS, false},
+    {"insertStringRecord", insert, SHUNT_INSERT_STRING_RECORD, STATUS, false},
+    {"insertStringRecords", insert, SHUNT_INSERT_STRING_RECORDS, STATUS, false},
+    {"insertStringRecordsOfOneDevice", insert, SHUNT_INSERT_STRING_RECORDS_OF_ONE_DEVICE, STATUS, false},
+    {"executeStatementV2", execute, 2, WRAPPED, false},
+    {"executeQueryStatementV2", execute, 2, WRAPPED, false},
+    {"executeUpdateStatementV2", execute, 2, WRAPPED, false},
+    {"executeStatement", execute, 1, WRAPPED, false},
+    {"executeQueryStatement", execute, 1, WRAPPED, false},
+    {"executeUpdateStatement", execute, 1, WRAPPED, false},
+    {"openSession", open_session, 0, LOGIN, true},
+    {"closeSession", close_session, 0, STATUS, false},
+    {"requestStatementId", give_statement_id, 0, OTHER, true},
+    {"getProperties", give_properties, 0, OTHER, true},
+    {"setTimeZone", set_zone, 0, STATUS, false},
+    {"getTimeZone", succeed, 0, ZONE, false},
+    {"testConnectionEmptyRPC", succeed, 0, STATUS, true},
+    {"setStorageGroup", create, SHUNT_SET_STORAGE_GROUP, STATUS, false},
+    {"createTimeseries", create, SHUNT_CREATE_TIMESERIES, STATUS, false},
+    {"createMultiTimeseries", create, SHUNT_CREATE_MULTI_TIMESERIES, STATUS, false},
+    {"createAlignedTimeseries", create, SHUNT_CREATE_ALIGNED_TIMESERIES, STATUS, false},
+};
+
+/* Calls that differ only in name. Java retries an unknown method for half a minute, so each that it has is listed. */
+static const method families[] = {
+    {"closeOperation|testInsertRecord|testInsertRecords|testInsertRecordsOfOneDevice|testInsertStringRecord|"
+     "testInsertStringRecords|testInsertTablet|testInsertTablets",
+     succeed, 0, STATUS, false},
+    {"appendSchemaTemplate|cancelOperation|createSchemaTemplate|createTimeseriesUsingSchemaTemplate|"
+     "deallocatePreparedStatement|deleteData|deleteStorageGroups|deleteTimeseries|dropSchemaTemplate|"
+     "executeBatchStatement|handshake|pruneSchemaTemplate|sendFile|sendPipeData|setSchemaTemplate|unsetSchemaTemplate",
+     unsupported, 0, STATUS, true},
+    {"executeAggregationQuery|executeAggregationQueryV2|executeFastLastDataQueryForOneDeviceV2|"
+     "executeFastLastDataQueryForOnePrefixPath|executeGroupByQueryIntervalQuery|executeLastDataQuery|"
+     "executeLastDataQueryV2|executePreparedStatement|executeRawDataQuery|executeRawDataQueryV2|fetchMetadata|"
+     "getBackupConfiguration|pipeTransfer|prepareStatement|showConfiguration|showConfigurationTemplate",
+     unsupported, 0, WRAPPED, true},
+    {"fetchResults|fetchResultsV2", unsupported, 0, FETCH, true},
+    {"pipeSubscribe", unsupported, 0, SUBSCRIBE, true},
+    {"querySchemaTemplate", unsupported, 0, TEMPLATE, true},
+};
+
+/* A method that may be queued keeps the table's copy of its name, since the frame is gone by then. */
+static const method *find_method(shunt_str *name)
+{
+    for (size_t i = 0; i < SHUNT_COUNT(methods); i++) {
+        if (shunt_str_is(*name, methods[i].name)) {
+            name->ptr = methods[i].name;
+            return &methods[i];
+        }
+    }
+    for (size_t i = 0; i < SHUNT_COUNT(families); i++) {
+        if (shunt_is_one_of(*name, families[i].name)) {
+            return &families[i];
+        }
+    }
+    return NULL;
+}
+
+static void raise_exception(rpc_client *client, const char *message)
+{
+    client->call.kind = SHUNT_THRIFT_EXCEPTION;
+    shunt_thrift_writer writer = shunt_thrift_begin(&client->peer.out, &client->call);
+    shunt_thrift_put_string(&writer, 1, shunt_str_of(message));
+    shunt_thrift_put_i32(&writer, 2, UNKNOWN_METHOD);
+    shunt_thrift_finish(&writer);
+}
+
+static size_t frame_limit(const shunt_peer *peer)
+{
+    return peer->logged_in ? SHUNT_MAX_FRAME_BYTES : SHUNT_SMALL_FRAME_BYTES;
+}
+
+/* A frame of `size` bytes. If it is too large to be read, `frame` is only its start, and the call is refused. False if
+ * it is not Thrift. */
+static bool serve_call(rpc_client *client, shunt_str frame, size_t size)
+{
+    shunt_error err;
+    err.message[0] = '\0';
+    call c = {.client = client, .service = client->peer.service, .err = &err};
+    if (!shunt_thrift_open(&c.thrift, frame, &client->call) || client->call.kind != SHUNT_THRIFT_CALL) {
         return false;
     }
-    c->rpc->charged += charge_for(capacity) - charge_for(c->in_capacity);
-    c->rpc->admitted += (size_t)admitted - c->admitted;
-    c->in = in;
-    c->in_capacity = capacity;
-    c->admitted = admitted;
-    c->charged_ms = charge_for(capacity) > 0 ? shunt_clock_steady_ms() : 0;
+    client->call.kind = SHUNT_THRIFT_REPLY;
+    c.method = find_method(&client->call.method);
+    if (c.method == NULL || (c.method->form == OTHER && size > frame.len)) {
+        raise_exception(client, "shunt does not know this method");
+        return true;
+    }
+    client->reply_form = c.method->form;
+    shunt_code code;
+    if (!client->peer.logged_in && !c.method->open) {
+        code = shunt_refuse(&err, SHUNT_CODE_NOT_LOGGED_IN, "log in first: the connection has no session");
+    } else if (size > frame.len && c.method->run != unsupported) {
+        code = shunt_refuse(&err, SHUNT_CODE_FAILED, "a request of %zu bytes is too large: the limit is %zu", size,
+                            frame_limit(&client->peer));
+    } else {
+        code = c.method->run(&c);
+    }
+    if (!c.queued && !c.answered) {
+        shunt_str message = code != SHUNT_CODE_OK ? shunt_str_of(err.message) : (shunt_str){0};
+        finish(&client->peer, &(shunt_reply_status){code, message, code == SHUNT_CODE_WRITE_REJECTED});
+    }
+    client->peer.busy = c.queued;
     return true;
 }
 
-static void pause_reading(connection *c)
+static size_t frame_bytes(const shunt_peer *peer, shunt_str start)
 {
-    event_del(c->readable);
-    c->paused = true;
+    size_t size = start.len >= 4 ? shunt_load_be32(start.ptr) : 0;
+    return size <= frame_limit(peer) ? size + 4 : 0;
 }
 
-/* Has the connection looked at in this turn of the loop. */
-static void resume_reading(connection *c)
-{
-    if (c->paused) {
-        event_add(c->readable, NULL);
-        c->paused = false;
-    }
-    event_active(c->readable, EV_READ, 0);
-}
-
-static void end(connection *c, const char *why)
-{
-    int64_t now = why != NULL ? shunt_clock_steady_ms() : 0;
-    if (why != NULL && now >= c->rpc->quiet_until_ms) {
-        c->rpc->quiet_until_ms = now + LOG_MS;
-        shunt_endpoint peer = shunt_stream_peer(&c->stream);
-        shunt_log(SHUNT_LOG_WARNING, "client %s: closed: %s%s", shunt_endpoint_format(&peer).text,
-                  why == c->stream.fault ? "TLS failed: " : "", why);
-    }
-    c->stream.ended = true;
-}
-
-/* A connection that has ended lives on until its ticket is answered. */
-static void destroy(connection *c)
-{
-    shunt_rpc *rpc = c->rpc;
-    if (c->queued) {
-        TAILQ_REMOVE(&rpc->queue, c, queue_link);
-    }
-    if (c->readable != NULL) {
-        event_free(c->readable);
-    }
-    if (c->writable != NULL) {
-        event_free(c->writable);
-    }
-    resize(c, 0, false);
-    shunt_stream_close(&c->stream);
-    shunt_client_fini(&c->client);
-    TAILQ_REMOVE(&rpc->connections, c, link);
-    rpc->count--;
-    free(c);
-}
-
-static size_t frame_limit(const connection *c)
-{
-    return c->client.logged_in ? SHUNT_MAX_FRAME_BYTES : SHUNT_SMALL_FRAME_BYTES;
-}
-
-/* How large its buffer must be for the frame that it holds the start of. */
-static size_t needed_capacity(const connection *c)
-{
-    size_t size = c->in_len >= 4 ? shunt_load_be32(c->in) : 0;
-    return size <= frame_limit(c) ? SHUNT_MAX(size + 4, (size_t)SMALL_BYTES) : SMALL_BYTES;
-}
-
-/* A frame that is larger than the whole budget is let in alone. */
-static bool may_admit(const connection *c)
-{
-    const shunt_rpc *rpc = c->rpc;
-    return budget_has(rpc, needed_capacity(c) - charge_for(c->in_capacity)) ||
-           (rpc->admitted == 0 && waiting_bytes(rpc) == 0);
-}
-
-void shunt_rpc_resume(shunt_rpc *rpc)
-{
-    for (connection *c; (c = TAILQ_FIRST(&rpc->queue)) != NULL && may_admit(c);) {
-        TAILQ_REMOVE(&rpc->queue, c, queue_link);
-        c->queued = false;
-        if (!resize(c, needed_capacity(c), true)) {
-            end(c, "out of memory");
-        }
-        resume_reading(c);
-    }
-}
-
-/* False if it has to wait, or has ended. */
-static bool make_room(connection *c)
-{
-    size_t need = needed_capacity(c);
-    if (need <= c->in_capacity) {
-        return true;
-    }
-    if (need > SMALL_BYTES && (!TAILQ_EMPTY(&c->rpc->queue) || !may_admit(c))) {
-        TAILQ_INSERT_TAIL(&c->rpc->queue, c, queue_link);
-        c->queued = true;
-        pause_reading(c);
-        return false;
-    }
-    if (!resize(c, need, need > SMALL_BYTES)) {
-        end(c, "out of memory");
-    }
-    return !c->stream.ended;
-}
-
-static void send_replies(connection *c)
-{
-    shunt_buf *out = &c->client.out;
-    if (out->failed) {
-        end(c, "out of memory");
-    }
-    for (size_t sent = 1; sent > 0 && c->out_sent < out->len && !c->stream.ended; c->out_sent += sent) {
-        sent = shunt_stream_write(&c->stream, out->data + c->out_sent, out->len - c->out_sent);
-    }
-    if (c->out_sent < out->len) {
-        event_add(c->writable, NULL);
-        return;
-    }
-    out->len = c->out_sent = 0;
-    if (out->capacity > SMALL_BYTES) {
-        shunt_buf_fini(out);
-    }
-}
-
-/* Calls are served one at a time, each once the reply to the last has left. */
-static bool is_free(const connection *c)
-{
-    return !c->busy && c->client.out.len == 0 && !c->stream.ended;
-}
-
-/* Serves the frame that the bytes start. Returns how many it used: none if it needs more. */
-static size_t serve_frame(connection *c, shunt_str bytes)
+static size_t serve(shunt_peer *peer, shunt_str bytes)
 {
     if (bytes.len <= 4) {
         return 0;
     }
     size_t size = shunt_load_be32(bytes.ptr);
-    shunt_str body = {bytes.ptr + 4, SHUNT_MIN(bytes.len - 4, size)};
-    shunt_call_result result = SHUNT_CALL_NOT_THRIFT;
-    if (size <= INT32_MAX && shunt_thrift_may_start(bytes.ptr[4])) {
-        bool too_large = size > frame_limit(c);
-        if (body.len < (too_large ? CALL_START_BYTES : size)) {
-            return 0;
-        }
-        body.len = too_large ? CALL_START_BYTES : body.len;
-        result = shunt_client_call(&c->client, body, size);
+    shunt_str body = {bytes.ptr + 4, size > frame_limit(peer) ? CALL_START_BYTES : size};
+    bool may_be_thrift = size <= INT32_MAX && shunt_thrift_may_start(bytes.ptr[4]);
+    if (may_be_thrift && bytes.len - 4 < body.len) {
+        return 0;
     }
-    if (result == SHUNT_CALL_NOT_THRIFT) {
-        end(c,
-            bytes.ptr[0] == '\x16' ? "it speaks TLS, and this listener does not" : "it does not speak framed Thrift");
+    if (!may_be_thrift || !serve_call((rpc_client *)peer, body, size)) {
+        peer->fault =
+            bytes.ptr[0] == '\x16' ? "it speaks TLS, and this listener does not" : "it does not speak framed Thrift";
+        return bytes.len;
     }
-    c->skip = size - body.len;
-    c->busy = result == SHUNT_CALL_QUEUED;
-    send_replies(c);
+    peer->skip = size - body.len;
     return 4 + body.len;
 }
 
-static size_t serve(connection *c, shunt_str bytes)
+static void fini(shunt_peer *peer)
 {
-    size_t done = 0;
-    for (size_t used = 1; used > 0 && done < bytes.len && is_free(c); done += used) {
-        used = SHUNT_MIN(c->skip, bytes.len - done);
-        c->skip -= used;
-        used = used > 0 ? used : serve_frame(c, (shunt_str){bytes.ptr + done, bytes.len - done});
-    }
-    return done;
+    shunt_arena_fini(&((rpc_client *)peer)->zone_memory);
 }
 
-static void serve_kept(connection *c)
-{
-    size_t used = serve(c, (shunt_str){c->in, c->in_len});
-    if (used > 0) {
-        c->in_len -= used;
-        memmove(c->in, c->in + used, c->in_len);
-        resize(c, c->in_len, false);
-    }
-}
-
-static void read_shared(connection *c)
-{
-    shunt_rpc *rpc = c->rpc;
-    bool ample =
-        c->skip >= SHARED_BYTES || (c->client.logged_in && TAILQ_EMPTY(&rpc->queue) && budget_has(rpc, SHARED_BYTES));
-    size_t len = shunt_stream_read(&c->stream, rpc->shared, ample ? SHARED_BYTES : SMALL_BYTES);
-    size_t used = serve(c, (shunt_str){rpc->shared, len});
-    size_t left = len - used;
-    if (left == 0 || c->stream.ended) {
-        return;
-    }
-    if (resize(c, left, false)) {
-        c->in_len = left;
-        memcpy(c->in, rpc->shared + used, c->in_len);
-    } else {
-        end(c, "out of memory");
-    }
-}
-
-static void read_some(connection *c)
-{
-    if (c->in_len == 0) {
-        read_shared(c);
-        return;
-    }
-    serve_kept(c);
-    if (c->in_len > 0 && is_free(c) && make_room(c)) {
-        c->in_len += shunt_stream_read(&c->stream, c->in + c->in_len, c->in_capacity - c->in_len);
-        serve_kept(c);
-    }
-}
-
-/* The last thing that any callback does with a connection. */
-static void settle(connection *c)
-{
-    shunt_rpc *rpc = c->rpc;
-    if (c->stream.ended && !c->busy) {
-        end(c, c->stream.fault);
-        destroy(c);
-    } else if (c->stream.wants_write) {
-        event_add(c->writable, NULL);
-    }
-    shunt_rpc_resume(rpc);
-}
-
-static void on_readable(evutil_socket_t fd, short what, void *context)
-{
-    connection *c = context;
-    (void)fd;
-    (void)what;
-    if (is_free(c) && !c->queued) {
-        c->silent_ticks = 0;
-        read_some(c);
-        if (is_free(c) && !c->queued && shunt_stream_has_more(&c->stream)) {
-            resume_reading(c);
-        }
-    } else {
-        pause_reading(c); /* only now, since most clients wait for their reply, and this costs a system call */
-    }
-    settle(c);
-}
-
-static void send_and_go_on(connection *c)
-{
-    send_replies(c);
-    if (is_free(c) && (c->paused || c->in_len > 0 || c->stream.wants_write || shunt_stream_has_more(&c->stream))) {
-        c->stream.wants_write = false;
-        resume_reading(c);
-    }
-}
-
-static void on_writable(evutil_socket_t fd, short what, void *context)
-{
-    connection *c = context;
-    (void)fd;
-    (void)what;
-    c->silent_ticks = 0;
-    send_and_go_on(c);
-    settle(c);
-}
-
-static void on_done(void *context, const shunt_reply_status *status)
-{
-    connection *c = context;
-    c->busy = false;
-    shunt_client_finish(&c->client, status);
-    send_and_go_on(c);
-    settle(c);
-}
-
-/* At the limit, the oldest connection without a login makes room. */
-static bool find_place(shunt_rpc *rpc)
-{
-    bool full = rpc->count >= (size_t)rpc->gateway->options->max_connections;
-    for (connection *c = TAILQ_FIRST(&rpc->connections); full && c != NULL; c = TAILQ_NEXT(c, link)) {
-        if (!c->client.logged_in && !c->busy) {
-            destroy(c);
-            return true;
-        }
-    }
-    return !full;
-}
-
-static void adopt(shunt_rpc *rpc, int fd)
-{
-    bool has_place = find_place(rpc);
-    connection *c = calloc(1, sizeof *c);
-    if (c == NULL) {
-        close(fd);
-        return;
-    }
-    c->rpc = rpc;
-    c->opened_ms = shunt_clock_steady_ms();
-    c->client =
-        (shunt_client){.gateway = rpc->gateway, .stream = &c->stream, .ticket = {.done = on_done, .context = c}};
-    TAILQ_INSERT_TAIL(&rpc->connections, c, link);
-    rpc->count++;
-    c->readable = event_new(rpc->gateway->base, fd, EV_READ | EV_PERSIST, on_readable, c);
-    c->writable = event_new(rpc->gateway->base, fd, EV_WRITE, on_writable, c);
-    if (!shunt_stream_open(&c->stream, fd, rpc->tls) || !has_place || c->readable == NULL || c->writable == NULL ||
-        event_add(c->readable, NULL) != 0) {
-        end(c, has_place ? "out of memory" : "there are as many connections as --max-connections allows");
-        destroy(c);
-    }
-}
-
-static void on_acceptable(evutil_socket_t fd, short what, void *context)
-{
-    shunt_rpc *rpc = context;
-    (void)what;
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        int accepted = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (accepted < 0) {
-            if (errno == EMFILE || errno == ENFILE) { /* it would stay readable and spin; the next tick tries again */
-                shunt_log(SHUNT_LOG_ERROR, "cannot accept a client: too many open files; raise `ulimit -n`");
-                event_del(rpc->acceptable);
-            }
-            return;
-        }
-        adopt(rpc, accepted);
-    }
-}
-
-static const char *overstay(connection *c, int64_t now, bool contended)
-{
-    if (c->busy || c->queued) {
-        return NULL;
-    }
-    if (!c->client.logged_in) {
-        return now - c->opened_ms > LOGIN_MS ? "it did not log in" : NULL;
-    }
-    c->opened_ms = now;
-    if (c->in_len + c->skip + c->client.out.len > 0 && ++c->silent_ticks * 1000 > SILENCE_MS) {
-        return "it fell silent in the middle of a call";
-    }
-    bool slow = c->charged_ms != 0 && now - c->charged_ms > GRACE_MS + (int64_t)(c->in_len / BYTES_PER_MS);
-    return contended && slow ? "it is too slow with its frame, and others wait for the memory" : NULL;
-}
-
-void shunt_rpc_tick(shunt_rpc *rpc)
-{
-    int64_t now = shunt_clock_steady_ms();
-    bool contended = !TAILQ_EMPTY(&rpc->queue) && waiting_bytes(rpc) == 0;
-    for (connection *c = TAILQ_FIRST(&rpc->connections), *next; c != NULL; c = next) {
-        next = TAILQ_NEXT(c, link);
-        const char *why = overstay(c, now, contended);
-        if (why != NULL) {
-            end(c, why);
-            destroy(c);
-        }
-    }
-    free(rpc->spare);
-    rpc->spare = NULL;
-    event_add(rpc->acceptable, NULL);
-    shunt_rpc_resume(rpc);
-}
-
-shunt_status shunt_rpc_new(shunt_gateway *gateway, bool loopback_only, shunt_rpc **out, shunt_error *err)
-{
-    const shunt_gateway_options *options = gateway->options;
-    shunt_rpc *rpc = calloc(1, sizeof *rpc);
-    if (rpc == NULL) {
-        return shunt_fail_memory(err);
-    }
-    rpc->gateway = gateway;
-    rpc->endpoint = options->listen;
-    rpc->fd = -1;
-    TAILQ_INIT(&rpc->connections);
-    TAILQ_INIT(&rpc->queue);
-    shunt_status status = options->certificate_file != NULL
-                              ? shunt_tls_server_new(options->certificate_file, options->key_file, &rpc->tls, err)
-                              : SHUNT_OK;
-    status = status == SHUNT_OK ? shunt_endpoint_listen(&rpc->endpoint, loopback_only, &rpc->fd, err) : status;
-    if (status == SHUNT_OK) {
-        rpc->acceptable = event_new(gateway->base, rpc->fd, EV_READ | EV_PERSIST, on_acceptable, rpc);
-        status = rpc->acceptable != NULL && event_add(rpc->acceptable, NULL) == 0 ? SHUNT_OK : shunt_fail_memory(err);
-    }
-    if (status != SHUNT_OK) {
-        shunt_rpc_free(rpc);
-        return status;
-    }
-    *out = rpc;
-    return SHUNT_OK;
-}
-
-void shunt_rpc_free(shunt_rpc *rpc)
-{
-    if (rpc == NULL) {
-        return;
-    }
-    for (connection *c = TAILQ_FIRST(&rpc->connections), *next; c != NULL; c = next) {
-        next = TAILQ_NEXT(c, link);
-        destroy(c);
-    }
-    if (rpc->acceptable != NULL) {
-        event_free(rpc->acceptable);
-    }
-    if (rpc->fd >= 0) {
-        close(rpc->fd);
-    }
-    SSL_CTX_free(rpc->tls);
-    free(rpc->spare);
-    free(rpc);
-}
-
-const shunt_endpoint *shunt_rpc_endpoint(const shunt_rpc *rpc)
-{
-    return &rpc->endpoint;
-}
-
-size_t shunt_rpc_connections(const shunt_rpc *rpc)
-{
-    return rpc->count;
-}
+const shunt_protocol shunt_rpc_protocol = {sizeof(rpc_client), frame_bytes, serve, finish, fini};

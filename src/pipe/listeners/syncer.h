@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "common/base/threads.h"
 #include "pipe/journal/journal.h"
 
 /* Zero-initialised, it is stopped. */
@@ -13,9 +14,7 @@ typedef struct shunt_syncer {
     int news_fd;
     bool running;
     pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
-    bool asked, stopping;
+    shunt_doorbell bell;
     atomic_bool is_quick; /* the last sync that was asked for succeeded, and soon */
 } shunt_syncer;
 

@@ -16,15 +16,14 @@
 #include "common/base/array.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "pipe/limits.h"
 
 #define SCHEME "pbkdf2-sha256"
 
-enum { ROUNDS = 600000, MAX_ROUNDS = 10000000, SALT_BYTES = 16, HASH_BYTES = 32 };
-enum { MAX_NAME_BYTES = 128, MAX_USERS = 10000, MAX_LINE_BYTES = 4096 };
-enum { GUESS_MS = 5000, FREE_GUESSES = 5 };
+enum { ROUNDS = 600000, SALT_BYTES = 16, HASH_BYTES = 32, MAX_LINE_BYTES = 4096, GUESS_MS = 5000 };
 
 typedef struct user {
-    char name[MAX_NAME_BYTES + 1];
+    char name[SHUNT_MAX_USER_NAME_BYTES + 1];
     int rounds;
     unsigned char salt[SALT_BYTES], hash[HASH_BYTES];
     bool is_known; /* `digest` is that of the password */
@@ -50,17 +49,17 @@ static user *find(const shunt_users *users, shunt_str name)
 
 static shunt_status add(shunt_users *users, shunt_str name, user **out, shunt_error *err)
 {
-    bool legal = name.len > 0 && name.len <= MAX_NAME_BYTES && name.ptr[0] != '#';
+    bool legal = name.len > 0 && name.len <= SHUNT_MAX_USER_NAME_BYTES && name.ptr[0] != '#';
     for (size_t i = 0; legal && i < name.len; i++) {
         legal = (unsigned char)name.ptr[i] > ' ' && name.ptr[i] != ':';
     }
     if (!legal) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "a user's name has 1 to %d bytes, no blank or colon, and no # first",
-                          MAX_NAME_BYTES);
+                          SHUNT_MAX_USER_NAME_BYTES);
     }
-    if (find(users, name) != NULL || users->count == MAX_USERS) {
+    if (find(users, name) != NULL || users->count == SHUNT_MAX_USERS) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "the user %.*s is there twice, or is past the limit of %d",
-                          SHUNT_STR_ARG(name), MAX_USERS);
+                          SHUNT_STR_ARG(name), SHUNT_MAX_USERS);
     }
     if (!SHUNT_RESERVE(users->items, users->capacity, users->count + 1)) {
         return shunt_fail_memory(err);
@@ -106,15 +105,10 @@ shunt_status shunt_users_single(shunt_str name, shunt_str password, shunt_users 
 
 static bool from_hex(shunt_str text, unsigned char *out, size_t len)
 {
-    for (size_t i = 0; i < len && text.len == 2 * len; i++) {
-        int high = OPENSSL_hexchar2int((unsigned char)text.ptr[2 * i]);
-        int low = OPENSSL_hexchar2int((unsigned char)text.ptr[2 * i + 1]);
-        if (high < 0 || low < 0) {
-            return false;
-        }
-        out[i] = (unsigned char)(high << 4 | low);
-    }
-    return text.len == 2 * len;
+    char digits[2 * HASH_BYTES + 1];
+    snprintf(digits, sizeof digits, "%.*s", SHUNT_STR_ARG(text));
+    return text.len == 2 * len && strlen(digits) == text.len &&
+           OPENSSL_hexstr2buf_ex(out, len, NULL, digits, '\0') == 1;
 }
 
 static shunt_status read_line(shunt_users *users, shunt_str line, shunt_error *err)
@@ -126,7 +120,7 @@ static shunt_status read_line(shunt_users *users, shunt_str line, shunt_error *e
     int64_t rounds = 0;
     user read = {0}, *who = NULL;
     if (line.len > 0 || !shunt_str_is(parts[1], SCHEME) || !shunt_str_to_i64(parts[2], &rounds) || rounds < 1 ||
-        rounds > MAX_ROUNDS || !from_hex(parts[3], read.salt, SALT_BYTES) ||
+        rounds > SHUNT_MAX_HASH_ROUNDS || !from_hex(parts[3], read.salt, SALT_BYTES) ||
         !from_hex(parts[4], read.hash, HASH_BYTES)) {
         return shunt_fail(err, SHUNT_ERR_INVALID,
                           "expected NAME:" SCHEME ":ROUNDS:SALT:HASH, as 'shunt user' writes it");
@@ -225,8 +219,9 @@ shunt_status shunt_users_edit(const char *path, shunt_str name, shunt_str passwo
 {
     shunt_users users = {0};
     shunt_status status = access(path, F_OK) == 0 || errno != ENOENT ? read_file(&users, path, err) : SHUNT_OK;
-    status = status == SHUNT_OK ? edit(&users, name, password, err) : status;
-    status = status == SHUNT_OK ? write_file(&users, path, err) : status;
+    if (status == SHUNT_OK && (status = edit(&users, name, password, err)) == SHUNT_OK) {
+        status = write_file(&users, path, err);
+    }
     free(users.items);
     return status;
 }
@@ -242,7 +237,7 @@ shunt_code shunt_users_check(shunt_users *users, shunt_str name, shunt_str passw
     unsigned char made[HASH_BYTES];
     if (who != NULL && !who->is_known) {
         int64_t now = shunt_clock_steady_ms();
-        if (who->guessed_until_ms - now > (FREE_GUESSES - 1) * GUESS_MS) {
+        if (who->guessed_until_ms - now > (SHUNT_FREE_GUESSES - 1) * GUESS_MS) {
             return shunt_refuse(err, SHUNT_CODE_WRONG_PASSWORD, "too many wrong passwords for %s; try again in %d s",
                                 who->name, GUESS_MS / 1000);
         }

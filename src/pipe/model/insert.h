@@ -10,8 +10,8 @@
 
 #include "common/base/arena.h"
 #include "common/base/array.h"
+#include "pipe/limits.h"
 #include "pipe/model/code.h"
-#include "pipe/model/limits.h"
 #include "pipe/model/times.h"
 #include "pipe/model/value.h"
 

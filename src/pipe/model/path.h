@@ -7,8 +7,8 @@
 
 #include "common/base/arena.h"
 #include "common/base/buf.h"
+#include "pipe/limits.h"
 #include "pipe/model/code.h"
-#include "pipe/model/limits.h"
 
 /* Each of these checks the text and replaces it with its canonical form, which is in the arena if it differs. */
 SHUNT_MUST_CHECK shunt_code shunt_path_device(shunt_str *path, shunt_arena *arena, shunt_error *err);

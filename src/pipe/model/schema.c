@@ -1,6 +1,5 @@
 #include "pipe/model/schema.h"
 
-#include "common/base/array.h"
 #include "pipe/model/path.h"
 
 bool shunt_creation_add(shunt_creation *creation, shunt_schema_item item)

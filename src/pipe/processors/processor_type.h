@@ -6,7 +6,6 @@
 #define SHUNT_PIPE_PROCESSORS_PROCESSOR_TYPE_H
 
 #include "pipe/model/rows.h"
-#include "pipe/processors/limits.h"
 #include "pipe/processors/rewrite.h"
 #include "pipe/processors/series.h"
 

@@ -11,7 +11,6 @@
 #include "pipe/core/attributes.h"
 #include "pipe/model/insert.h"
 #include "pipe/model/schema.h"
-#include "pipe/sinks/limits.h"
 #include "pipe/sinks/rejects.h"
 
 /* All of it outlives the sink. */

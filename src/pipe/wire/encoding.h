@@ -4,9 +4,9 @@
 #ifndef SHUNT_PIPE_WIRE_ENCODING_H
 #define SHUNT_PIPE_WIRE_ENCODING_H
 
+#include "pipe/limits.h"
 #include "pipe/model/code.h"
 #include "pipe/model/value.h"
-#include "pipe/wire/limits.h"
 
 /* Reads a column of `rows` values off `in`, and appends its plain form to `out`. */
 SHUNT_MUST_CHECK shunt_code shunt_column_decode(shunt_reader *in, unsigned encoding, shunt_type type, uint32_t rows,

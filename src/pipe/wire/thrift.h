@@ -6,8 +6,8 @@
 #define SHUNT_PIPE_WIRE_THRIFT_H
 
 #include "common/base/reader.h"
+#include "pipe/limits.h"
 #include "pipe/model/code.h"
-#include "pipe/wire/limits.h"
 
 typedef enum shunt_thrift_type {
     SHUNT_THRIFT_STOP = 0,

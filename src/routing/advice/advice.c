@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/calendar.h"
+#include "common/base/number.h"
 
 enum { NAMED_IN_TEXT = 3 };
 
@@ -74,20 +75,10 @@ const char *shunt_advice_text(shunt_advice *advice, const char *format, ...)
     return shunt_advice_said(advice);
 }
 
-static void say_number(shunt_advice *advice, uint64_t number)
-{
-    if (number >= 1000) {
-        say_number(advice, number / 1000);
-        shunt_advice_say(advice, ",%03" PRIu64, number % 1000);
-    } else {
-        shunt_advice_say(advice, "%" PRIu64, number);
-    }
-}
-
 void shunt_advice_say_count(shunt_advice *advice, uint64_t count, const char *noun)
 {
-    say_number(advice, count);
-    shunt_advice_say(advice, " %s%s", noun, count == 1 ? "" : "s");
+    shunt_advice_say(advice, "%s %s%s", shunt_number_print_count(count, (char[32]){0}, 32), noun,
+                     count == 1 ? "" : "s");
 }
 
 void shunt_advice_say_names(shunt_advice *advice, shunt_names names, shunt_id_list ids)
@@ -98,9 +89,7 @@ void shunt_advice_say_names(shunt_advice *advice, shunt_names names, shunt_id_li
         shunt_advice_say(advice, "%s%s", i > 0 ? before : "", shunt_names_get(names, ids.ids[i]).ptr);
     }
     if (shown < ids.count) {
-        shunt_advice_say(advice, " and ");
-        say_number(advice, ids.count - shown);
-        shunt_advice_say(advice, " more");
+        shunt_advice_say(advice, " and %s more", shunt_number_print_count(ids.count - shown, (char[32]){0}, 32));
     }
 }
 

@@ -7,8 +7,6 @@
 #include "common/base/calendar.h"
 #include "routing/core/table_name.h"
 
-enum { MAX_GAPS = 100 };
-
 typedef struct hybrid {
     shunt_advice *advice;
     const shunt_state *state;
@@ -104,7 +102,7 @@ static int64_t round_down(const hybrid *h, int64_t ms)
 /* Adds the times after `after` and up to `last`, if the column has a value there. */
 static void add_gap(hybrid *h, int64_t after, int64_t last, const char *cause)
 {
-    if (h->gap_count == MAX_GAPS || last <= after || round_down(h, last) <= after) {
+    if (h->gap_count == SHUNT_MAX_GAPS || last <= after || round_down(h, last) <= after) {
         return;
     }
     shunt_gap *gap = shunt_advice_alloc(h->advice, 1, sizeof *gap);

@@ -167,8 +167,10 @@ static shunt_status explain_pruners(trace *t, const shunt_plan *plan, shunt_erro
     if (table->config->prune_empty && (status = run_pruner(t, "empty", &(shunt_plan){0}, &pruner, err)) == SHUNT_OK) {
         pruner->text = "it keeps the segments that may have rows";
     }
-    status = status == SHUNT_OK ? explain_pruner(t, true, *plan, err) : status;
-    return status == SHUNT_OK ? explain_pruner(t, false, *plan, err) : status;
+    if (status != SHUNT_OK || (status = explain_pruner(t, true, *plan, err)) != SHUNT_OK) {
+        return status;
+    }
+    return explain_pruner(t, false, *plan, err);
 }
 
 /* The route */
@@ -324,10 +326,7 @@ shunt_status shunt_explain_query(shunt_advice *advice, const shunt_snapshot *sna
                .segment_name = segment};
     const shunt_query_explanation *first = NULL;
     shunt_status status = shunt_route_new(&t.route, err);
-    if (status == SHUNT_OK) {
-        status = shunt_route_sql(t.route, snapshot, sql, len, options, err);
-    }
-    if (status == SHUNT_OK) {
+    if (status == SHUNT_OK && (status = shunt_route_sql(t.route, snapshot, sql, len, options, err)) == SHUNT_OK) {
         status = shunt_prepare(t.state, (shunt_str){sql, len}, &t.options, &advice->scratch, &t.prepared, err);
     }
     if (status == SHUNT_OK) {

@@ -20,12 +20,12 @@ typedef struct cause {
 } cause;
 
 /* A server's old segments in this table. */
-typedef struct server_tally {
+typedef struct server_counts {
     uint32_t assigned, unloaded, errors;
     cause *cause;
     uint32_t last_ring; /* in which its cause was noted */
     uint32_t wanted_in; /* the last ring in which a segment wants it up */
-} server_tally;
+} server_counts;
 
 /* A cause keeps the server at this position from serving the ring. */
 typedef struct fault {
@@ -39,7 +39,7 @@ typedef struct inquiry {
     const shunt_table *table;
     const shunt_view *view;
     shunt_members members;
-    server_tally *servers;
+    server_counts *servers;
     cause *newest;
     size_t cause_count;
     fault *faults; /* of the present ring */
@@ -56,12 +56,12 @@ static shunt_replica_walk walk_over(const inquiry *q, const shunt_placement *pla
     return shunt_replica_walk_over(q->state->replica_maps, placement->ideal, placement->external);
 }
 
-static void tally_servers(const inquiry *q)
+static void count_by_server(const inquiry *q)
 {
     for (uint32_t id = 1; id <= q->view->highest_placement; id++) {
         const shunt_placement *placement = shunt_placement_get(q->view, id);
         for (shunt_replica_walk walk = walk_over(q, placement); is_old(placement) && shunt_replica_walk_next(&walk);) {
-            server_tally *server = &q->servers[walk.server];
+            server_counts *server = &q->servers[walk.server];
             uint32_t wanted = shunt_state_is_up(walk.wanted) ? placement->segments : 0;
             server->assigned += wanted;
             server->unloaded += shunt_replica_serves(&walk) ? 0 : wanted;
@@ -70,12 +70,12 @@ static void tally_servers(const inquiry *q)
     }
 }
 
-static bool is_down(const server_tally *server)
+static bool is_down(const server_counts *server)
 {
     return server->unloaded == server->assigned && server->errors == 0;
 }
 
-static bool is_servers_fault(const server_tally *server)
+static bool is_servers_fault(const server_counts *server)
 {
     return is_down(server) || server->unloaded > FEW_SEGMENTS;
 }
@@ -116,7 +116,7 @@ static void note_fault(inquiry *q, cause *c, uint32_t position)
 /* The server's own cause, noted once for the ring; NULL if memory ran out. */
 static cause *blame_server(inquiry *q, uint32_t id, uint32_t ring, uint32_t position)
 {
-    server_tally *server = &q->servers[id];
+    server_counts *server = &q->servers[id];
     if (server->cause == NULL && (server->cause = new_cause(q, 0)) != NULL) {
         add_server(q, server->cause, id);
     }
@@ -213,7 +213,7 @@ static void study_ring(inquiry *q, uint32_t first, bool *seen)
 static void describe_server(const inquiry *q, shunt_cause *shown)
 {
     shunt_advice *advice = q->advice;
-    const server_tally *server = &q->servers[shown->servers.ids[0]];
+    const server_counts *server = &q->servers[shown->servers.ids[0]];
     const char *standing = shunt_why_not_routable(q->state, shown->servers.ids[0]);
     shown->kind = standing != NULL ? "server-not-routable" : is_down(server) ? "server-down" : "server-behind";
     shunt_advice_say(advice, "%s ", shunt_server_name(q->state, shown->servers.ids[0]));
@@ -330,7 +330,7 @@ static const shunt_cause *find_causes(shunt_advice *advice, const shunt_state *s
     if (q.servers == NULL || seen == NULL) {
         return NULL;
     }
-    tally_servers(&q);
+    count_by_server(&q);
     for (uint32_t id = 1; id <= view->highest_placement; id++) {
         const shunt_placement *placement = shunt_placement_get(view, id);
         if (!seen[id] && is_old(placement) && placement->candidates.count < placement->expected) {

@@ -3,8 +3,6 @@
 
 #include "routing/core/filter/rewriter.h"
 
-enum { MAX_TERMS = 100, MAX_SQL_BYTES = 4000 };
-
 enum { BY_TIME = 1, BY_PARTITION = 2 };
 
 typedef struct critic {
@@ -18,7 +16,7 @@ typedef struct critic {
 void shunt_advice_say_sql(shunt_advice *advice, const shunt_expr *expr)
 {
     shunt_buf *text = &advice->text;
-    size_t end = text->len + MAX_SQL_BYTES;
+    size_t end = text->len + SHUNT_MAX_SHOWN_SQL_BYTES;
     shunt_expr_print(expr, text);
     if (text->len > end) {
         while ((text->data[end] & 0xc0) == 0x80 && end > 0) { /* within a character */
@@ -196,7 +194,8 @@ static void explain_terms(critic *c, const shunt_expr *term)
         }
         return;
     }
-    shunt_predicate_explanation *out = c->count < MAX_TERMS ? shunt_advice_alloc(c->advice, 1, sizeof *out) : NULL;
+    shunt_predicate_explanation *out =
+        c->count < SHUNT_MAX_JUDGED_TERMS ? shunt_advice_alloc(c->advice, 1, sizeof *out) : NULL;
     if (out == NULL) {
         return;
     }

@@ -193,7 +193,10 @@ shunt_status shunt_scope_init(shunt_scope *scope, shunt_advice *advice, const sh
         scope->stale_cause = shunt_advice_text(advice, "%s", scope->options.stale_cause);
     }
     shunt_status status = choose_servers(scope, err);
-    return status == SHUNT_OK ? choose_tables(scope, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return choose_tables(scope, err);
 }
 
 /* What routing makes of a placement */

@@ -62,14 +62,14 @@ static void fill(const shunt_timeline *timeline, shunt_lane *lane)
             continue;
         }
         const shunt_placement *placement = shunt_placement_get(view, cell);
-        shunt_service service = placement->candidates.count == 0 ? SHUNT_UNSERVED : SHUNT_PARTLY;
-        service = placement->is_new || placement->candidates.count >= placement->expected ? SHUNT_WHOLE : service;
-        lane->counts[(row->start_ms - timeline->first_ms) / timeline->step_ms][service]++;
-        lane->counts[(row->end_ms - timeline->first_ms) / timeline->step_ms + 1][service]--;
+        shunt_coverage coverage = placement->candidates.count == 0 ? SHUNT_UNSERVED : SHUNT_PARTLY;
+        coverage = placement->is_new || placement->candidates.count >= placement->expected ? SHUNT_WHOLE : coverage;
+        lane->counts[(row->start_ms - timeline->first_ms) / timeline->step_ms][coverage]++;
+        lane->counts[(row->end_ms - timeline->first_ms) / timeline->step_ms + 1][coverage]--;
     }
     for (size_t step = 1; step < timeline->steps; step++) {
-        for (shunt_service service = 0; service < SHUNT_SERVICES; service++) {
-            lane->counts[step][service] += lane->counts[step - 1][service];
+        for (shunt_coverage coverage = 0; coverage < SHUNT_COVERAGES; coverage++) {
+            lane->counts[step][coverage] += lane->counts[step - 1][coverage];
         }
     }
 }

@@ -6,11 +6,11 @@
 
 enum { SHUNT_MAX_TIMELINE_STEPS = 120 };
 
-typedef enum shunt_service { SHUNT_WHOLE, SHUNT_PARTLY, SHUNT_UNSERVED, SHUNT_SERVICES } shunt_service;
+typedef enum shunt_coverage { SHUNT_WHOLE, SHUNT_PARTLY, SHUNT_UNSERVED, SHUNT_COVERAGES } shunt_coverage;
 
 typedef struct shunt_lane {
     const shunt_table *table;
-    uint32_t counts[SHUNT_MAX_TIMELINE_STEPS + 1][SHUNT_SERVICES]; /* a segment is in each step that it overlaps */
+    uint32_t counts[SHUNT_MAX_TIMELINE_STEPS + 1][SHUNT_COVERAGES]; /* a segment is in each step that it overlaps */
     uint32_t untimed;
 } shunt_lane;
 

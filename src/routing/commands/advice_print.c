@@ -32,11 +32,6 @@ static void end_rows(printer p, size_t rows, const char *noun)
     }
 }
 
-static void count_cell(shunt_grid *grid, uint64_t count, shunt_style style_if_any)
-{
-    shunt_grid_cell(grid, count > 0 ? style_if_any : SHUNT_PLAIN, "%s", shunt_term_count(count).text);
-}
-
 static void print_staleness(const shunt_table *table)
 {
     shunt_table_state state = shunt_state_of(table);
@@ -58,9 +53,9 @@ static void print_causes(printer p, const shunt_table_explanation *table)
         if (!takes_row(p, &rows)) {
             continue;
         }
-        count_cell(&grid, cause->affected, SHUNT_PLAIN);
-        count_cell(&grid, cause->unavailable, SHUNT_BAD);
-        count_cell(&grid, cause->without_redundancy, SHUNT_WARN);
+        shunt_grid_count(&grid, cause->affected, SHUNT_PLAIN);
+        shunt_grid_count(&grid, cause->unavailable, SHUNT_BAD);
+        shunt_grid_count(&grid, cause->without_redundancy, SHUNT_WARN);
         shunt_buf names = {0};
         if (strcmp(cause->kind, "segment-stuck") != 0 && cause->segments.count > 0 &&
             (p.all || strcmp(cause->kind, "server-behind") == 0)) {
@@ -131,7 +126,7 @@ static void print_pruning(printer p, const shunt_query_explanation *part)
     shunt_grid_headings(&grid, "PRUNER\tREMOVED\tWHY");
     for (const shunt_pruner_explanation *pruner = part->pruners; pruner != NULL; pruner = pruner->next) {
         shunt_grid_cell(&grid, SHUNT_PLAIN, "%s", pruner->kind);
-        count_cell(&grid, pruner->removed, SHUNT_GOOD);
+        shunt_grid_count(&grid, pruner->removed, SHUNT_GOOD);
         shunt_grid_cell(&grid, SHUNT_PLAIN, "%s", pruner->text);
     }
     shunt_grid_print(&grid, stdout);
@@ -214,11 +209,11 @@ static void print_losses(printer p, const shunt_drain_result *result, bool has_m
             continue;
         }
         shunt_grid_cell(&grid, SHUNT_PLAIN, "%s", shunt_table_name(loss->table));
-        count_cell(&grid, loss->unavailable.count, SHUNT_BAD);
+        shunt_grid_count(&grid, (int64_t)loss->unavailable.count, SHUNT_BAD);
         if (has_minimum) {
-            count_cell(&grid, loss->below_minimum.count, SHUNT_BAD);
+            shunt_grid_count(&grid, (int64_t)loss->below_minimum.count, SHUNT_BAD);
         }
-        count_cell(&grid, loss->without_redundancy.count, SHUNT_WARN);
+        shunt_grid_count(&grid, (int64_t)loss->without_redundancy.count, SHUNT_WARN);
         shunt_id_list worst = loss->below_minimum.count > 0 ? loss->below_minimum : loss->without_redundancy;
         worst = loss->unavailable.count > 0 ? loss->unavailable : worst;
         shunt_buf names = {0};

@@ -3,11 +3,14 @@
 #include <stdlib.h>
 
 #include "common/base/text.h"
+#include "common/json/writer.h"
 #include "common/terminal/terminal.h"
 #include "routing/commands/routing_commands.h"
+#include "routing/commands/routing_print.h"
 #include "routing/compare/comparison.h"
+#include "routing/limits.h"
 
-enum { DEFAULT_SETTLE_MS = 10000, BROKER_TIMEOUT_S = 60, SHOWN_NAMES = 4, JSON_EXAMPLES = 100 };
+enum { DEFAULT_SETTLE_MS = 10000, SHOWN_NAMES = 4 };
 
 static const shunt_flag flags[] = {
     {"--query", "SQL", .help = "also compare what this query prunes; its table needs the type suffix", .repeats = true},
@@ -16,11 +19,6 @@ static const shunt_flag flags[] = {
     {"--ca-file", "FILE", .help = "trust these PEM certificates, in place of the system's"},
     {0},
 };
-
-static int compare_names(const void *a, const void *b)
-{
-    return shunt_str_compare_java(shunt_str_of(*(const char *const *)a), shunt_str_of(*(const char *const *)b));
-}
 
 typedef struct finding {
     const shunt_compared *item;
@@ -48,26 +46,18 @@ static void print_text(const finding *f)
     }
 }
 
-static void add_member(shunt_buf *out, const char *before, const char *text)
-{
-    shunt_buf_puts(out, before);
-    if (text != NULL) {
-        shunt_buf_json_string(out, shunt_str_of(text));
-    } else {
-        shunt_buf_puts(out, "null");
-    }
-}
-
 static void add_json(const finding *f, shunt_buf *out)
 {
-    add_member(out, out->len > 0 ? ",{\"table\":" : "{\"table\":", f->item->table);
-    add_member(out, ",\"query\":", f->item->sql);
-    add_member(out, ",\"kind\":", f->kind->name);
-    add_member(out, ",\"meaning\":", f->kind->meaning);
-    add_member(out, ",\"knownQuirk\":", f->kind->quirk);
-    shunt_buf_printf(out, ",\"count\":%zu,\"examples\":[", f->count);
-    for (size_t i = 0; i < SHUNT_MIN(f->count, JSON_EXAMPLES); i++) {
-        add_member(out, i > 0 ? "," : "", f->names[i]);
+    shunt_json_raw(out, NULL, "{");
+    shunt_json_text(out, "table", f->item->table);
+    shunt_json_text(out, "query", f->item->sql);
+    shunt_json_text(out, "kind", f->kind->name);
+    shunt_json_text(out, "meaning", f->kind->meaning);
+    shunt_json_text(out, "knownQuirk", f->kind->quirk);
+    shunt_json_number(out, "count", (int64_t)f->count);
+    shunt_json_raw(out, "examples", "[");
+    for (size_t i = 0; i < SHUNT_MIN(f->count, SHUNT_MAX_EXAMPLES); i++) {
+        shunt_json_text(out, NULL, f->names[i]);
     }
     shunt_buf_puts(out, "]}");
 }
@@ -87,7 +77,7 @@ static void report_item(const shunt_compared *item, bool as_json, shunt_buf *jso
             f.names[f.count] = set->entries[i].key.ptr;
             f.count += set->entries[i].key.len > 0;
         }
-        qsort(f.names, f.count, sizeof *f.names, compare_names);
+        shunt_sort_texts(f.names, f.count);
         if (as_json) {
             add_json(&f, json);
         } else {
@@ -138,8 +128,9 @@ static int report(const shunt_comparison *comparison, bool as_json)
 
 static shunt_status open_broker(const shunt_args *args, shunt_buf *secret, shunt_http_client **out, shunt_error *err)
 {
-    shunt_http_client_options options = {
-        .url = args->operands[1], .ca_file = shunt_args_text(args, "--ca-file", NULL), .timeout_s = BROKER_TIMEOUT_S};
+    shunt_http_client_options options = {.url = args->operands[1],
+                                         .ca_file = shunt_args_text(args, "--ca-file", NULL),
+                                         .timeout_s = SHUNT_BROKER_TIMEOUT_MS / 1000};
     const char *file = shunt_args_text(args, "--auth-file", NULL);
     shunt_status status = file != NULL ? shunt_secret_read(file, secret, err) : SHUNT_OK;
     if (status == SHUNT_OK && file != NULL) {
@@ -147,7 +138,10 @@ static shunt_status open_broker(const shunt_args *args, shunt_buf *secret, shunt
         options.authorization = secret->data + (strncasecmp(secret->data, name, strlen(name)) == 0 ? strlen(name) : 0);
         options.authorization += strspn(options.authorization, " \t");
     }
-    return status == SHUNT_OK ? shunt_http_client_new(&options, out, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_http_client_new(&options, out, err);
 }
 
 static int run_compare(const shunt_args *args)

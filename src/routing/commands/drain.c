@@ -1,8 +1,8 @@
 /* shunt drain and shunt restart-plan, which choose servers and segments with the same flags. */
 #include "common/base/clock.h"
 #include "common/terminal/terminal.h"
-#include "routing/commands/advice_commands.h"
 #include "routing/commands/advice_print.h"
+#include "routing/commands/routing_commands.h"
 #include "routing/commands/source_flags.h"
 #include "routing/report/advice_answer.h"
 
@@ -45,9 +45,11 @@ static shunt_status read_options(drain_run *run, shunt_error *err)
     const shunt_args *args = run->args;
     int64_t pool = -1;
     int64_t min_replicas = 0;
-    shunt_status status = shunt_args_int(args, "--pool", 0, INT32_MAX, &pool, err);
-    status = status == SHUNT_OK ? shunt_args_int(args, "--min-replicas", 1, INT32_MAX, &min_replicas, err) : status;
-    status = status == SHUNT_OK ? shunt_cli_source_init(&run->source, args, err) : status;
+    if (shunt_args_int(args, "--pool", 0, INT32_MAX, &pool, err) != SHUNT_OK ||
+        shunt_args_int(args, "--min-replicas", 1, INT32_MAX, &min_replicas, err) != SHUNT_OK ||
+        shunt_cli_source_init(&run->source, args, err) != SHUNT_OK) {
+        return err->status;
+    }
     run->pool = (int32_t)pool;
     run->options = (shunt_drain_options){.size = sizeof run->options,
                                          .servers = args->operands + 1,
@@ -59,13 +61,15 @@ static shunt_status read_options(drain_run *run, shunt_error *err)
                                          .min_replicas = (uint32_t)min_replicas,
                                          .ignore_single_replica = shunt_args_has(args, "--ignore-single-replica"),
                                          .ignore_new = shunt_args_has(args, "--ignore-new")};
-    return status;
+    return SHUNT_OK;
 }
 
 static shunt_status load(drain_run *run, shunt_error *err)
 {
-    shunt_status status = shunt_cli_source_open(&run->source, run->args, err);
-    return status == SHUNT_OK ? shunt_cli_source_load(&run->source, err) : status;
+    if (shunt_cli_source_open(&run->source, run->args, err) != SHUNT_OK) {
+        return err->status;
+    }
+    return shunt_cli_source_load(&run->source, err);
 }
 
 /* Drops the last answer, and takes the newest snapshot. */
@@ -74,15 +78,16 @@ static shunt_status prepare(drain_run *run, shunt_error *err)
     shunt_advice_free(run->advice);
     run->view = shunt_cluster_freshness(run->source.cluster);
     run->options.stale_cause = run->view.stale ? run->view.cause : NULL;
-    shunt_status status = shunt_advice_new(&run->advice, err);
-    return status == SHUNT_OK ? shunt_cli_source_refresh(&run->source, err) : status;
+    if (shunt_advice_new(&run->advice, err) != SHUNT_OK) {
+        return err->status;
+    }
+    return shunt_cli_source_refresh(&run->source, err);
 }
 
 static shunt_status check(drain_run *run, shunt_error *err)
 {
-    shunt_status status = prepare(run, err);
-    if (status != SHUNT_OK) {
-        return status;
+    if (prepare(run, err) != SHUNT_OK) {
+        return err->status;
     }
     return run->awaits_return ? shunt_check_return(run->advice, run->source.snapshot, &run->options, &run->back, err)
                               : shunt_check_drain(run->advice, run->source.snapshot, &run->options, &run->drain, err);
@@ -194,13 +199,12 @@ static int run_drain(const shunt_args *args)
     shunt_error err = {0};
     drain_run run = {.args = args};
     int64_t timeout_ms = DEFAULT_TIMEOUT_MS;
-    shunt_status status = read_options(&run, &err);
-    status = status == SHUNT_OK ? read_waiting(&run, &timeout_ms, &err) : status;
-    status = status == SHUNT_OK ? load(&run, &err) : status;
-    bool waits = status == SHUNT_OK && shunt_cluster_is_live(run.source.cluster);
-    if (status == SHUNT_OK) {
-        status = waits ? await_yes(&run, timeout_ms, &err) : check(&run, &err);
+    if (read_options(&run, &err) != SHUNT_OK || read_waiting(&run, &timeout_ms, &err) != SHUNT_OK ||
+        load(&run, &err) != SHUNT_OK) {
+        return finish(&run, err.status, &err);
     }
+    bool waits = shunt_cluster_is_live(run.source.cluster);
+    shunt_status status = waits ? await_yes(&run, timeout_ms, &err) : check(&run, &err);
     if (status == SHUNT_OK && run.source.options.follow && !says_yes(&run)) {
         shunt_cli_warn("%s", waits ? "gave up waiting: --timeout has passed" : "did not wait: only zk:// can change");
     }
@@ -211,13 +215,10 @@ static int run_plan(const shunt_args *args)
 {
     shunt_error err = {0};
     drain_run run = {.args = args};
-    shunt_status status = read_options(&run, &err);
-    status = status == SHUNT_OK ? load(&run, &err) : status;
-    status = status == SHUNT_OK ? prepare(&run, &err) : status;
-    if (status == SHUNT_OK) {
-        status = shunt_plan_restart(run.advice, run.source.snapshot, &run.options, &run.plan, &err);
+    if (read_options(&run, &err) != SHUNT_OK || load(&run, &err) != SHUNT_OK || prepare(&run, &err) != SHUNT_OK) {
+        return finish(&run, err.status, &err);
     }
-    return finish(&run, status, &err);
+    return finish(&run, shunt_plan_restart(run.advice, run.source.snapshot, &run.options, &run.plan, &err), &err);
 }
 
 const shunt_command shunt_drain_command = {

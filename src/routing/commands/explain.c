@@ -1,7 +1,7 @@
 /* shunt explain */
 #include "common/base/text.h"
-#include "routing/commands/advice_commands.h"
 #include "routing/commands/advice_print.h"
+#include "routing/commands/routing_commands.h"
 #include "routing/commands/source_flags.h"
 #include "routing/report/advice_answer.h"
 #include "routing/sql/select.h"
@@ -50,9 +50,11 @@ static shunt_status load(explain_run *run, shunt_error *err)
         source->tables[source->options.table_count++] = run->table;
     }
     source->options.all_metadata = run->request.sql.ptr == NULL; /* gaps need time ranges that routing may not */
-    status = status == SHUNT_OK ? shunt_cli_source_open(source, run->args, err) : status;
-    status = status == SHUNT_OK ? shunt_cli_source_load(source, err) : status;
-    return status == SHUNT_OK ? shunt_advice_new(&run->advice, err) : status;
+    if (status != SHUNT_OK || shunt_cli_source_open(source, run->args, err) != SHUNT_OK ||
+        shunt_cli_source_load(source, err) != SHUNT_OK) {
+        return err->status;
+    }
+    return shunt_advice_new(&run->advice, err);
 }
 
 static int explain(explain_run *run)

@@ -12,10 +12,10 @@ static int route_and_print(const shunt_args *args, const shunt_cli_source *sourc
 {
     shunt_error err = {0};
     shunt_route *route = NULL;
-    shunt_status status = shunt_route_new(&route, &err);
-    if (status == SHUNT_OK) {
-        status = shunt_route_sql(route, source->snapshot, sql.ptr, sql.len, options, &err);
+    if (shunt_route_new(&route, &err) != SHUNT_OK) {
+        return shunt_cli_fail(&err);
     }
+    shunt_status status = shunt_route_sql(route, source->snapshot, sql.ptr, sql.len, options, &err);
     if (status == SHUNT_OK && shunt_args_has(args, "--json")) {
         shunt_answer answer = {.snapshot = source->snapshot};
         shunt_answer_route(&answer, route);

@@ -4,3 +4,6 @@ const shunt_command *const shunt_routing_commands[] = {
     &shunt_status_command, &shunt_route_command,  &shunt_serve_command,  &shunt_compare_command,
     &shunt_dump_command,   &shunt_record_command, &shunt_replay_command, NULL,
 };
+
+const shunt_command *const shunt_advice_commands[] = {&shunt_explain_command, &shunt_drain_command,
+                                                      &shunt_restart_plan_command, NULL};

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "common/base/array.h"
-#include "common/terminal/terminal.h"
 #include "routing/report/answer.h"
 #include "routing/report/health.h"
 
@@ -20,6 +19,11 @@ static int compare_names(const void *a, const void *b)
     return shunt_str_compare_java(shunt_str_of(*(const char *const *)a), shunt_str_of(*(const char *const *)b));
 }
 
+void shunt_sort_texts(const char **texts, size_t count)
+{
+    qsort(texts, count, sizeof *texts, compare_names);
+}
+
 void shunt_summarise_ids(shunt_buf *out, const shunt_snapshot *snapshot, const shunt_table *table, shunt_id_list ids,
                          size_t shown)
 {
@@ -32,7 +36,7 @@ void shunt_summarise_ids(shunt_buf *out, const shunt_snapshot *snapshot, const s
         names[i] = table != NULL ? shunt_table_segment_name(table, ids.ids[i])
                                  : shunt_snapshot_server_name(snapshot, ids.ids[i]);
     }
-    qsort(names, ids.count, sizeof *names, compare_names);
+    shunt_sort_texts(names, ids.count);
     shunt_term_summarise(out, names, ids.count, SHUNT_MIN(shown, ids.count));
     free(names);
 }
@@ -64,9 +68,10 @@ static shunt_ids serving_servers(const shunt_snapshot *snapshot, const shunt_tab
     return servers;
 }
 
-static void add_count(shunt_grid *grid, bool is_known, uint64_t count, shunt_style style_if_any)
+void shunt_grid_count(shunt_grid *grid, int64_t count, shunt_style style_if_any)
 {
-    shunt_grid_cell(grid, count > 0 ? style_if_any : SHUNT_PLAIN, "%s", is_known ? shunt_term_count(count).text : "-");
+    shunt_grid_cell(grid, count > 0 ? style_if_any : SHUNT_PLAIN, "%s",
+                    count >= 0 ? shunt_term_count((uint64_t)count).text : "-");
 }
 
 static void add_row(shunt_grid *grid, const shunt_snapshot *snapshot, const shunt_table *table)
@@ -80,19 +85,19 @@ static void add_row(shunt_grid *grid, const shunt_snapshot *snapshot, const shun
     bool has_gauges = state.routed && !state.disabled;
     shunt_grid_cell(grid, SHUNT_PLAIN, "%s", shunt_table_name(table));
     shunt_grid_cell(grid, health_styles[shunt_health_of(&state)], "%s", shunt_health_name(shunt_health_of(&state)));
-    add_count(grid, state.routed, state.segments, SHUNT_PLAIN);
-    add_count(grid, state.routed, state.new_segments, SHUNT_PLAIN);
+    shunt_grid_count(grid, state.routed ? (int64_t)state.segments : -1, SHUNT_PLAIN);
+    shunt_grid_count(grid, state.routed ? (int64_t)state.new_segments : -1, SHUNT_PLAIN);
     if (has_gauges) {
         shunt_grid_cell(grid, state.percent_of_replicas < 100 ? SHUNT_WARN : SHUNT_PLAIN, "%u%%",
                         state.percent_of_replicas);
     } else {
         shunt_grid_cell(grid, SHUNT_PLAIN, "-");
     }
-    add_count(grid, has_gauges, state.segments_at_min_percent, SHUNT_PLAIN);
-    add_count(grid, has_gauges, state.segments_without_redundancy, SHUNT_WARN);
-    add_count(grid, has_gauges, state.unavailable_segments, SHUNT_BAD);
+    shunt_grid_count(grid, has_gauges ? (int64_t)state.segments_at_min_percent : -1, SHUNT_PLAIN);
+    shunt_grid_count(grid, has_gauges ? (int64_t)state.segments_without_redundancy : -1, SHUNT_WARN);
+    shunt_grid_count(grid, has_gauges ? (int64_t)state.unavailable_segments : -1, SHUNT_BAD);
     shunt_ids servers = serving_servers(snapshot, table);
-    add_count(grid, state.routed, servers.count, SHUNT_PLAIN);
+    shunt_grid_count(grid, state.routed ? (int64_t)servers.count : -1, SHUNT_PLAIN);
     shunt_ids_fini(&servers);
     if (state.time_value != NULL) {
         shunt_grid_cell(grid, SHUNT_PLAIN, "%s <= %s", state.time_column, state.time_value);

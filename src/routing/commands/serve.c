@@ -1,10 +1,9 @@
 /* shunt serve */
 #include <stdio.h>
 
+#include "common/base/limits.h"
 #include "common/base/text.h"
 #include "routing/commands/routing_commands.h"
-
-enum { DEFAULT_MAX_BODY_BYTES = 2 << 20 };
 
 const shunt_flag shunt_serve_flags[] = {
     {"--listen", "HOST:PORT", .help = "where to listen (127.0.0.1:8099); port 0 is any free one"},
@@ -22,7 +21,7 @@ const shunt_flag shunt_serve_flags[] = {
 static shunt_status read_limits(const shunt_args *args, shunt_observer_options *options, shunt_error *err)
 {
     int64_t connections = 0;
-    int64_t body_bytes = DEFAULT_MAX_BODY_BYTES;
+    int64_t body_bytes = SHUNT_DEFAULT_MAX_BODY_BYTES;
     bool valid = shunt_args_duration_ms(args, "--max-age", 1, &options->max_age_ms, err) == SHUNT_OK &&
                  shunt_args_duration_ms(args, "--idle-timeout", 100, &options->http.idle_ms, err) == SHUNT_OK &&
                  shunt_args_int(args, "--max-connections", 1, 65536, &connections, err) == SHUNT_OK &&
@@ -86,14 +85,12 @@ static int run_serve(const shunt_args *args)
 {
     shunt_error err = {0};
     shunt_cli_source source = {0};
-    shunt_status status = shunt_cli_source_init(&source, args, &err);
+    bool ready = shunt_cli_source_init(&source, args, &err) == SHUNT_OK;
     source.options.follow = true;
     source.options.log = shunt_cli_log_with_time;
     source.options.progress = NULL;
-    if (status == SHUNT_OK) {
-        status = shunt_cli_source_open(&source, args, &err);
-    }
-    int exit_status = status == SHUNT_OK ? shunt_cli_serve(source.cluster, args, NULL) : shunt_cli_fail(&err);
+    ready = ready && shunt_cli_source_open(&source, args, &err) == SHUNT_OK;
+    int exit_status = ready ? shunt_cli_serve(source.cluster, args, NULL) : shunt_cli_fail(&err);
     shunt_cli_source_fini(&source);
     return exit_status;
 }

@@ -45,18 +45,14 @@ void shunt_cli_log_with_time(shunt_log_level level, const char *message)
 
 static shunt_status read_numbers(shunt_cluster_options *options, const shunt_args *args, shunt_error *err)
 {
-    shunt_status status = shunt_args_int(args, "--at", 0, INT64_MAX, &options->at_ms, err);
-    if (status == SHUNT_OK) {
-        status = shunt_args_int(args, "--watch-budget", 0, INT32_MAX, &options->watch_budget, err);
-    }
-    if (status == SHUNT_OK) {
-        status = shunt_args_duration_ms(args, "--sweep-period", 1000, &options->sweep_period_ms, err);
-    }
-    if (status == SHUNT_OK) {
-        status = shunt_args_duration_ms(args, "--zk-session-timeout", 1000, &options->session_timeout_ms, err);
+    if (shunt_args_int(args, "--at", 0, INT64_MAX, &options->at_ms, err) != SHUNT_OK ||
+        shunt_args_int(args, "--watch-budget", 0, INT32_MAX, &options->watch_budget, err) != SHUNT_OK ||
+        shunt_args_duration_ms(args, "--sweep-period", 1000, &options->sweep_period_ms, err) != SHUNT_OK ||
+        shunt_args_duration_ms(args, "--zk-session-timeout", 1000, &options->session_timeout_ms, err) != SHUNT_OK) {
+        return err->status;
     }
     options->session_timeout_ms = SHUNT_MIN(options->session_timeout_ms, INT32_MAX);
-    return status;
+    return SHUNT_OK;
 }
 
 shunt_status shunt_cli_source_init(shunt_cli_source *source, const shunt_args *args, shunt_error *err)
@@ -131,16 +127,18 @@ shunt_status shunt_cli_source_load(shunt_cli_source *source, shunt_error *err)
 {
     shunt_status status = shunt_cluster_load(source->cluster, err);
     shunt_progress_end();
-    return status == SHUNT_OK ? shunt_cli_source_refresh(source, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_cli_source_refresh(source, err);
 }
 
 shunt_status shunt_cli_source_read(shunt_cli_source *source, const shunt_args *args, shunt_error *err)
 {
-    shunt_status status = shunt_cli_source_init(source, args, err);
-    if (status == SHUNT_OK) {
-        status = shunt_cli_source_open(source, args, err);
+    if (shunt_cli_source_init(source, args, err) != SHUNT_OK || shunt_cli_source_open(source, args, err) != SHUNT_OK) {
+        return err->status;
     }
-    return status == SHUNT_OK ? shunt_cli_source_load(source, err) : status;
+    return shunt_cli_source_load(source, err);
 }
 
 void shunt_cli_source_fini(shunt_cli_source *source)

@@ -1,8 +1,9 @@
 #include "routing/compare/comparison.h"
 
+#include <stdio.h>
+
 #include "common/base/clock.h"
 #include "routing/helix/znrecord.h"
-#include "routing/report/answer.h"
 #include "routing/source/layout.h"
 #include "routing/source/source.h"
 
@@ -213,7 +214,10 @@ shunt_status shunt_comparison_run(shunt_comparison *c, shunt_error *err)
     if (status == SHUNT_OK && (status = skip_other_tenants(c, err)) == SHUNT_OK) {
         status = drop_skipped(c, err);
     }
-    return status == SHUNT_OK ? settle(c, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return settle(c, err);
 }
 
 void shunt_comparison_fini(shunt_comparison *c)

@@ -2,9 +2,11 @@
 
 #include <jansson.h>
 
+#include "routing/limits.h"
+
 /* A multi-stage table falls back from a broken replica group to the next, so a few ids in a row can pick alike. That
  * patience is cheap here, but not against a broker. */
-enum { OWN_PATIENCE = 4, MAX_OWN_ANSWERS = 1024, MAX_BROKER_ANSWERS = 16 };
+enum { OWN_PATIENCE = 4, MAX_OWN_ANSWERS = 1024 };
 
 static void *find_or_add(shunt_picks *picks, shunt_map *map, const char *name, size_t size)
 {
@@ -156,7 +158,7 @@ shunt_status shunt_picks_of_broker(shunt_picks *picks, shunt_http_client *broker
             status = add_answer(picks, sql != NULL ? answer : json_object_get(answer, table), err);
         }
         json_decref(answer);
-    } while (status == SHUNT_OK && picks->pick_count > before && picks->answers < MAX_BROKER_ANSWERS);
+    } while (status == SHUNT_OK && picks->pick_count > before && picks->answers < SHUNT_MAX_BROKER_ANSWERS);
     return status;
 }
 

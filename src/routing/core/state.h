@@ -16,8 +16,6 @@
 #include "routing/helix/assignment.h"
 #include "shunt/snapshot.h"
 
-enum { SHUNT_MAX_SERVERS = 32000, SHUNT_MAX_PARTITIONS = 65536 };
-
 /* Servers */
 
 /* What an instance's config says of it. */
@@ -248,7 +246,7 @@ struct shunt_table {
     shunt_boundary boundary;
 
     bool has_partition_metadata;
-    shunt_column tallies; /* shunt_partition_coverage *, by partition */
+    shunt_column coverages; /* shunt_partition_coverage *, by partition */
     uint64_t partition_version, replicated_version;
 };
 

@@ -19,14 +19,14 @@ typedef struct question {
     shunt_drain_options options;
     int32_t pool;
     values servers, tables;
-    shunt_error err;
+    shunt_error *err;
 } question;
 
 static shunt_status read_values(question *q, const char *name, values *out)
 {
     for (const char *value; (value = shunt_http_query_at(q->call->request, name, out->count)) != NULL;) {
         if (!SHUNT_RESERVE(out->items, out->capacity, out->count + 1)) {
-            return shunt_fail_memory(&q->err);
+            return shunt_fail_memory(q->err);
         }
         out->items[out->count++] = value;
     }
@@ -38,7 +38,7 @@ static shunt_status read_switch(question *q, const char *name, bool *out)
     const char *text = shunt_http_query(q->call->request, name);
     *out = text != NULL && strcmp(text, "true") == 0;
     if (text != NULL && !*out && strcmp(text, "false") != 0) {
-        return shunt_fail(&q->err, SHUNT_ERR_INVALID, "%s: expected true or false, found '%.50s'", name, text);
+        return shunt_fail(q->err, SHUNT_ERR_INVALID, "%s: expected true or false, found '%.50s'", name, text);
     }
     return SHUNT_OK;
 }
@@ -55,13 +55,13 @@ static shunt_status check_parameters(question *q)
             shunt_nearest_offer(&nearest, shunt_str_of(known[i]));
         }
         if (!shunt_str_equal(nearest.best, nearest.wanted)) {
-            return shunt_fail(&q->err, SHUNT_ERR_INVALID, "there is no parameter '%.50s'%s%.*s%s", name,
+            return shunt_fail(q->err, SHUNT_ERR_INVALID, "there is no parameter '%.50s'%s%.*s%s", name,
                               nearest.best.ptr != NULL ? "; did you mean '" : "", SHUNT_STR_ARG(nearest.best),
                               nearest.best.ptr != NULL ? "'?" : "");
         }
         bool repeats = strcmp(name, "server") == 0 || strcmp(name, "table") == 0;
         if (!repeats && shunt_http_query_at(q->call->request, name, 1) != NULL) {
-            return shunt_fail(&q->err, SHUNT_ERR_INVALID, "%s: it may be given only once", name);
+            return shunt_fail(q->err, SHUNT_ERR_INVALID, "%s: it may be given only once", name);
         }
     }
     return SHUNT_OK;
@@ -75,8 +75,8 @@ static shunt_status read_options(question *q)
     int64_t min_replicas = 0;
     bool ok = check_parameters(q) == SHUNT_OK && read_values(q, "server", &q->servers) == SHUNT_OK &&
               read_values(q, "table", &q->tables) == SHUNT_OK &&
-              shunt_call_number(call, "pool", INT32_MAX, &pool, &q->err) == SHUNT_OK &&
-              shunt_call_number(call, "minReplicas", INT32_MAX, &min_replicas, &q->err) == SHUNT_OK &&
+              shunt_call_number(call, "pool", INT32_MAX, &pool, q->err) == SHUNT_OK &&
+              shunt_call_number(call, "minReplicas", INT32_MAX, &min_replicas, q->err) == SHUNT_OK &&
               read_switch(q, "ignoreSingleReplica", &options->ignore_single_replica) == SHUNT_OK &&
               read_switch(q, "ignoreNew", &options->ignore_new) == SHUNT_OK;
     q->pool = (int32_t)pool;
@@ -93,95 +93,77 @@ static shunt_status read_options(question *q)
     } else if (options->table_count == 0 && shunt_cluster_get_options(call->observer->cluster)->table_count > 0) {
         options->stale_cause = "the daemon was started with --table, and knows nothing of the other tables";
     }
-    return ok ? SHUNT_OK : q->err.status;
+    return ok ? SHUNT_OK : q->err->status;
 }
 
-/* `ask` adds the members of the answer. */
-static void answer(shunt_http_request *request, void *observer, shunt_status (*ask)(question *q))
+static shunt_status open_answer(question *q)
 {
-    question q = {.call = shunt_call_begin(request, observer), .limit = INT64_MAX};
-    if (q.call == NULL) {
-        return;
-    }
-    shunt_buf_puts(&q.call->answer.text, "{\"view\":");
-    shunt_call_add_view(q.call);
-    shunt_status status = shunt_call_number(q.call, "limit", INT64_MAX, &q.limit, &q.err);
-    status = status == SHUNT_OK ? shunt_advice_new(&q.call->advice, &q.err) : status;
-    status = status == SHUNT_OK ? ask(&q) : status;
-    shunt_buf_putc(&q.call->answer.text, '}');
-    free(q.servers.items);
-    free(q.tables.items);
-    shunt_call_finish(q.call, status, &q.err);
+    shunt_buf_puts(&q->call->answer.text, "{\"view\":");
+    shunt_call_add_view(q->call);
+    q->limit = INT64_MAX;
+    return shunt_call_number(q->call, "limit", INT64_MAX, &q->limit, q->err);
 }
 
-static shunt_status ask_explain(question *q)
+static shunt_status close_answer(question *q)
 {
-    shunt_call *call = q->call;
+    shunt_buf_putc(&q->call->answer.text, '}');
+    free(q->servers.items);
+    free(q->tables.items);
+    return q->err->status;
+}
+
+static shunt_status ask_explain(shunt_call *call, shunt_error *err)
+{
+    question q = {.call = call, .err = err};
     const char *sql = shunt_http_query(call->request, "sql");
     shunt_explain_request request = {.table = shunt_http_query(call->request, "table"),
                                      .segment = shunt_http_query(call->request, "segment"),
                                      .sql = sql != NULL ? shunt_str_of(sql) : shunt_http_body(call->request)};
     shunt_explanations found;
-    shunt_status status = shunt_call_route_options(call, &request.options, &q->err);
-    if (status == SHUNT_OK &&
-        (status = shunt_explain(call->advice, call->snapshot, &request, &found, &q->err)) == SHUNT_OK) {
-        shunt_answer_explanations(&call->answer, &found, (size_t)q->limit);
+    if (open_answer(&q) == SHUNT_OK && shunt_call_route_options(call, &request.options, err) == SHUNT_OK &&
+        shunt_explain(call->advice, call->snapshot, &request, &found, err) == SHUNT_OK) {
+        shunt_answer_explanations(&call->answer, &found, (size_t)q.limit);
     }
-    return status;
+    return close_answer(&q);
 }
 
-static shunt_status ask_drain(question *q)
+static shunt_status ask_drain(shunt_call *call, shunt_error *err)
 {
+    question q = {.call = call, .err = err};
     const shunt_drain_result *result;
-    shunt_status status = read_options(q);
-    if (status == SHUNT_OK &&
-        (status = shunt_check_drain(q->call->advice, q->call->snapshot, &q->options, &result, &q->err)) == SHUNT_OK) {
-        shunt_answer_drain(&q->call->answer, result, (size_t)q->limit);
+    if (open_answer(&q) == SHUNT_OK && read_options(&q) == SHUNT_OK &&
+        shunt_check_drain(call->advice, call->snapshot, &q.options, &result, err) == SHUNT_OK) {
+        shunt_answer_drain(&call->answer, result, (size_t)q.limit);
     }
-    return status;
+    return close_answer(&q);
 }
 
-static shunt_status ask_return(question *q)
+static shunt_status ask_return(shunt_call *call, shunt_error *err)
 {
+    question q = {.call = call, .err = err};
     const shunt_return_result *result;
-    shunt_status status = read_options(q);
-    if (status == SHUNT_OK &&
-        (status = shunt_check_return(q->call->advice, q->call->snapshot, &q->options, &result, &q->err)) == SHUNT_OK) {
-        shunt_answer_return(&q->call->answer, result);
+    if (open_answer(&q) == SHUNT_OK && read_options(&q) == SHUNT_OK &&
+        shunt_check_return(call->advice, call->snapshot, &q.options, &result, err) == SHUNT_OK) {
+        shunt_answer_return(&call->answer, result);
     }
-    return status;
+    return close_answer(&q);
 }
 
-static shunt_status ask_plan(question *q)
+static shunt_status ask_plan(shunt_call *call, shunt_error *err)
 {
-    const shunt_restart_plan *plan;
-    shunt_status status = read_options(q);
-    if (status == SHUNT_OK &&
-        (status = shunt_plan_restart(q->call->advice, q->call->snapshot, &q->options, &plan, &q->err)) == SHUNT_OK) {
-        shunt_answer_plan(&q->call->answer, plan);
+    question q = {.call = call, .err = err};
+    const shunt_restart_plan *result;
+    if (open_answer(&q) == SHUNT_OK && read_options(&q) == SHUNT_OK &&
+        shunt_plan_restart(call->advice, call->snapshot, &q.options, &result, err) == SHUNT_OK) {
+        shunt_answer_plan(&call->answer, result);
     }
-    return status;
+    return close_answer(&q);
 }
 
-static void get_explain(shunt_http_request *request, void *observer)
-{
-    answer(request, observer, ask_explain);
-}
-
-static void get_drain(shunt_http_request *request, void *observer)
-{
-    answer(request, observer, ask_drain);
-}
-
-static void get_servers(shunt_http_request *request, void *observer)
-{
-    answer(request, observer, ask_return);
-}
-
-static void get_plan(shunt_http_request *request, void *observer)
-{
-    answer(request, observer, ask_plan);
-}
+SHUNT_CALL_HANDLER(get_explain, ask_explain)
+SHUNT_CALL_HANDLER(get_drain, ask_drain)
+SHUNT_CALL_HANDLER(get_servers, ask_return)
+SHUNT_CALL_HANDLER(get_plan, ask_plan)
 
 const shunt_http_route shunt_advice_routes[] = {
     {"GET", "/api/v1/explain", get_explain, false},   {"POST", "/api/v1/explain", get_explain, false},

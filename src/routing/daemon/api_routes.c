@@ -1,5 +1,6 @@
 /* The JSON API, as docs/routing/openapi.json describes it. Members may be added to version 1, but none is ever removed.
  */
+#include "common/json/writer.h"
 #include "routing/daemon/routes.h"
 #include "routing/report/names.h"
 
@@ -9,82 +10,63 @@ static shunt_status find_table(const shunt_call *call, const shunt_table **out, 
                             err);
 }
 
-static void get_view(shunt_http_request *request, void *observer)
+static shunt_status ask_view(shunt_call *call, shunt_error *err)
 {
-    shunt_call *call = shunt_call_begin(request, observer);
-    if (call != NULL) {
-        shunt_call_add_view(call);
-        shunt_call_reply(call);
-    }
+    (void)err;
+    shunt_call_add_view(call);
+    return SHUNT_OK;
 }
 
-static void get_tables(shunt_http_request *request, void *observer)
+static shunt_status ask_tables(shunt_call *call, shunt_error *err)
 {
-    shunt_call *call = shunt_call_begin(request, observer);
-    if (call == NULL) {
-        return;
-    }
+    (void)err;
     shunt_buf_puts(&call->answer.text, "{\"view\":");
     shunt_call_add_view(call);
-    shunt_buf_puts(&call->answer.text, ",\"tables\":");
+    shunt_json_key(&call->answer.text, "tables");
     shunt_answer_all_statuses(&call->answer);
     shunt_buf_putc(&call->answer.text, '}');
-    shunt_call_reply(call);
+    return SHUNT_OK;
 }
 
-static void get_table(shunt_http_request *request, void *observer)
+static shunt_status ask_table(shunt_call *call, shunt_error *err)
 {
-    shunt_call *call = shunt_call_begin(request, observer);
-    if (call == NULL) {
-        return;
-    }
-    shunt_error err = {0};
     const shunt_table *table = NULL;
-    shunt_status status = find_table(call, &table, &err);
-    if (status == SHUNT_OK && (status = shunt_check_routed(table, &err)) == SHUNT_OK) {
-        shunt_answer_status(&call->answer, table);
+    if (find_table(call, &table, err) != SHUNT_OK || shunt_check_routed(table, err) != SHUNT_OK) {
+        return err->status;
     }
-    shunt_call_finish(call, status, &err);
+    shunt_answer_status(&call->answer, table);
+    return SHUNT_OK;
 }
 
-static void get_partitions(shunt_http_request *request, void *observer)
+static shunt_status ask_partitions(shunt_call *call, shunt_error *err)
 {
-    shunt_call *call = shunt_call_begin(request, observer);
-    if (call == NULL) {
-        return;
-    }
-    shunt_error err = {0};
     const shunt_table *table = NULL;
-    shunt_status status = find_table(call, &table, &err);
-    shunt_call_finish(call, status == SHUNT_OK ? shunt_answer_partitions(&call->answer, table, &err) : status, &err);
+    return find_table(call, &table, err) != SHUNT_OK ? err->status : shunt_answer_partitions(&call->answer, table, err);
 }
 
-static shunt_status add_route(shunt_call *call, shunt_str sql, shunt_error *err)
+static shunt_status ask_route(shunt_call *call, shunt_error *err)
 {
+    const char *parameter = shunt_http_query(call->request, "sql");
+    shunt_str sql = parameter != NULL ? shunt_str_of(parameter) : shunt_http_body(call->request);
     if (sql.len == 0) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "Give the query in the parameter 'sql', or as the body of a POST");
     }
     shunt_route_options options;
     shunt_route *route = NULL;
-    shunt_status status = shunt_call_route_options(call, &options, err);
-    status = status == SHUNT_OK ? shunt_call_route(call, 0, &route, err) : status;
-    if (status == SHUNT_OK &&
-        (status = shunt_route_sql(route, call->snapshot, sql.ptr, sql.len, &options, err)) == SHUNT_OK) {
-        shunt_answer_route(&call->answer, route);
+    if (shunt_call_route_options(call, &options, err) != SHUNT_OK ||
+        shunt_call_route(call, 0, &route, err) != SHUNT_OK ||
+        shunt_route_sql(route, call->snapshot, sql.ptr, sql.len, &options, err) != SHUNT_OK) {
+        return err->status;
     }
-    return status;
+    shunt_answer_route(&call->answer, route);
+    return SHUNT_OK;
 }
 
-static void answer_route(shunt_http_request *request, void *observer)
-{
-    shunt_call *call = shunt_call_begin(request, observer);
-    if (call == NULL) {
-        return;
-    }
-    shunt_error err = {0};
-    const char *sql = shunt_http_query(request, "sql");
-    shunt_call_finish(call, add_route(call, sql != NULL ? shunt_str_of(sql) : shunt_http_body(request), &err), &err);
-}
+SHUNT_CALL_HANDLER(get_view, ask_view)
+SHUNT_CALL_HANDLER(get_tables, ask_tables)
+SHUNT_CALL_HANDLER(get_table, ask_table)
+SHUNT_CALL_HANDLER(get_partitions, ask_partitions)
+SHUNT_CALL_HANDLER(answer_route, ask_route)
 
 const shunt_http_route shunt_api_routes[] = {
     {"GET", "/api/v1/view", get_view, false},

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "common/base/clock.h"
+#include "common/json/writer.h"
 #include "routing/daemon/routes.h"
 #include "routing/report/names.h"
 #include "routing/source/layout.h"
@@ -20,17 +21,13 @@ static shunt_status add_whole_table(shunt_call *call, const shunt_table *table, 
                                     const shunt_route_options *options, bool with_optional, shunt_error *err)
 {
     shunt_route *route = NULL;
-    shunt_status status = shunt_call_route(call, index, &route, err);
-    if (status == SHUNT_OK) {
-        status = shunt_route_whole_table(route, call->snapshot, table, options, err);
+    if (shunt_call_route(call, index, &route, err) != SHUNT_OK ||
+        shunt_route_whole_table(route, call->snapshot, table, options, err) != SHUNT_OK) {
+        return err->status;
     }
-    if (status == SHUNT_OK) {
-        shunt_buf_putc(&call->answer.text, index == 0 ? '{' : ',');
-        shunt_buf_json_string(&call->answer.text, shunt_str_of(shunt_table_name(table)));
-        shunt_buf_putc(&call->answer.text, ':');
-        shunt_answer_servers(&call->answer, shunt_route_table_at(route, 0), with_optional);
-    }
-    return status;
+    shunt_json_member(&call->answer.text, shunt_str_of(shunt_table_name(table)));
+    shunt_answer_servers(&call->answer, shunt_route_table_at(route, 0), with_optional);
+    return SHUNT_OK;
 }
 
 static void answer_table(shunt_http_request *request, void *observer, bool with_optional)
@@ -49,6 +46,7 @@ static void answer_table(shunt_http_request *request, void *observer, bool with_
         status = shunt_fail_memory(&err); /* a broker answers for an unknown table with an empty object */
     }
     size_t routed = 0;
+    shunt_buf_putc(&call->answer.text, '{');
     for (size_t i = 0; i < tables.count && status == SHUNT_OK; i++) {
         if (shunt_state_of(tables.items[i]).routed) {
             status = add_whole_table(call, tables.items[i], routed++, &options, with_optional, &err);

@@ -1,7 +1,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "common/json/writer.h"
 #include "routing/daemon/routes.h"
+
+bool shunt_observer_is_ready(const shunt_observer *observer, const shunt_freshness *view)
+{
+    return observer->loaded && !(view->stale && view->age_ms > observer->max_age_ms);
+}
 
 shunt_call *shunt_call_begin(shunt_http_request *request, void *observer)
 {
@@ -39,14 +45,10 @@ shunt_status shunt_call_route(shunt_call *call, size_t index, shunt_route **out,
 void shunt_call_add_view(shunt_call *call)
 {
     shunt_buf *out = &call->answer.text;
-    shunt_buf_printf(out, "{\"snapshot\":%" PRIu64 ",\"ageSeconds\":%.3f,\"stale\":%s,\"cause\":",
+    shunt_buf_printf(out, "{\"snapshot\":%" PRIu64 ",\"ageSeconds\":%.3f,\"stale\":%s",
                      shunt_snapshot_version(call->snapshot), (double)call->view.age_ms / 1000,
                      call->view.stale ? "true" : "false");
-    if (call->view.stale) {
-        shunt_buf_json_string(out, shunt_str_of(call->view.cause));
-    } else {
-        shunt_buf_puts(out, "null");
-    }
+    shunt_json_text(out, "cause", call->view.stale ? call->view.cause : NULL);
     shunt_buf_putc(out, '}');
 }
 
@@ -102,17 +104,18 @@ static int http_status_of(shunt_status status)
     }
 }
 
-void shunt_call_fail(shunt_call *call, const shunt_error *err)
+void shunt_call_answer(shunt_http_request *request, void *observer,
+                       shunt_status (*ask)(shunt_call *call, shunt_error *err))
 {
-    shunt_call_refuse(call, http_status_of(err->status), "%s", err->message);
-}
-
-void shunt_call_finish(shunt_call *call, shunt_status status, const shunt_error *err)
-{
-    if (status == SHUNT_OK) {
+    shunt_error err = {0};
+    shunt_call *call = shunt_call_begin(request, observer);
+    if (call == NULL) {
+        return;
+    }
+    if (shunt_advice_new(&call->advice, &err) == SHUNT_OK && ask(call, &err) == SHUNT_OK) {
         shunt_call_reply(call);
     } else {
-        shunt_call_fail(call, err);
+        shunt_call_refuse(call, http_status_of(err.status), "%s", err.message);
     }
 }
 

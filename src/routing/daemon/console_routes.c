@@ -12,7 +12,7 @@
 #include "routing/report/advice_answer.h"
 #include "routing/report/health.h"
 
-enum { SHOWN_TABLES = 200, MAP_TABLES = 24, MAP_SERVERS = 200, SHOWN_PARTITIONS = 1024, SERVERS_OF_PARTITION = 8 };
+enum { SERVERS_OF_PARTITION = 8 };
 
 extern const shunt_asset shunt_console_assets[];
 
@@ -21,21 +21,6 @@ static void get_file(shunt_http_request *request, void *observer)
     const char *name = shunt_http_path_part(request, 0);
     (void)observer;
     shunt_http_reply_asset(request, shunt_console_assets, name != NULL ? name : "index.html");
-}
-
-/* `describe` adds the members of the answer. */
-static void answer(shunt_http_request *request, void *observer, shunt_status (*describe)(shunt_call *, shunt_error *))
-{
-    shunt_call *call = shunt_call_begin(request, observer);
-    if (call == NULL) {
-        return;
-    }
-    shunt_error err = {0};
-    shunt_buf_putc(&call->answer.text, '{');
-    shunt_status status = shunt_advice_new(&call->advice, &err);
-    status = status == SHUNT_OK ? describe(call, &err) : status;
-    shunt_buf_putc(&call->answer.text, '}');
-    shunt_call_finish(call, status, &err);
 }
 
 static bool matches(const char *name, const char *search)
@@ -125,14 +110,15 @@ static shunt_status describe_tables(shunt_call *call, shunt_error *err)
     shunt_buf *out = &call->answer.text;
     ranking ranks;
     shunt_status status = rank_tables(call, &ranks, err);
-    shunt_json_raw(out, "byHealth", "{");
+    shunt_buf_puts(out, "{\"byHealth\":{");
     for (shunt_health health = 0; health < SHUNT_HEALTH_COUNT; health++) {
         shunt_json_number(out, shunt_health_name(health), (int64_t)ranks.tables[health]);
     }
     shunt_buf_putc(out, '}');
     shunt_json_number(out, "segments", (int64_t)ranks.segments);
     shunt_json_number(out, "unavailable", (int64_t)ranks.unavailable);
-    add_ranking(out, &ranks, SHOWN_TABLES);
+    add_ranking(out, &ranks, SHUNT_SHOWN_TABLES);
+    shunt_buf_putc(out, '}');
     return status;
 }
 
@@ -140,7 +126,7 @@ static shunt_status describe_tables(shunt_call *call, shunt_error *err)
 
 typedef struct map {
     const shunt_return_result *all;
-    const shunt_server_load *columns[MAP_TABLES]; /* each at the same server as the row being written */
+    const shunt_server_load *columns[SHUNT_MAP_TABLES]; /* each at the same server as the row being written */
     size_t column_count;
 } map;
 
@@ -193,7 +179,7 @@ static void add_map_rows(shunt_call *call, map *m)
     for (const shunt_server_load *load = m->all->servers; load != NULL; load = load->next) {
         counts[is_troubled(load)] += server_matches(call, load);
     }
-    size_t room[2] = {MAP_SERVERS - SHUNT_MIN(counts[1], MAP_SERVERS), MAP_SERVERS};
+    size_t room[2] = {SHUNT_MAP_SERVERS - SHUNT_MIN(counts[1], SHUNT_MAP_SERVERS), SHUNT_MAP_SERVERS};
     shunt_json_number(&call->answer.text, "matchedServers", (int64_t)(counts[0] + counts[1]));
     shunt_json_raw(&call->answer.text, "servers", "[");
     for (const shunt_server_load *load = m->all->servers; load != NULL; load = load->next) {
@@ -212,18 +198,21 @@ static shunt_status describe_map(shunt_call *call, shunt_error *err)
 {
     ranking ranks;
     map m = {0};
-    shunt_status status = rank_tables(call, &ranks, err);
-    status = status == SHUNT_OK ? find_loads(call, NULL, &m.all, err) : status;
-    while (status == SHUNT_OK && m.column_count < SHUNT_MIN(ranks.count, MAP_TABLES)) {
+    if (rank_tables(call, &ranks, err) != SHUNT_OK || find_loads(call, NULL, &m.all, err) != SHUNT_OK) {
+        return err->status;
+    }
+    while (m.column_count < SHUNT_MIN(ranks.count, SHUNT_MAP_TABLES)) {
         const shunt_return_result *column;
-        status = find_loads(call, shunt_table_name(ranks.items[m.column_count].table), &column, err);
-        m.columns[m.column_count++] = status == SHUNT_OK ? column->servers : NULL;
+        if (find_loads(call, shunt_table_name(ranks.items[m.column_count].table), &column, err) != SHUNT_OK) {
+            return err->status;
+        }
+        m.columns[m.column_count++] = column->servers;
     }
-    if (status == SHUNT_OK) {
-        add_ranking(&call->answer.text, &ranks, MAP_TABLES);
-        add_map_rows(call, &m);
-    }
-    return status;
+    shunt_buf_putc(&call->answer.text, '{');
+    add_ranking(&call->answer.text, &ranks, SHUNT_MAP_TABLES);
+    add_map_rows(call, &m);
+    shunt_buf_putc(&call->answer.text, '}');
+    return SHUNT_OK;
 }
 
 /* One table */
@@ -309,7 +298,7 @@ static shunt_status add_partitions(shunt_call *call, const shunt_table *table, s
     shunt_json_number(out, "count", state.partition_count);
     shunt_status status = add_partition(call, table, "invalid", SHUNT_PARTITION_INVALID, err);
     shunt_json_raw(out, "partitions", "[");
-    for (uint32_t id = 0; status == SHUNT_OK && id < SHUNT_MIN(state.partition_count, SHOWN_PARTITIONS); id++) {
+    for (uint32_t id = 0; status == SHUNT_OK && id < SHUNT_MIN(state.partition_count, SHUNT_SHOWN_PARTITIONS); id++) {
         status = add_partition(call, table, NULL, id, err);
     }
     shunt_buf_puts(out, "]}");
@@ -324,26 +313,18 @@ static shunt_status describe_table(shunt_call *call, shunt_error *err)
     if (status != SHUNT_OK) {
         return status;
     }
+    shunt_buf_putc(&call->answer.text, '{');
     add_summary(&call->answer.text, "summary", table);
     add_history(call, table);
     add_timeline(call, table);
-    return add_partitions(call, table, err);
+    status = add_partitions(call, table, err);
+    shunt_buf_putc(&call->answer.text, '}');
+    return status;
 }
 
-static void get_tables(shunt_http_request *request, void *observer)
-{
-    answer(request, observer, describe_tables);
-}
-
-static void get_map(shunt_http_request *request, void *observer)
-{
-    answer(request, observer, describe_map);
-}
-
-static void get_table(shunt_http_request *request, void *observer)
-{
-    answer(request, observer, describe_table);
-}
+SHUNT_CALL_HANDLER(get_tables, describe_tables)
+SHUNT_CALL_HANDLER(get_map, describe_map)
+SHUNT_CALL_HANDLER(get_table, describe_table)
 
 const shunt_http_route shunt_console_routes[] = {
     {"GET", "/", get_file, true},

@@ -1,6 +1,5 @@
 #include "routing/daemon/daemon.h"
 
-#include <event2/event.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/net/events.h"
 #include "routing/daemon/health_log.h"
 #include "routing/daemon/routes.h"
 
@@ -18,11 +18,6 @@ typedef struct daemon_state {
     atomic_bool loaded, ended;
     shunt_error fault; /* why the follower ended */
 } daemon_state;
-
-bool shunt_observer_is_ready(const shunt_observer *observer, const shunt_freshness *view)
-{
-    return observer->loaded && !(view->stale && view->age_ms > observer->max_age_ms);
-}
 
 static void *follow(void *context)
 {
@@ -85,11 +80,7 @@ static shunt_status loop(daemon_state *state, shunt_error *err)
         status = state->fault.status == SHUNT_OK ? SHUNT_OK
                                                  : shunt_fail(err, state->fault.status, "%s", state->fault.message);
     }
-    for (size_t i = 0; i < SHUNT_COUNT(events); i++) {
-        if (events[i] != NULL) {
-            event_free(events[i]);
-        }
-    }
+    shunt_events_free(events, SHUNT_COUNT(events));
     return status;
 }
 

@@ -4,11 +4,10 @@
 #ifndef SHUNT_ROUTING_DAEMON_HEALTH_LOG_H
 #define SHUNT_ROUTING_DAEMON_HEALTH_LOG_H
 
+#include "routing/limits.h"
 #include "routing/source/cluster.h"
 
 struct event_base;
-
-enum { SHUNT_MAX_HEALTH_POINTS = 100 };
 
 typedef struct shunt_health_log shunt_health_log;
 

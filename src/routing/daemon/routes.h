@@ -2,8 +2,9 @@
 #ifndef SHUNT_ROUTING_DAEMON_ROUTES_H
 #define SHUNT_ROUTING_DAEMON_ROUTES_H
 
-#include "routing/daemon/daemon.h"
+#include "common/net/http_server.h"
 #include "routing/report/answer.h"
+#include "routing/source/cluster.h"
 #include "shunt/advice.h"
 
 typedef struct shunt_observer {
@@ -37,8 +38,8 @@ typedef struct shunt_call {
     shunt_answer answer;
 } shunt_call;
 
-/* Returns NULL, having answered the request, if there is no snapshot yet. Otherwise end the call in one of the three
- * ways below. */
+/* Returns NULL, having answered the request, if there is no snapshot yet. Otherwise end the call in one of the two ways
+ * below. */
 shunt_call *shunt_call_begin(shunt_http_request *request, void *observer);
 
 /* A route that lasts as long as the call; `index` is 0 or 1. */
@@ -47,16 +48,21 @@ SHUNT_MUST_CHECK shunt_status shunt_call_route(shunt_call *call, size_t index, s
 /* Adds {"snapshot":7,"ageSeconds":0.4,"stale":false,"cause":null} to the answer. */
 void shunt_call_add_view(shunt_call *call);
 
+/* Answers a request with what `ask` adds to the answer, or with its error. */
+void shunt_call_answer(shunt_http_request *request, void *observer,
+                       shunt_status (*ask)(shunt_call *call, shunt_error *err));
+
+/* Defines a handler that answers so. */
+#define SHUNT_CALL_HANDLER(name, ask)                                                                                  \
+    static void name(shunt_http_request *request, void *observer)                                                      \
+    {                                                                                                                  \
+        shunt_call_answer(request, observer, ask);                                                                     \
+    }
+
 /* Streams `answer` with status 200. */
 void shunt_call_reply(shunt_call *call);
 
 void shunt_call_refuse(shunt_call *call, int http_status, const char *format, ...) SHUNT_PRINTF(3, 4);
-
-/* Refuses with the error's message, and the HTTP status that fits it. */
-void shunt_call_fail(shunt_call *call, const shunt_error *err);
-
-/* Replies if the status is SHUNT_OK, and otherwise fails. */
-void shunt_call_finish(shunt_call *call, shunt_status status, const shunt_error *err);
 
 /* The parameter or header "database", or NULL. */
 const char *shunt_call_database(const shunt_call *call);

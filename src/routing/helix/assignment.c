@@ -11,16 +11,14 @@ enum {
     SHORT_RUN = RUN_BYTES / 2, /* shorter ones are joined to their neighbours, so runs cannot crumble */
     CHANGED_STREAK = 8,        /* after so many changed runs, the next is not worth a digest */
     /* Real text is mostly entries. Tying its length to their number stops an inflate bomb early. */
-    BASE_ALLOWANCE = 16 << 20,
     ENTRY_ALLOWANCE = 64 << 10
 };
-#define MAX_TEXT_BYTES ((uint64_t)4 << 30)
 
 /* The text from the first entry's opening quote to the end of the last entry's value. */
 typedef struct shunt_run {
     shunt_digest digest;
     shunt_crc_piece crc;
-    uint64_t *prints; /* of each entry's text, behind `segments`; NULL unless the assignment is restless */
+    uint64_t *prints; /* of each entry's text, behind `segments`; NULL unless the assignment is churns */
     uint32_t len;     /* 0 if it must not be skipped */
     uint32_t count;
     bool fresh; /* made by the pass in progress */
@@ -77,7 +75,8 @@ static bool out_of_memory(pass *p)
 
 static bool count_entries(pass *p, size_t count)
 {
-    p->scanner.max_bytes = SHUNT_MIN(p->scanner.max_bytes + count * ENTRY_ALLOWANCE, MAX_TEXT_BYTES);
+    p->scanner.max_bytes =
+        SHUNT_MIN(p->scanner.max_bytes + count * ENTRY_ALLOWANCE, (uint64_t)SHUNT_MAX_TEXT_GIB << 30);
     p->entries += count;
     return p->entries <= SHUNT_MAX_SEGMENTS ||
            shunt_scanner_fail(&p->scanner, SHUNT_ERR_TOO_BIG, "more than the limit of %d segments", SHUNT_MAX_SEGMENTS);
@@ -106,7 +105,7 @@ static bool close_run(pass *p)
         return true;
     }
     size_t size = sizeof(run) + (p->open.count + 1) / 2 * sizeof(uint64_t);
-    size_t print_size = p->last->restless ? p->open.count * sizeof *p->prints : 0;
+    size_t print_size = p->last->churns ? p->open.count * sizeof *p->prints : 0;
     run *made = reserve_run(p) ? malloc(size + print_size) : NULL;
     if (made == NULL) {
         return out_of_memory(p);
@@ -277,7 +276,7 @@ static bool skip_entries(pass *p, uint64_t after)
 static uint64_t print_since(const pass *p, uint64_t offset)
 {
     const shunt_scanner *scanner = &p->scanner;
-    const char *from = p->last->restless ? text_at(scanner, offset) : NULL;
+    const char *from = p->last->churns ? text_at(scanner, offset) : NULL;
     return from != NULL && shunt_find_brace(from, scanner->at) == scanner->at - 1 ? print_of(from, scanner->at) : 0;
 }
 
@@ -301,7 +300,7 @@ static void read_entries(pass *p, uint64_t after)
         p->open_at = entry_at;
     }
     if (p->in_step && p->expected < p->last->run_count) {
-        if ((p->changed_runs < CHANGED_STREAK || !p->last->restless) && skip_run(p, p->expected)) {
+        if ((p->changed_runs < CHANGED_STREAK || !p->last->churns) && skip_run(p, p->expected)) {
             return;
         }
         p->changed_runs++;
@@ -409,7 +408,7 @@ static void read_map_fields(pass *p)
     bool more = shunt_scanner_first(scanner, '{');
     resume_from_stop(p);
     for (uint64_t after = 0; more; more = shunt_scanner_next(scanner, '{')) {
-        if (p->last->restless && p->open.count == 0) {
+        if (p->last->churns && p->open.count == 0) {
             consider_stop(p);
         }
         read_entries(p, after);
@@ -465,7 +464,7 @@ static shunt_status read_record(pass *p, const void *bytes, size_t len, shunt_er
 {
     shunt_scanner *scanner = &p->scanner;
     drop_entries(p);
-    shunt_scanner_init(scanner, bytes, len, BASE_ALLOWANCE, err);
+    shunt_scanner_init(scanner, bytes, len, SHUNT_BASE_TEXT_BYTES, err);
     for (bool more = shunt_scanner_document(scanner); more; more = shunt_scanner_next(scanner, '{')) {
         shunt_str name;
         if (!shunt_scanner_key(scanner, &name)) {

@@ -1,5 +1,7 @@
 #include "routing/helix/replica_reader.h"
 
+#include "common/base/array.h"
+
 static shunt_replica_state state_named(shunt_str name)
 {
     if (shunt_str_is(name, "ONLINE")) {

@@ -5,7 +5,7 @@
 
 #include "common/base/hash.h"
 #include "common/json/scanner.h"
-#include "routing/helix/assignment.h"
+#include "routing/helix/replicas.h"
 
 enum { SHUNT_KNOWN_MAPS = 512, SHUNT_LONGEST_KNOWN_MAP = 2048 };
 

@@ -5,7 +5,6 @@
 #include "common/json/scanner.h"
 
 /* Keeps a record of nothing but empty strings from taking many times its size in memory. */
-enum { MAX_VALUES = 4 << 20 };
 
 typedef struct reader {
     shunt_scanner scanner;
@@ -20,9 +19,9 @@ static bool out_of_memory(reader *in)
 
 static bool keep(reader *in, shunt_str *text)
 {
-    if (++in->values > MAX_VALUES) {
+    if (++in->values > SHUNT_MAX_ZNRECORD_VALUES) {
         return shunt_scanner_fail(&in->scanner, SHUNT_ERR_TOO_BIG, "more than the limit of %d names and values",
-                                  MAX_VALUES);
+                                  SHUNT_MAX_ZNRECORD_VALUES);
     }
     if (text->ptr == NULL) {
         return true;
@@ -158,7 +157,7 @@ shunt_status shunt_znrecord_parse(const void *bytes, size_t len, shunt_arena *ar
 {
     *out = (shunt_znrecord){0};
     if (len > SHUNT_MAX_ZNRECORD_BYTES) {
-        return shunt_fail(err, SHUNT_ERR_TOO_BIG, "%zu bytes exceed the limit of %zu", len, SHUNT_MAX_ZNRECORD_BYTES);
+        return shunt_fail(err, SHUNT_ERR_TOO_BIG, "%zu bytes exceed the limit of %d", len, SHUNT_MAX_ZNRECORD_BYTES);
     }
     reader in = {.arena = arena};
     shunt_scanner *scanner = &in.scanner;

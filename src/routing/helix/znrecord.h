@@ -8,9 +8,9 @@
 #include "common/base/arena.h"
 #include "common/base/error.h"
 #include "common/base/hash.h"
+#include "routing/limits.h"
 
 /* The most text that such a record may inflate to. */
-#define SHUNT_MAX_ZNRECORD_BYTES ((size_t)64 << 20)
 
 /* All text is NUL-terminated. A JSON null is an absent shunt_str. Members keep their order, and repeats are kept. */
 typedef struct shunt_field {

@@ -39,17 +39,6 @@ static void open_table(shunt_buf *out, const char *key, const shunt_table *table
     shunt_json_text(out, "table", shunt_table_name(table));
 }
 
-static void add_staleness(shunt_buf *out, const shunt_table *table)
-{
-    shunt_table_state state = shunt_state_of(table);
-    if (state.stale_path != NULL) {
-        shunt_json_raw(out, "stale", "{");
-        shunt_json_text(out, "path", state.stale_path);
-        shunt_json_text(out, "cause", state.stale_cause);
-        shunt_buf_putc(out, '}');
-    }
-}
-
 /* Explanations */
 
 static void add_boundary(shunt_answer *answer, const shunt_boundary_explanation *boundary, size_t limit)
@@ -78,7 +67,7 @@ static void add_table(shunt_answer *answer, const shunt_table_explanation *table
 {
     shunt_buf *out = &answer->text;
     open_table(out, NULL, table->table);
-    add_staleness(out, table->table);
+    shunt_write_staleness(out, table->table);
     shunt_json_text(out, "fault", table->fault);
     shunt_json_raw(out, "causes", "[");
     for (const shunt_cause *cause = table->causes; cause != NULL; cause = cause->next) {
@@ -101,7 +90,7 @@ static void add_segment(shunt_answer *answer, const shunt_segment_explanation *s
 {
     shunt_buf *out = &answer->text;
     open_table(out, "segment", segment->table);
-    add_staleness(out, segment->table);
+    shunt_write_staleness(out, segment->table);
     shunt_json_text(out, "segment", shunt_table_segment_name(segment->table, segment->segment));
     add_words(out, segment->kind, segment->text);
     shunt_json_raw(out, "replicas", "[");
@@ -142,7 +131,7 @@ static void add_query_part(shunt_answer *answer, const shunt_query_explanation *
 {
     shunt_buf *out = &answer->text;
     open_table(out, NULL, part->table);
-    add_staleness(out, part->table);
+    shunt_write_staleness(out, part->table);
     shunt_json_text(out, "skipped", part->skipped);
     shunt_json_text(out, "filter", part->filter);
     shunt_json_number(out, "segments", part->segments);

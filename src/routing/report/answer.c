@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/array.h"
+#include "common/json/writer.h"
 #include "common/net/http_server.h"
 
 typedef enum hole_kind { SEGMENTS, STATUS, SERVERS } hole_kind;
@@ -25,13 +26,6 @@ static bool add_hole(shunt_answer *answer, hole added)
     added.at = answer->text.len;
     answer->holes[answer->hole_count++] = added;
     return true;
-}
-
-static void add_key(shunt_answer *answer, bool is_first, const char *key)
-{
-    shunt_buf_puts(&answer->text, is_first ? "" : ",");
-    shunt_buf_json_string(&answer->text, shunt_str_of(key));
-    shunt_buf_putc(&answer->text, ':');
 }
 
 void shunt_answer_segments(shunt_answer *answer, const shunt_table *table, shunt_id_list segments)
@@ -69,11 +63,12 @@ void shunt_answer_servers(shunt_answer *answer, const shunt_route_table *route, 
     answer->text.failed |= servers == NULL;
     shunt_buf_putc(&answer->text, '{');
     for (size_t i = 0; servers != NULL && i < route->server_count; i++) {
-        add_key(answer, i == 0, shunt_snapshot_server_name(answer->snapshot, servers[i]->server));
+        shunt_json_member(&answer->text,
+                          shunt_str_of(shunt_snapshot_server_name(answer->snapshot, servers[i]->server)));
         shunt_buf_puts(&answer->text, with_optional ? "{\"segments\":" : "");
         shunt_answer_segments(answer, route->table, servers[i]->segments);
         if (with_optional) {
-            add_key(answer, false, "optionalSegments");
+            shunt_json_key(&answer->text, "optionalSegments");
             shunt_answer_segments(answer, route->table, servers[i]->optional_segments);
             shunt_buf_putc(&answer->text, '}');
         }
@@ -82,13 +77,15 @@ void shunt_answer_servers(shunt_answer *answer, const shunt_route_table *route, 
     free(servers);
 }
 
-static void write_stale(shunt_buf *out, const shunt_table_state *state)
+void shunt_write_staleness(shunt_buf *out, const shunt_table *table)
 {
-    shunt_buf_puts(out, ",\"stale\":{\"path\":");
-    shunt_buf_json_string(out, shunt_str_of(state->stale_path));
-    shunt_buf_puts(out, ",\"cause\":");
-    shunt_buf_json_string(out, shunt_str_of(state->stale_cause));
-    shunt_buf_putc(out, '}');
+    shunt_table_state state = shunt_state_of(table);
+    if (state.stale_path != NULL) {
+        shunt_json_raw(out, "stale", "{");
+        shunt_json_text(out, "path", state.stale_path);
+        shunt_json_text(out, "cause", state.stale_cause);
+        shunt_buf_putc(out, '}');
+    }
 }
 
 void shunt_answer_route(shunt_answer *answer, const shunt_route *route)
@@ -96,16 +93,13 @@ void shunt_answer_route(shunt_answer *answer, const shunt_route *route)
     shunt_buf_puts(&answer->text, "{\"tables\":{");
     for (size_t i = 0; i < shunt_route_table_count(route); i++) {
         const shunt_route_table *side = shunt_route_table_at(route, i);
-        add_key(answer, i == 0, shunt_table_name(side->table));
+        shunt_json_member(&answer->text, shunt_str_of(shunt_table_name(side->table)));
         shunt_buf_puts(&answer->text, "{\"servers\":");
         shunt_answer_servers(answer, side, true);
-        add_key(answer, false, "unavailableSegments");
+        shunt_json_key(&answer->text, "unavailableSegments");
         shunt_answer_segments(answer, side->table, side->unavailable_segments);
         shunt_buf_printf(&answer->text, ",\"numPrunedSegments\":%" PRIu32, side->pruned_count);
-        shunt_table_state state = shunt_state_of(side->table);
-        if (state.stale_path != NULL) {
-            write_stale(&answer->text, &state);
-        }
+        shunt_write_staleness(&answer->text, side->table);
         shunt_buf_putc(&answer->text, '}');
     }
     shunt_buf_puts(&answer->text, "}}");
@@ -151,15 +145,13 @@ shunt_status shunt_answer_partitions(shunt_answer *answer, const shunt_table *ta
 {
     shunt_partition *partition = NULL;
     shunt_status status = shunt_check_routed(table, err);
-    if (status == SHUNT_OK) {
-        status = shunt_partition_new(answer->snapshot, table, SHUNT_PARTITION_INVALID, &partition, err);
-    }
-    if (status != SHUNT_OK) {
+    if (status != SHUNT_OK ||
+        (status = shunt_partition_new(answer->snapshot, table, SHUNT_PARTITION_INVALID, &partition, err)) != SHUNT_OK) {
         return status;
     }
     shunt_buf_puts(&answer->text, "{\"table\":");
     shunt_buf_json_string(&answer->text, shunt_str_of(shunt_table_name(table)));
-    add_key(answer, false, "invalidSegments");
+    shunt_json_key(&answer->text, "invalidSegments");
     add_owned(answer, table, partition, partition->segments);
     shunt_buf_puts(&answer->text, ",\"partitions\":{");
     const char *comma = "";
@@ -171,7 +163,7 @@ shunt_status shunt_answer_partitions(shunt_answer *answer, const shunt_table *ta
             shunt_id_list servers = partition->servers;
             shunt_buf_printf(&answer->text, "%s\"%" PRIu32 "\":{\"segments\":", comma, id);
             add_owned(answer, table, partition, partition->replicated_segments);
-            add_key(answer, false, "fullyReplicatedServers");
+            shunt_json_key(&answer->text, "fullyReplicatedServers");
             add_hole(answer, (hole){.kind = SERVERS, .list = servers});
             shunt_buf_putc(&answer->text, '}');
             comma = ",";
@@ -197,10 +189,9 @@ static bool sort_servers(shunt_answer *answer)
 
 void shunt_write_time_boundary(shunt_buf *out, const shunt_table_state *state)
 {
-    shunt_buf_puts(out, "{\"timeColumn\":");
-    shunt_buf_json_string(out, shunt_str_of(state->time_column));
-    shunt_buf_puts(out, ",\"timeValue\":");
-    shunt_buf_json_string(out, shunt_str_of(state->time_value));
+    shunt_buf_putc(out, '{');
+    shunt_json_text(out, "timeColumn", state->time_column);
+    shunt_json_text(out, "timeValue", state->time_value);
     shunt_buf_putc(out, '}');
 }
 
@@ -222,10 +213,9 @@ static void write_health(shunt_answer *answer, const shunt_table *table, const s
     }
     out->failed |= !sort_servers(answer);
     shunt_buf_puts(out, ",\"servingInstances\":[");
-    for (size_t i = 0, written = 0; i < answer->server_count; i++) {
+    for (size_t i = 0; i < answer->server_count; i++) {
         if (shunt_table_segments_on(table, answer->servers[i]) > 0) {
-            shunt_buf_puts(out, written++ > 0 ? "," : "");
-            shunt_buf_json_string(out, shunt_str_of(shunt_snapshot_server_name(answer->snapshot, answer->servers[i])));
+            shunt_json_text(out, NULL, shunt_snapshot_server_name(answer->snapshot, answer->servers[i]));
         }
     }
     shunt_buf_puts(out, "],\"timeBoundary\":");
@@ -247,12 +237,9 @@ static void write_status(shunt_answer *answer, const shunt_table *table, shunt_b
     if (shunt_check_routed(table, &err) == SHUNT_OK) {
         write_health(answer, table, &state, out);
     } else {
-        shunt_buf_puts(out, ",\"error\":");
-        shunt_buf_json_string(out, shunt_str_of(err.message));
+        shunt_json_text(out, "error", err.message);
     }
-    if (state.stale_path != NULL) {
-        write_stale(out, &state);
-    }
+    shunt_write_staleness(out, table);
     shunt_buf_putc(out, '}');
 }
 

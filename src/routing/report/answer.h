@@ -65,6 +65,9 @@ static inline shunt_table_state shunt_state_of(const shunt_table *table)
     return state;
 }
 
+/* Adds the member "stale", if the table is. */
+void shunt_write_staleness(shunt_buf *out, const shunt_table *table);
+
 /* {"timeColumn":"day","timeValue":"19674"}, of a table that has a boundary. */
 void shunt_write_time_boundary(shunt_buf *out, const shunt_table_state *state);
 

@@ -64,7 +64,10 @@ shunt_status shunt_explain(shunt_advice *advice, const shunt_snapshot *snapshot,
                             request->table);
     }
     if (status != SHUNT_OK || has_query) {
-        return status == SHUNT_OK ? explain_query(advice, snapshot, request, &tables, out, err) : status;
+        if (status != SHUNT_OK) {
+            return status;
+        }
+        return explain_query(advice, snapshot, request, &tables, out, err);
     }
     if (request->segment != NULL) {
         return explain_segment(advice, snapshot, &tables, request->segment, out, err);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "common/base/nearest.h"
+#include "routing/core/query/tables.h"
 #include "routing/source/layout.h"
 
 shunt_status shunt_qualify_table(const char *name, const char *database, char out[SHUNT_MAX_TABLE_NAME],
@@ -29,30 +29,6 @@ shunt_status shunt_qualify_table(const char *name, const char *database, char ou
     return SHUNT_OK;
 }
 
-/* Suffixes are left out of the comparison: shared by every name, they would make all names seem close. */
-static shunt_status fail_missing(const shunt_snapshot *snapshot, shunt_str name, shunt_error *err)
-{
-    shunt_nearest nearest = {.wanted = shunt_raw_table_name(name)};
-    bool has_suffix = nearest.wanted.len < name.len;
-    const char *best = NULL;
-    for (size_t i = 0; i < shunt_snapshot_table_count(snapshot); i++) {
-        const char *known = shunt_table_name(shunt_snapshot_table_at(snapshot, i));
-        shunt_str raw = shunt_raw_table_name(shunt_str_of(known));
-        shunt_nearest_offer(&nearest, raw);
-        bool is_twin = best != NULL && shunt_str_equal(raw, nearest.best);
-        if (nearest.best.ptr == known || (is_twin && strcmp(known + raw.len, name.ptr + nearest.wanted.len) == 0) ||
-            (best == NULL && shunt_str_is_nocase(name, known))) {
-            best = known;
-        }
-    }
-    if (best == NULL) {
-        return shunt_fail(err, SHUNT_ERR_NOT_FOUND, "%.*s: no such table", SHUNT_STR_ARG(name));
-    }
-    shunt_str suggestion = has_suffix || nearest.best.ptr == NULL ? shunt_str_of(best) : nearest.best;
-    return shunt_fail(err, SHUNT_ERR_NOT_FOUND, "%.*s: no such table; did you mean %.*s?", SHUNT_STR_ARG(name),
-                      SHUNT_STR_ARG(suggestion));
-}
-
 shunt_status shunt_find_tables(const shunt_snapshot *snapshot, const char *name, const char *database,
                                shunt_tables *out, shunt_error *err)
 {
@@ -72,7 +48,8 @@ shunt_status shunt_find_tables(const shunt_snapshot *snapshot, const char *name,
     if (out->count > 0) {
         return SHUNT_OK;
     }
-    return err != NULL ? fail_missing(snapshot, shunt_str_of(stored), err) : SHUNT_ERR_NOT_FOUND;
+    return err != NULL ? shunt_fail_unknown_table(&snapshot->state, shunt_str_of(stored), false, err)
+                       : SHUNT_ERR_NOT_FOUND;
 }
 
 shunt_status shunt_find_table(const shunt_snapshot *snapshot, const char *name, const char *database,

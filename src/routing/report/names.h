@@ -3,9 +3,10 @@
 #define SHUNT_ROUTING_REPORT_NAMES_H
 
 #include "common/base/error.h"
+#include "routing/limits.h"
 #include "shunt/snapshot.h"
 
-enum { SHUNT_MAX_TABLE_NAME = 1024 };
+enum { SHUNT_MAX_TABLE_NAME = SHUNT_MAX_TABLE_ARGUMENT + 1 };
 
 /* The name as it is stored: with the prefix of its database, unless that is the default one. `database` may be NULL.
  * Errors: SHUNT_ERR_INVALID if the name has another database's prefix, has too many dots, or is too long. */

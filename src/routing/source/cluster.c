@@ -10,8 +10,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/nearest.h"
+#include "routing/limits.h"
 #include "routing/source/layout.h"
-#include "routing/source/limits.h"
 
 #define SYSTEM_CLOCK INT64_MIN
 
@@ -268,9 +268,8 @@ shunt_status shunt_cluster_put_unreadable(shunt_cluster *cluster, const char *pa
     if (!shunt_cluster_wants(cluster, path)) {
         return SHUNT_OK;
     }
-    shunt_status status = prepare_put(cluster, path, (shunt_str){0}, err);
-    if (status != SHUNT_OK) {
-        return status;
+    if (prepare_put(cluster, path, (shunt_str){0}, err) != SHUNT_OK) {
+        return err->status;
     }
     warn_unreadable(cluster, path, cause);
     return shunt_router_put_unreadable(cluster->router, path, cause, err);
@@ -281,9 +280,8 @@ shunt_status shunt_cluster_delete(shunt_cluster *cluster, const char *path, shun
     if (!shunt_cluster_wants(cluster, path)) {
         return SHUNT_OK;
     }
-    shunt_status status = cluster->tap.remove != NULL ? cluster->tap.remove(cluster->tap.context, path, err) : SHUNT_OK;
-    if (status != SHUNT_OK) {
-        return status;
+    if (cluster->tap.remove != NULL && cluster->tap.remove(cluster->tap.context, path, err) != SHUNT_OK) {
+        return err->status;
     }
     return shunt_router_delete(cluster->router, path, err);
 }
@@ -321,9 +319,8 @@ shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err)
     }
     int64_t start = steady_ns();
     cluster->reader_ns = 0;
-    shunt_status status = shunt_router_commit(cluster->router, router_now_ms(cluster), err);
-    if (status != SHUNT_OK) {
-        return status;
+    if (shunt_router_commit(cluster->router, router_now_ms(cluster), err) != SHUNT_OK) {
+        return err->status;
     }
     int64_t end = steady_ns();
     count_update(cluster, end - start - cluster->reader_ns, end - cluster->began_ns);
@@ -338,9 +335,8 @@ shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err)
 
 shunt_status shunt_cluster_load(shunt_cluster *cluster, shunt_error *err)
 {
-    shunt_status status = cluster->source.load(cluster->source.state, cluster, err);
-    if (status != SHUNT_OK) {
-        return status;
+    if (cluster->source.load(cluster->source.state, cluster, err) != SHUNT_OK) {
+        return err->status;
     }
     return check_wanted(cluster, err);
 }

@@ -266,22 +266,14 @@ static shunt_status check_is_cluster(walk *w)
 static shunt_status load(void *state, shunt_cluster *cluster, shunt_error *err)
 {
     walk w = {.cluster = cluster, .root = state, .err = err};
-    shunt_status status = check_is_cluster(&w);
-    if (status == SHUNT_OK) {
-        status = take_dump_clock(&w);
+    bool read = check_is_cluster(&w) == SHUNT_OK && take_dump_clock(&w) == SHUNT_OK;
+    for (size_t i = 0; i < SHUNT_FOLDER_COUNT && read; i++) {
+        read = visit_all(&w, shunt_folders[i].path, put_file) == SHUNT_OK;
     }
-    for (size_t i = 0; i < SHUNT_FOLDER_COUNT && status == SHUNT_OK; i++) {
-        status = visit_all(&w, shunt_folders[i].path, put_file);
-    }
-    if (status == SHUNT_OK) {
-        status = visit_all(&w, SHUNT_SEGMENTS, put_segments);
-    }
-    if (status == SHUNT_OK) {
-        status = shunt_cluster_commit(cluster, err);
-    }
+    read = read && visit_all(&w, SHUNT_SEGMENTS, put_segments) == SHUNT_OK;
     shunt_buf_fini(&w.bytes);
     shunt_buf_fini(&w.znode);
-    return status;
+    return read ? shunt_cluster_commit(cluster, err) : err->status;
 }
 
 shunt_source shunt_directory_source(const char *path)

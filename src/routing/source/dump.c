@@ -4,7 +4,6 @@
  * the newest version of each lies is kept in memory. */
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -12,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/file.h"
 #include "common/base/map.h"
 #include "routing/source/layout.h"
 #include "routing/source/redact.h"
@@ -158,37 +158,24 @@ static shunt_status start(dumper *d, shunt_error *err)
     return d->spool != NULL && unlink(name) == 0 ? SHUNT_OK : shunt_fail_errno(err, "%s", name);
 }
 
-static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *where)
-{
-    (void)about;
-    (void)type;
-    (void)where;
-    return remove(path);
-}
-
 shunt_status shunt_cluster_dump(shunt_cluster *cluster, const char *directory, shunt_saved *saved, shunt_error *err)
 {
     *saved = (shunt_saved){0};
     dumper d = {.directory = directory, .saved = saved};
-    shunt_status status = start(&d, err);
-    if (status == SHUNT_OK) {
-        shunt_cluster_set_tap(cluster, (shunt_tap){.put = spool_put, .remove = spool_remove, .context = &d});
-        status = shunt_cluster_load(cluster, err);
-        shunt_cluster_set_tap(cluster, (shunt_tap){0});
-    }
-    if (status == SHUNT_OK) {
-        status = write_files(&d, cluster, shunt_cluster_now_ms(cluster), err);
-    }
+    shunt_cluster_set_tap(cluster, (shunt_tap){.put = spool_put, .remove = spool_remove, .context = &d});
+    bool done = start(&d, err) == SHUNT_OK && shunt_cluster_load(cluster, err) == SHUNT_OK &&
+                write_files(&d, cluster, shunt_cluster_now_ms(cluster), err) == SHUNT_OK;
+    shunt_cluster_set_tap(cluster, (shunt_tap){0});
     close_file(&d);
     if (d.spool != NULL) {
         fclose(d.spool);
     }
-    if (status != SHUNT_OK && d.partial[0] != '\0') {
-        nftw(d.partial, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    if (!done && d.partial[0] != '\0') {
+        shunt_directory_delete(d.partial);
     }
     shunt_map_fini(&d.znodes);
     shunt_arena_fini(&d.arena);
     shunt_redactor_fini(&d.redactor);
     shunt_buf_fini(&d.bytes);
-    return status;
+    return done ? SHUNT_OK : err->status;
 }

@@ -7,8 +7,8 @@
 #include "common/base/arena.h"
 #include "common/base/text.h"
 #include "common/json/scanner.h"
+#include "routing/limits.h"
 #include "routing/source/cluster.h"
-#include "routing/source/limits.h"
 
 /* The first three are in the order of shunt_question_kind. */
 typedef enum member {
@@ -250,9 +250,8 @@ static shunt_status finish(player *p)
     if (options->has_at && p->clock_ms == 0) { /* a history without times is all of that moment */
         p->clock_ms = options->at_ms;
     }
-    shunt_status status = options->has_at ? move_clock(p, options->at_ms) : SHUNT_OK;
-    if (status != SHUNT_OK) {
-        return status;
+    if (options->has_at && move_clock(p, options->at_ms) != SHUNT_OK) {
+        return p->err->status;
     }
     return publish(p);
 }
@@ -266,14 +265,11 @@ static shunt_status play(void *state, shunt_cluster *cluster, shunt_error *err)
         return status;
     }
     shunt_cluster_set_clock(cluster, 0);
-    status = play_lines(&p, &lines);
-    if (status == SHUNT_OK) {
-        status = finish(&p);
-    }
+    bool played = play_lines(&p, &lines) == SHUNT_OK && finish(&p) == SHUNT_OK;
     shunt_lines_close(&lines);
     shunt_arena_fini(&p.arena);
     shunt_buf_fini(&p.blob);
-    return status;
+    return played ? SHUNT_OK : err->status;
 }
 
 static shunt_status play_silently(void *state, shunt_cluster *cluster, shunt_error *err)

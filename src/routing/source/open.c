@@ -33,9 +33,8 @@ shunt_status shunt_cluster_open(const char *source, const shunt_cluster_options 
 {
     *out = NULL;
     shunt_source chosen;
-    shunt_status status = choose(source, options, &chosen, err);
-    if (status != SHUNT_OK) {
-        return status;
+    if (choose(source, options, &chosen, err) != SHUNT_OK) {
+        return err->status;
     }
     return shunt_cluster_new(chosen, options, out, err);
 }

@@ -183,20 +183,15 @@ static shunt_status load(void *state, shunt_cluster *cluster, shunt_error *err)
 {
     const rest_source *source = state;
     loader l = {.cluster = cluster, .table = shunt_raw_table_name(shunt_str_of(source->table)), .err = err};
-    shunt_status status = read_answer(&l, source->ideal_state_file, true);
-    if (status == SHUNT_OK) {
-        status = read_answer(&l, source->external_view_file, false);
-    }
-    if (status == SHUNT_OK && l.foreign > 0 && l.shared == 0 && l.segments.count > 0) {
+    bool read = read_answer(&l, source->ideal_state_file, true) == SHUNT_OK &&
+                read_answer(&l, source->external_view_file, false) == SHUNT_OK;
+    if (read && l.foreign > 0 && l.shared == 0 && l.segments.count > 0) {
         shunt_cluster_log(cluster, SHUNT_LOG_WARNING, "%s and %s have no segment in common: are they of one table?",
                           source->ideal_state_file, source->external_view_file);
     }
-    for (size_t i = 0; i < l.servers.count && status == SHUNT_OK; i++) {
-        status = put(&l, SHUNT_INSTANCE_CONFIGS, l.servers.entries[i].key, "", "simpleFields",
-                     SHUNT_STR("{\"HELIX_HOST\":\"unknown\",\"HELIX_PORT\":\"8098\"}"));
-    }
-    if (status == SHUNT_OK) {
-        status = shunt_cluster_commit(cluster, err);
+    for (size_t i = 0; i < l.servers.count && read; i++) {
+        read = put(&l, SHUNT_INSTANCE_CONFIGS, l.servers.entries[i].key, "", "simpleFields",
+                   SHUNT_STR("{\"HELIX_HOST\":\"unknown\",\"HELIX_PORT\":\"8098\"}")) == SHUNT_OK;
     }
     shunt_map_fini(&l.servers);
     shunt_map_fini(&l.segments);
@@ -204,7 +199,7 @@ static shunt_status load(void *state, shunt_cluster *cluster, shunt_error *err)
     shunt_buf_fini(&l.text);
     shunt_buf_fini(&l.path);
     shunt_buf_fini(&l.record);
-    return status;
+    return read ? shunt_cluster_commit(cluster, err) : err->status;
 }
 
 shunt_status shunt_cluster_open_rest(const char *table, const char *ideal_state_file, const char *external_view_file,

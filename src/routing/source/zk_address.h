@@ -4,7 +4,7 @@
 
 #include "common/base/buf.h"
 #include "common/net/endpoint.h"
-#include "routing/source/limits.h"
+#include "routing/limits.h"
 
 typedef struct shunt_zk_address {
     const char *text; /* borrowed; without "zk://" */

@@ -338,7 +338,10 @@ static shunt_status settle_table(shunt_mirror *mirror, const char *table, shunt_
     if (!exists) {
         shunt_zk_tree_drop_folder(&mirror->tree, segments);
     }
-    return status == SHUNT_OK ? run_jobs(mirror, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return run_jobs(mirror, err);
 }
 
 static shunt_status read_round(shunt_mirror *mirror, shunt_error *err)

@@ -355,7 +355,10 @@ shunt_status shunt_zk_ask(shunt_zk_session *session, shunt_zk_op op, const char 
                           shunt_error *err)
 {
     shunt_status status = shunt_zk_send(session, op, path, false, err);
-    return status == SHUNT_OK ? shunt_zk_receive(session, reply, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_zk_receive(session, reply, err);
 }
 
 shunt_status shunt_zk_take_events(shunt_zk_session *session, shunt_buf *paths, shunt_error *err)

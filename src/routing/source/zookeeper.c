@@ -53,21 +53,20 @@ static shunt_status catch_up(zookeeper *zk, shunt_error *err)
 {
     int64_t now = shunt_clock_steady_ms();
     bool confirms = now >= zk->heartbeat_ms;
-    shunt_status status = confirms ? heartbeat(zk, err) : SHUNT_OK;
-    if (status == SHUNT_OK) {
-        status = shunt_mirror_take_events(zk->mirror, err);
+    if ((confirms && heartbeat(zk, err) != SHUNT_OK) || shunt_mirror_take_events(zk->mirror, err) != SHUNT_OK) {
+        return err->status;
     }
     /* A change goes first, unless changes are all that ever comes. */
-    if (status == SHUNT_OK && now >= zk->sweep_ms + (shunt_mirror_has_reads(zk->mirror) ? FIRST_RETRY_MS : 0)) {
+    if (now >= zk->sweep_ms + (shunt_mirror_has_reads(zk->mirror) ? FIRST_RETRY_MS : 0)) {
         zk->sweep_ms = shunt_mirror_sweep(zk->mirror, now);
     }
-    if (status == SHUNT_OK && shunt_mirror_has_reads(zk->mirror)) {
+    if (shunt_mirror_has_reads(zk->mirror)) {
         shunt_cluster_begin(zk->cluster);
-        status = shunt_mirror_read(zk->mirror, err);
+        if (shunt_mirror_read(zk->mirror, err) != SHUNT_OK) {
+            return err->status;
+        }
     }
-    if (status == SHUNT_OK && shunt_mirror_take_changed(zk->mirror)) {
-        status = shunt_cluster_commit(zk->cluster, err);
-    }
+    shunt_status status = shunt_mirror_take_changed(zk->mirror) ? shunt_cluster_commit(zk->cluster, err) : SHUNT_OK;
     if (status == SHUNT_OK && confirms) {
         shunt_cluster_confirm(zk->cluster, now);
     }
@@ -77,15 +76,14 @@ static shunt_status catch_up(zookeeper *zk, shunt_error *err)
 static shunt_status read_everything(zookeeper *zk, shunt_error *err)
 {
     shunt_cluster_begin(zk->cluster);
-    shunt_status status = heartbeat(zk, err);
-    if (status == SHUNT_OK) {
-        status = zk->address.root[0] != '\0' ? shunt_mirror_attach(zk->mirror, zk->session, err) : SHUNT_ERR_NOT_FOUND;
+    if (zk->address.root[0] == '\0') {
+        return SHUNT_ERR_NOT_FOUND;
     }
-    if (status == SHUNT_OK) {
-        shunt_mirror_take_changed(zk->mirror);
-        status = shunt_cluster_commit(zk->cluster, err);
+    if (heartbeat(zk, err) != SHUNT_OK || shunt_mirror_attach(zk->mirror, zk->session, err) != SHUNT_OK) {
+        return err->status;
     }
-    return status;
+    shunt_mirror_take_changed(zk->mirror);
+    return shunt_cluster_commit(zk->cluster, err);
 }
 
 static shunt_status connect_and_read(zookeeper *zk, shunt_error *err)
@@ -116,7 +114,9 @@ static shunt_status explain(zookeeper *zk, shunt_status status, shunt_error *err
     if (status == SHUNT_ERR_NOT_FOUND) {
         close_session(zk); /* it may have reads in flight */
         status = shunt_zk_open(zk->cluster, &zk->address, zk->login, &zk->stats, &zk->session, err);
-        status = status == SHUNT_OK ? shunt_zk_fail_no_cluster(zk->session, zk->address.root, err) : status;
+        if (status == SHUNT_OK) {
+            status = shunt_zk_fail_no_cluster(zk->session, zk->address.root, err);
+        }
     } else if (status == SHUNT_ERR_DENIED && zk->login == NULL) {
         shunt_error_set(err, status, "%s without a login; give USER:PASSWORD in --zk-login-file or SHUNT_ZK_LOGIN",
                         err->message);
@@ -159,7 +159,10 @@ static shunt_status take_turn(zookeeper *zk, int64_t wait_ms, shunt_error *err)
                                      : shunt_cluster_wait(zk->cluster, wait_ms, err);
     }
     if (status != SHUNT_OK || zk->session != NULL) {
-        return status == SHUNT_OK ? catch_up(zk, err) : status;
+        if (status != SHUNT_OK) {
+            return status;
+        }
+        return catch_up(zk, err);
     }
     if (shunt_clock_steady_ms() >= zk->retry_ms && (status = connect_and_read(zk, err)) == SHUNT_OK) {
         shunt_cluster_log(zk->cluster, SHUNT_LOG_INFO, "zk://%s: connected again; the view is current",
@@ -197,7 +200,9 @@ static shunt_status load(void *state, shunt_cluster *cluster, shunt_error *err)
     shunt_status status = connect_and_read(zk, &fault);
     if (status == SHUNT_OK && shunt_cluster_get_options(cluster)->all_metadata) {
         status = shunt_mirror_read_all_segments(zk->mirror, &fault);
-        status = status == SHUNT_OK ? shunt_cluster_commit(cluster, &fault) : status;
+        if (status == SHUNT_OK) {
+            status = shunt_cluster_commit(cluster, &fault);
+        }
     }
     if (may_pass(status)) {
         status = explain(zk, status, &fault);

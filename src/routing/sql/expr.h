@@ -7,7 +7,7 @@
 
 #include "common/base/arena.h"
 #include "common/base/buf.h"
-#include "routing/sql/limits.h"
+#include "routing/limits.h"
 
 typedef enum shunt_expr_kind {
     /* Literals, with Pinot's types. */

@@ -26,7 +26,6 @@ def test_the_pipe_benchmark_reports_every_load_and_cleans_up(tmp_path):
     report = json.loads(
         run("bench", "pipe", "--round", "1ms", "--dir", tmp_path, "--json", program=SHUNT_RELEASE).stdout
     )
-    assert list(report["unions"]) == ["same", "subsequence", "reordered", "growing"] and report["memcmpNs"] > 0
     assert [mode["pointsPerCpuSecond"] > 0 for load in report["loads"].values() for mode in load.values()] == [
         True
     ] * 10

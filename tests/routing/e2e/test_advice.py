@@ -273,7 +273,7 @@ def test_a_daemon_speaks_only_for_the_tables_that_it_follows(make):
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
-        (["explain", "lome"], "did you mean lone?"),
+        (["explain", "lome"], "did you mean 'lone'?"),
         (["explain", "lone", "L"], "did you mean 'l'?"),
         (["explain", "lone", "--query", "SELECT * FROM t"], "the query does not read lone"),
         (["explain", "--query", "SELECT * FROM off"], "off_OFFLINE is disabled"),
@@ -282,7 +282,7 @@ def test_a_daemon_speaks_only_for_the_tables_that_it_follows(make):
         (["drain", "server_b_1"], f"did you mean '{B}'?"),
         (["drain", "--tag", "hot"], "did you mean 'hot_OFFLINE'?"),
         (["drain", "--pool", 5], "did you mean 1?"),
-        (["drain", A, "--table", "lome"], "did you mean lone?"),
+        (["drain", A, "--table", "lome"], "did you mean 'lone'?"),
         (["drain", A, "--table", "lone_REALTIME"], "did you mean 'lone_OFFLINE'?"),
         (["drain", A, "--wait", "--wait-back"], "give one"),
         (["drain", A, "--timeout", "5s"], "goes with --wait"),
@@ -305,7 +305,7 @@ def test_names_cannot_forge_a_line(make):
 
 @pytest.mark.parametrize("command", ["explain", "drain", "restart-plan"])
 def test_every_flag_is_in_the_manual(command):
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("advice.md", "commands.md", "serve.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs/routing").glob("*.md"))
     flags = set(re.findall(r"^ +(--[a-z-]+)", run(command, "--help").stdout, re.MULTILINE))
     assert flags and flags <= set(re.findall(r"--[a-z-]+", manual))
 
@@ -337,7 +337,7 @@ def test_the_daemon_answers_as_the_commands_do():
     }
     refusals = {
         "explain": (400, "name a table"),
-        "explain?table=order": (404, "did you mean orders?"),
+        "explain?table=order": (404, "did you mean 'orders'?"),
         "drain": (400, "name the servers"),
         "drain?server=22013": (404, f"did you mean '{server}'?"),
         f"drain?server={server}&min_replicas=2": (400, "did you mean 'minReplicas'?"),

@@ -111,11 +111,11 @@ def test_a_name_stays_text(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "status", "says"),
     [
-        (["status", *DRAINING, "ordres"], 2, "ordres: no such table; did you mean orders?"),
-        (["status", *DRAINING, "ORDERS_OFFLINE"], 2, "did you mean orders_OFFLINE?"),
-        (["status", *DRAINING, "orders_REALTIME"], 2, "did you mean orders_OFFLINE?"),
-        (["status", *DRAINING, "clics_REALTIME"], 2, "did you mean clicks_REALTIME?"),
-        (["status", *DRAINING, "zzzzzzzz"], 2, "zzzzzzzz: no such table\n"),
+        (["status", *DRAINING, "ordres"], 2, "there is no table 'ordres'; did you mean 'orders'?"),
+        (["status", *DRAINING, "ORDERS_OFFLINE"], 2, "did you mean 'orders_OFFLINE'?"),
+        (["status", *DRAINING, "orders_REALTIME"], 2, "did you mean 'orders_OFFLINE'?"),
+        (["status", *DRAINING, "clics_REALTIME"], 2, "did you mean 'clicks_REALTIME'?"),
+        (["status", *DRAINING, "zzzzzzzz"], 2, "there is no table 'zzzzzzzz'\n"),
         (["status", *DRAINING, "--table", "evnts"], 2, "did you mean events?"),
         (["route", *DRAINING, "SELECT * FROM clicsk"], 2, "did you mean 'clicks'?"),
         (["route", *DRAINING, "SELECT * FROM clicks WHERE"], 2, "query: line 1, column 27"),
@@ -171,6 +171,6 @@ def test_output_that_cannot_be_written_is_a_failure():
 
 @pytest.mark.parametrize("command", ["status", "route", "replay", "dump", "record", "compare", "serve"])
 def test_every_flag_is_in_the_manual(command):
-    manual = (ROOT / "docs/routing/commands.md").read_text() + (ROOT / "docs/routing/serve.md").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs/routing").glob("*.md"))
     flags = set(re.findall(r"^ +(--[a-z-]+)", run(command, "--help").stdout, re.MULTILINE))
     assert flags and flags <= set(re.findall(r"--[a-z-]+", manual))

@@ -62,11 +62,11 @@ def test_the_api_answers_as_the_commands_do(daemon, tmp_path):
 @pytest.mark.parametrize(
     ("path", "status", "says"),
     [
-        ("/api/v1/tables/ordres", 404, "did you mean orders?"),
+        ("/api/v1/tables/ordres", 404, "did you mean 'orders'?"),
         ("/api/v1/tables/clicks", 400, "add _OFFLINE or _REALTIME"),
         ("/api/v1/tables/a.orders?database=b", 400, "not in the database b"),
         ("/api/v1/tables/" + "x" * 2000, 400, "at most 1023 bytes"),
-        ("/api/v1/tables/%22%3C%FF%0A", 404, '"<\ufffd\n: no such table'),
+        ("/api/v1/tables/%22%3C%FF%0A", 404, "there is no table '\"<\ufffd\n'"),
         ("/api/v1/tables/a%00b", 400, "NUL"),
         ("/api/v1/route", 400, "parameter 'sql'"),
         ("/api/v1/route?sql=SELECT+*+FROM+orders+WHERE", 400, "line 1, column 27"),

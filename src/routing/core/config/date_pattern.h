@@ -4,8 +4,7 @@
 
 #include "common/base/buf.h"
 #include "common/base/zone.h"
-
-enum { SHUNT_MAX_DATE_PATTERN_BYTES = 256 };
+#include "routing/limits.h"
 
 typedef struct shunt_date_pattern shunt_date_pattern;
 

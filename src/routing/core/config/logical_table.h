@@ -4,8 +4,6 @@
 
 #include "routing/helix/znrecord.h"
 
-enum { SHUNT_MAX_PHYSICAL_TABLES = 10000 };
-
 /* Table names have their type suffix, and are NUL-terminated. */
 typedef struct shunt_logical_table {
     const shunt_str *tables; /* sorted as Java sorts */

@@ -133,11 +133,10 @@ static bool contains(shunt_str text, uint32_t character)
 static shunt_status read_values(shunt_partition_function *function, shunt_str values, shunt_str delimiters,
                                 shunt_error *err)
 {
-    enum { MAX_DELIMITER_BYTES = 64 };
-    if (values.ptr == NULL || delimiters.ptr == NULL || delimiters.len > MAX_DELIMITER_BYTES) {
+    if (values.ptr == NULL || delimiters.ptr == NULL || delimiters.len > SHUNT_MAX_DELIMITER_BYTES) {
         return shunt_fail(err, SHUNT_ERR_INVALID,
                           "BoundedColumnValue needs columnValues, and a columnValuesDelimiter of at most %d bytes",
-                          MAX_DELIMITER_BYTES);
+                          SHUNT_MAX_DELIMITER_BYTES);
     }
     int64_t count = 0;
     bool inside = false;

@@ -5,8 +5,6 @@
 #include "routing/core/config/partition_function.h"
 #include "routing/helix/znrecord.h"
 
-enum { SHUNT_MAX_PARTITION_COLUMNS = 16, SHUNT_MAX_SAMPLERS = 64 };
-
 typedef enum shunt_side { SHUNT_OFFLINE, SHUNT_REALTIME, SHUNT_SIDES } shunt_side;
 
 typedef enum shunt_selector { SHUNT_BALANCED, SHUNT_REPLICA_GROUP, SHUNT_MULTI_STAGE } shunt_selector;

@@ -125,7 +125,10 @@ static shunt_status parse_pattern(shunt_str pattern, shunt_str zone, shunt_arena
         zone = strip_zone(&pattern);
     }
     shunt_status status = zone.ptr != NULL ? load_java_zone(zone, arena, &out->zone, err) : SHUNT_OK;
-    return status == SHUNT_OK ? shunt_date_pattern_compile(pattern, out->zone, arena, &out->pattern, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return shunt_date_pattern_compile(pattern, out->zone, arena, &out->pattern, err);
 }
 
 static shunt_status parse_epoch(shunt_str size, shunt_str unit, shunt_time_format *out, shunt_error *err)

@@ -124,7 +124,9 @@ static shunt_status read_pattern(shunt_function_call *call, shunt_time_format *f
 {
     *format = (shunt_time_format){.kind = SHUNT_TIME_PATTERN, .unit = SHUNT_MILLISECONDS, .size = 1};
     shunt_status status = shunt_call_charge(call, SHUNT_PATTERN_CHARGE);
-    status = status == SHUNT_OK ? read_zone(call, 2, &format->zone) : status;
+    if (status == SHUNT_OK) {
+        status = read_zone(call, 2, &format->zone);
+    }
     return status != SHUNT_OK
                ? status
                : tolerate(shunt_date_pattern_compile(call->args[1].text, format->zone, call->rewriter->context->arena,
@@ -151,7 +153,9 @@ static shunt_status from_date_time(shunt_function_call *call)
     shunt_time_format format;
     shunt_status status = read_pattern(call, &format);
     int64_t ms = 0;
-    status = status == SHUNT_OK ? shunt_time_to_ms(&format, NULL, call->args[0].text, &ms, &call->err) : status;
+    if (status == SHUNT_OK) {
+        status = shunt_time_to_ms(&format, NULL, call->args[0].text, &ms, &call->err);
+    }
     call->result = shunt_literal_long(ms);
     return status == SHUNT_ERR_INVALID && call->count == 4 ? return_long(call, call->args[3].integer) : status;
 }
@@ -160,7 +164,10 @@ static shunt_status to_date_time(shunt_function_call *call)
 {
     shunt_time_format format;
     shunt_status status = read_pattern(call, &format);
-    return status == SHUNT_OK ? return_time(call, &format, call->args[0].integer) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return return_time(call, &format, call->args[0].integer);
 }
 
 /* Joda's parser reads all that Java's does, and more; what has no offset is Java's to refuse. */
@@ -207,7 +214,9 @@ static shunt_status truncate_time(shunt_function_call *call)
     const shunt_zone *zone;
     int64_t ms = shunt_time_unit_to_ms(units[0], call->args[1].integer);
     shunt_status status = shunt_time_is_tame(ms) ? read_period(call, &period) : SHUNT_ERR_UNSUPPORTED;
-    status = status == SHUNT_OK ? read_zone(call, 3, &zone) : status;
+    if (status == SHUNT_OK) {
+        status = read_zone(call, 3, &zone);
+    }
     return status == SHUNT_OK
                ? return_long(call, shunt_time_unit_from_ms(units[1], shunt_period_floor(period, zone, ms)))
                : status;
@@ -266,7 +275,10 @@ static shunt_status field_of(shunt_function_call *call)
     const shunt_zone *zone;
     int64_t ms = call->args[0].integer;
     shunt_status status = shunt_time_is_tame(ms) ? read_zone(call, 1, &zone) : SHUNT_ERR_UNSUPPORTED;
-    return status == SHUNT_OK ? return_field(call, call->variant, shunt_zone_to_local(zone, ms)) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return return_field(call, call->variant, shunt_zone_to_local(zone, ms));
 }
 
 static shunt_status extract(shunt_function_call *call)

@@ -2,6 +2,7 @@
  *
  * A segment was partitioned on the text of its stored values, so a literal is hashed as the column's type would spell
  * it. Pinot hashes it as the query spells it, and loses the rows of `'007'` in a LONG column. */
+#include "routing/core/filter/keys.h"
 #include "routing/core/filter/literal.h"
 #include "routing/core/filter/pruners.h"
 #include "routing/core/filter/span_stack.h"

@@ -1,3 +1,4 @@
+#include "routing/core/filter/plan.h"
 #include "routing/core/filter/literal.h"
 #include "routing/core/filter/pruners.h"
 

@@ -2,7 +2,6 @@
 #ifndef SHUNT_ROUTING_CORE_FILTER_PRUNERS_H
 #define SHUNT_ROUTING_CORE_FILTER_PRUNERS_H
 
-#include "routing/core/filter/plan.h"
 #include "routing/core/filter/rewriter.h"
 
 /* The column has a time format. */

@@ -60,7 +60,10 @@ static shunt_status read_options(shunt_query *query, shunt_error *err)
         query->replica_groups = (uint32_t)groups;
         status = read_positive(select, "timeoutMs", INT64_MAX, &timeout_ms, err);
     }
-    return status == SHUNT_OK ? check_pools(find_option(select, "orderedPreferredPools"), err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return check_pools(find_option(select, "orderedPreferredPools"), err);
 }
 
 /* Returns whether all became literals. */

@@ -1,6 +1,6 @@
 #include "routing/core/filter/rewriter.h"
 
-enum { SHOWN_BYTES = 160, ALLOWED_BYTES = 64 << 20 };
+enum { SHOWN_BYTES = 160 };
 
 void shunt_rewriter_fail(shunt_rewriter *rewriter, const shunt_expr *expr, const char *format, ...)
 {
@@ -35,7 +35,7 @@ void shunt_rewriter_fail_memory(shunt_rewriter *rewriter)
 
 bool shunt_rewriter_charge(shunt_rewriter *rewriter, size_t bytes)
 {
-    if (bytes > ALLOWED_BYTES - rewriter->charged_bytes) {
+    if (bytes > SHUNT_MAX_FOLDED_BYTES - rewriter->charged_bytes) {
         return false;
     }
     rewriter->charged_bytes += bytes;

@@ -5,7 +5,7 @@
 #ifndef SHUNT_ROUTING_CORE_FILTER_REWRITER_H
 #define SHUNT_ROUTING_CORE_FILTER_REWRITER_H
 
-#include "routing/core/filter/query.h"
+#include "routing/core/filter/stages.h"
 
 typedef struct shunt_rewriter {
     const shunt_query_context *context;

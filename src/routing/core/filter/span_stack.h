@@ -5,6 +5,7 @@
 
 #include "common/base/arena.h"
 #include "common/base/span.h"
+#include "routing/limits.h"
 
 /* Start with {.arena = arena}. */
 typedef struct shunt_span_stack {
@@ -28,7 +29,7 @@ void shunt_span_stack_complement(shunt_span_stack *stack, size_t from);
 /* Whether so much has been combined, by a filter both huge and deep, that the caller should give up pruning. */
 static inline bool shunt_span_stack_exhausted(const shunt_span_stack *stack)
 {
-    return stack->combined > 4000000;
+    return stack->combined > SHUNT_MAX_COMBINED_SPANS;
 }
 
 #endif

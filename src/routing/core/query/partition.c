@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "routing/core/query/tables.h"
 #include "routing/core/rules.h"
 
 typedef struct listing {
@@ -68,12 +67,12 @@ static uint32_t find_founder(const shunt_state *state, const shunt_table *table,
 static bool list_servers(const shunt_state *state, const shunt_table *table, uint32_t partition, listing *out,
                          bool *has_entry)
 {
-    const shunt_partition_coverage *tally = shunt_column_pointer(table->tallies, partition);
+    const shunt_partition_coverage *coverage = shunt_column_pointer(table->coverages, partition);
     bool ok = true;
-    if (tally != NULL && tally->segments > 0) {
-        for (size_t i = 0; ok && i < tally->count; i++) {
-            ok =
-                tally->entries[i].segments < tally->segments || shunt_ids_push(&out->servers, tally->entries[i].server);
+    if (coverage != NULL && coverage->segments > 0) {
+        for (size_t i = 0; ok && i < coverage->count; i++) {
+            ok = coverage->entries[i].segments < coverage->segments ||
+                 shunt_ids_push(&out->servers, coverage->entries[i].server);
         }
         *has_entry = true;
         return ok;

@@ -198,10 +198,8 @@ shunt_status shunt_route_prune(shunt_route *route, const shunt_snapshot *snapsho
     *out = (shunt_id_list){0};
     planned_request planned;
     shunt_status status = plan_request(route, &snapshot->state, table, request, &planned, err);
-    if (status == SHUNT_OK) {
-        status = shunt_prune(table, planned.view, &planned.plan, &route->selection, err);
-    }
-    if (status != SHUNT_OK) {
+    if (status != SHUNT_OK ||
+        (status = shunt_prune(table, planned.view, &planned.plan, &route->selection, err)) != SHUNT_OK) {
         return status;
     }
     const shunt_view *view = &table->views[planned.view];

@@ -175,7 +175,10 @@ shunt_status shunt_query_tables_find(const shunt_state *state, shunt_str name, s
     }
     if (out->logical != NULL) {
         status = list_logical(state, out, err);
-        return status == SHUNT_OK ? keep_routable(out, out->logical->hybrid, err) : status;
+        if (status != SHUNT_OK) {
+            return status;
+        }
+        return keep_routable(out, out->logical->hybrid, err);
     }
 
     for (shunt_side side = SHUNT_OFFLINE; side < SHUNT_SIDES; side++) {
@@ -188,5 +191,8 @@ shunt_status shunt_query_tables_find(const shunt_state *state, shunt_str name, s
     if (hybrid && family->sides[SHUNT_REALTIME]->config != NULL) {
         status = consider_boundary(out, family->sides[SHUNT_OFFLINE], err);
     }
-    return status == SHUNT_OK ? keep_routable(out, hybrid, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return keep_routable(out, hybrid, err);
 }

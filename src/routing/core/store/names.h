@@ -7,8 +7,7 @@
 #include "common/base/str.h"
 #include "routing/core/store/column.h"
 #include "routing/core/store/id_pool.h"
-
-enum { SHUNT_MAX_NAME = 4096 };
+#include "routing/limits.h"
 
 /* What a snapshot keeps. */
 typedef struct shunt_names {

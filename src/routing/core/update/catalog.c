@@ -4,8 +4,6 @@
 
 #include "routing/core/table_name.h"
 
-enum { MAX_FAMILIES = 1000000 };
-
 static void mark(shunt_catalog *catalog, shunt_family_draft *family)
 {
     if (family != NULL && !family->marked) {
@@ -37,7 +35,7 @@ static shunt_status add_family(shunt_store *store, shunt_catalog *catalog, shunt
         return shunt_fail_memory(err);
     }
     memset(catalog->drafts + had, 0, (catalog->capacity - had) * sizeof *catalog->drafts);
-    shunt_status status = shunt_name_table_add(store, &catalog->names, name, "table", MAX_FAMILIES, id, err);
+    shunt_status status = shunt_name_table_add(store, &catalog->names, name, "table", SHUNT_MAX_FAMILIES, id, err);
     if (status != SHUNT_OK) {
         return status;
     }
@@ -153,7 +151,10 @@ static shunt_status parse_logical(void *context, const shunt_znrecord *record, s
     shunt_status status = shunt_logical_table_parse(record, &document->arena, &logical, err);
     document->value = logical;
     /* With the tables opened here, counting their users cannot fail half way. */
-    return status == SHUNT_OK ? use_boundaries(in->draft, in->catalog, logical, 0, err) : status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    return use_boundaries(in->draft, in->catalog, logical, 0, err);
 }
 
 shunt_status shunt_catalog_stage_logical(shunt_draft *draft, shunt_catalog *catalog, shunt_family_draft *family,

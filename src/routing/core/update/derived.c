@@ -135,11 +135,11 @@ static bool update_segment(job *j, uint32_t id, shunt_segment after, bool indexe
     }
     j->draft->counters[SHUNT_COUNTER_SEGMENTS_TOUCHED]++;
     j->crossings += has(&before, SHUNT_SEGMENT_ONLINE) != has(&after, SHUNT_SEGMENT_ONLINE);
-    if (derived->has_tallies &&
-        !shunt_tallies_update(j->draft, &derived->tallies, &derived->config->partition_columns[0], &before, &after)) {
+    if (derived->has_coverages && !shunt_coverages_update(j->draft, &derived->coverages,
+                                                          &derived->config->partition_columns[0], &before, &after)) {
         return false;
     }
-    before.flags ^= (before.flags ^ after.flags) & SHUNT_SEGMENT_RECENT; /* only the tallies show that one */
+    before.flags ^= (before.flags ^ after.flags) & SHUNT_SEGMENT_RECENT; /* only the coverages show that one */
     j->changed |= memcmp(&before, &after, sizeof after) != 0;
     return update_views(j, id, &after);
 }
@@ -167,9 +167,9 @@ static bool start_afresh(job *j, const shunt_derivation *how)
         derived->views[i].prune_empty = config->prune_empty;
     }
     const shunt_partition_function *function = derived->index_count == 1 ? config->partition_columns[0].function : NULL;
-    derived->has_tallies = j->draft->settings.partition_metadata && function != NULL &&
-                           shunt_partition_function_count(function) <= SHUNT_MAX_PARTITIONS;
-    derived->tallies.partition_version = derived->tallies.replicated_version = j->draft->store.generation;
+    derived->has_coverages = j->draft->settings.partition_metadata && function != NULL &&
+                             shunt_partition_function_count(function) <= SHUNT_MAX_PARTITIONS;
+    derived->coverages.partition_version = derived->coverages.replicated_version = j->draft->store.generation;
     derived->has_ends = how->side == SHUNT_OFFLINE;
     return true;
 }
@@ -269,7 +269,7 @@ bool shunt_derived_apply(shunt_draft *draft, shunt_derived *derived, shunt_segme
         ok = settle_view(&j, i, how->servers_flipped);
     }
     shunt_ids_fini(&j.touched);
-    *changed |= j.changed || derived->tallies.replicated_version == draft->store.generation;
+    *changed |= j.changed || derived->coverages.replicated_version == draft->store.generation;
     return ok && (how->frozen || shunt_segments_unstage(draft, segments));
 }
 
@@ -324,7 +324,7 @@ void shunt_derived_fini(shunt_store *store, shunt_derived *derived)
     }
     free(derived->views);
     free(derived->indexes);
-    shunt_column_clear_blocks(store, &derived->tallies.tallies);
+    shunt_column_clear_blocks(store, &derived->coverages.coverages);
     shunt_tree_clear(store, &derived->by_time);
     shunt_tree_clear(store, &derived->by_name);
     shunt_tree_clear(store, &derived->by_end);

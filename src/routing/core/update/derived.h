@@ -1,12 +1,12 @@
-/* All that a table works out from its segments' rows: the online set, its views, indexes, tallies and timers.
+/* All that a table works out from its segments' rows: the online set, its views, indexes, coverages and timers.
  *
  * Each change of a row goes through one function, which touches only the structures whose keys it changed. A build
  * empties them, and sends every row through that same function. */
 #ifndef SHUNT_ROUTING_CORE_UPDATE_DERIVED_H
 #define SHUNT_ROUTING_CORE_UPDATE_DERIVED_H
 
+#include "routing/core/update/coverage.h"
 #include "routing/core/update/segments.h"
-#include "routing/core/update/tallies.h"
 #include "routing/core/update/view.h"
 
 /* Zero-initialised, it is that of a table without routing. */
@@ -16,8 +16,8 @@ typedef struct shunt_derived {
     size_t view_count;
     shunt_partition_index *indexes;
     size_t index_count;
-    bool has_tallies;
-    shunt_tallies tallies;
+    bool has_coverages;
+    shunt_coverages coverages;
     shunt_tree by_time, by_name;
     bool has_ends;
     shunt_tree by_end; /* the segments that count for the time boundary */

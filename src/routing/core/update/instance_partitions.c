@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-enum { MAX_LISTS = 1 << 18 }; /* partitions times replica groups */
-
 typedef struct shunt_instance_slot slot;
 
 static int compare_slots(const void *a, const void *b)
@@ -25,11 +23,11 @@ static shunt_status add_list(shunt_draft *draft, shunt_instance_partitions *all,
         return shunt_fail(err, SHUNT_ERR_CORRUPT, "the list '%.*s' is not named <partition>_<replica group>",
                           SHUNT_STR_ARG(list->key));
     }
-    all->partitions = SHUNT_MAX(all->partitions, (uint32_t)SHUNT_MIN(partition, MAX_LISTS) + 1);
-    all->groups = SHUNT_MAX(all->groups, (uint32_t)SHUNT_MIN(group, MAX_LISTS) + 1);
-    if ((uint64_t)all->partitions * all->groups > MAX_LISTS) {
+    all->partitions = SHUNT_MAX(all->partitions, (uint32_t)SHUNT_MIN(partition, SHUNT_MAX_INSTANCE_LISTS) + 1);
+    all->groups = SHUNT_MAX(all->groups, (uint32_t)SHUNT_MIN(group, SHUNT_MAX_INSTANCE_LISTS) + 1);
+    if ((uint64_t)all->partitions * all->groups > SHUNT_MAX_INSTANCE_LISTS) {
         return shunt_fail(err, SHUNT_ERR_TOO_BIG, "with '%.*s', partitions times replica groups exceed the limit of %d",
-                          SHUNT_STR_ARG(list->key), MAX_LISTS);
+                          SHUNT_STR_ARG(list->key), SHUNT_MAX_INSTANCE_LISTS);
     }
     for (size_t i = 0; i < list->count; i++) {
         uint16_t server;

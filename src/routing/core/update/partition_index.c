@@ -5,7 +5,6 @@
 #include "routing/core/rules.h"
 
 /* A table has one scheme, or a few while it is repartitioned. Segments under further ones are filed as loose. */
-enum { MAX_SCHEMES = 32 };
 
 static shunt_partition_scheme *find_scheme(const shunt_partition_index *index, const shunt_partition_function *function)
 {
@@ -36,7 +35,7 @@ bool shunt_partition_index_add(shunt_store *store, shunt_partition_index *index,
     const shunt_column_partitions *held = shunt_partition_set_find(row->partitions, column->name);
     uint32_t partition = shunt_sole_partition(held);
     shunt_partition_scheme *scheme = partition != SHUNT_NO_PARTITION ? find_scheme(index, held->function) : NULL;
-    if (partition == SHUNT_NO_PARTITION || (scheme == NULL && index->scheme_count == MAX_SCHEMES)) {
+    if (partition == SHUNT_NO_PARTITION || (scheme == NULL && index->scheme_count == SHUNT_MAX_SCHEMES)) {
         index->loose_valid += shunt_valid_partition(row, column) != SHUNT_NO_PARTITION;
         return shunt_tree_insert(store, &index->loose, &order, id);
     }

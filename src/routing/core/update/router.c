@@ -5,11 +5,14 @@
 
 #include "routing/core/update/catalog.h"
 #include "routing/core/update/instance_config.h"
-#include "routing/core/update/patch.h"
 #include "routing/core/update/publisher.h"
 #include "routing/core/update/settings.h"
+#include "shunt/route.h"
 
 #define LATEST_TIME_MS (INT64_MAX / 2) /* leaves room to add any delay */
+
+_Static_assert(SHUNT_MAX_ZNODE_BYTES == SHUNT_MAX_ASSIGNMENT_BYTES && SHUNT_MAX_FILTER_DEPTH == SHUNT_MAX_GIVEN_DEPTH,
+               "the public headers state these limits too");
 
 struct shunt_router {
     shunt_draft draft;
@@ -136,15 +139,16 @@ static shunt_status stage_for_table(shunt_router *router, const shunt_znode *zno
     if (status != SHUNT_OK) {
         return status;
     }
+    bool read;
     if (znode->kind == SHUNT_ZNODE_IDEAL_STATE || znode->kind == SHUNT_ZNODE_EXTERNAL_VIEW) {
-        status = check_readable(to, err);
-        status = status == SHUNT_OK ? shunt_table_stage_assignment(draft, table, znode, to.bytes, to.len, err) : status;
+        read = check_readable(to, err) == SHUNT_OK &&
+               shunt_table_stage_assignment(draft, table, znode, to.bytes, to.len, err) == SHUNT_OK;
     } else {
         const shunt_znrecord *record;
-        status = read_record(draft, to, &record, err);
-        status = status == SHUNT_OK ? shunt_table_stage_record(draft, table, znode, record, err) : status;
+        read = read_record(draft, to, &record, err) == SHUNT_OK &&
+               shunt_table_stage_record(draft, table, znode, record, err) == SHUNT_OK;
     }
-    return note_outcome(&table->faults, znode, status, err);
+    return note_outcome(&table->faults, znode, read ? SHUNT_OK : err->status, err);
 }
 
 static shunt_status stage_for_family(shunt_router *router, const shunt_znode *znode, change to, shunt_error *err)
@@ -158,9 +162,14 @@ static shunt_status stage_for_family(shunt_router *router, const shunt_znode *zn
     const shunt_znrecord *record;
     status = read_record(draft, to, &record, err);
     if (znode->kind == SHUNT_ZNODE_LOGICAL_TABLE) {
-        return status == SHUNT_OK ? shunt_catalog_stage_logical(draft, &router->catalog, family, record, err) : status;
+        if (status != SHUNT_OK) {
+            return status;
+        }
+        return shunt_catalog_stage_logical(draft, &router->catalog, family, record, err);
     }
-    status = status == SHUNT_OK ? shunt_catalog_stage_schema(draft, family, record, err) : status;
+    if (status == SHUNT_OK) {
+        status = shunt_catalog_stage_schema(draft, family, record, err);
+    }
     return note_outcome(&family->faults, znode, status, err);
 }
 
@@ -198,7 +207,10 @@ static shunt_status dispatch(shunt_router *router, const shunt_znode *znode, cha
     case SHUNT_ZNODE_CLUSTER_CONFIG: {
         const shunt_znrecord *record;
         shunt_status status = read_record(&router->draft, to, &record, err);
-        return status == SHUNT_OK ? shunt_settings_read_cluster(&router->settings, record, err) : status;
+        if (status != SHUNT_OK) {
+            return status;
+        }
+        return shunt_settings_read_cluster(&router->settings, record, err);
     }
     case SHUNT_ZNODE_SCHEMA:
     case SHUNT_ZNODE_LOGICAL_TABLE:
@@ -239,17 +251,6 @@ shunt_status shunt_router_put_unreadable(shunt_router *router, const char *path,
 {
     shunt_status status = stage(router, path, (change){.unreadable = cause}, NULL);
     return status == SHUNT_ERR_NO_MEMORY ? shunt_fail_memory(err) : SHUNT_OK;
-}
-
-shunt_status shunt_router_patch(shunt_router *router, const char *path, shunt_str delta, shunt_error *err)
-{
-    shunt_error cause;
-    shunt_znode znode = shunt_znode_identify(path);
-    shunt_table_draft *table;
-    shunt_status status =
-        shunt_catalog_open_table(&router->draft, &router->catalog, znode.name, znode.side, &table, &cause);
-    status = status == SHUNT_OK ? shunt_table_stage_patch(&router->draft, table, &znode, delta, &cause) : status;
-    return conclude(router, status, &cause, err);
 }
 
 shunt_status shunt_router_exclude(shunt_router *router, const char *server, bool excluded, shunt_error *err)

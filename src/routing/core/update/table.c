@@ -18,7 +18,7 @@ shunt_table_draft *shunt_table_draft_new(shunt_store *store, shunt_str raw_name,
     snprintf(name, size, "%.*s%s", (int)raw_name.len, raw_name.ptr, shunt_side_suffix(side));
     table->name = name;
     table->side = side;
-    table->external_view.restless = true;
+    table->external_view.churns = true;
     table->version = store->generation;
     return table;
 }

@@ -70,10 +70,6 @@ SHUNT_MUST_CHECK shunt_status shunt_table_stage_assignment(shunt_draft *draft, s
                                                            const shunt_znode *znode, const void *bytes, size_t len,
                                                            shunt_error *err);
 
-/* Stages the entries of an assignment over those that the table has, and remembers nothing of their text. */
-SHUNT_MUST_CHECK shunt_status shunt_table_stage_patch(shunt_draft *draft, shunt_table_draft *table,
-                                                      const shunt_znode *znode, shunt_str text, shunt_error *err);
-
 /* Stages any other znode of the table; `record` is NULL for its removal. */
 SHUNT_MUST_CHECK shunt_status shunt_table_stage_record(shunt_draft *draft, shunt_table_draft *table,
                                                        const shunt_znode *znode, const shunt_znrecord *record,

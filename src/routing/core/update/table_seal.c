@@ -93,10 +93,10 @@ static void describe_routing(const shunt_table_draft *table, shunt_table *sealed
     sealed->instance_partitions = shunt_shared_config_value(table->instance_partitions);
     sealed->by_time = derived->by_time;
     sealed->by_name = derived->by_name;
-    sealed->has_partition_metadata = derived->has_tallies;
-    sealed->tallies = derived->tallies.tallies;
-    sealed->partition_version = derived->tallies.partition_version;
-    sealed->replicated_version = derived->tallies.replicated_version;
+    sealed->has_partition_metadata = derived->has_coverages;
+    sealed->coverages = derived->coverages.coverages;
+    sealed->partition_version = derived->coverages.partition_version;
+    sealed->replicated_version = derived->coverages.replicated_version;
 }
 
 static const char *text_at(const char *copied, size_t offset)

@@ -79,16 +79,6 @@ shunt_status shunt_table_stage_assignment(shunt_draft *draft, shunt_table_draft 
     return status;
 }
 
-shunt_status shunt_table_stage_patch(shunt_draft *draft, shunt_table_draft *table, const shunt_znode *znode,
-                                     shunt_str text, shunt_error *err)
-{
-    shunt_assignment nothing = {0};
-    shunt_status status = stage_text(draft, &table->segments, &nothing, znode->kind == SHUNT_ZNODE_IDEAL_STATE, text,
-                                     &(shunt_table_switches){0}, err);
-    shunt_assignment_fini(&nothing);
-    return status;
-}
-
 /* Lineage */
 
 /* An entry is [from, to, state, time]. A completed replacement hides its sources, and any other its targets. */

@@ -154,12 +154,12 @@ static void assert_follows(const follower *f, const version *v)
     assert_memory_equal(f->server_of, expected, sizeof expected);
 }
 
-static void add_up_deltas(bool restless)
+static void add_up_deltas(bool churns)
 {
     static version v;
     static follower f;
-    f = (follower){.last.restless = restless};
-    shunt_random random = {7 + restless};
+    f = (follower){.last.churns = churns};
+    shunt_random random = {7 + churns};
     shunt_buf bytes = {0};
     uint64_t skipped = 0;
     fill(&v, 2400);
@@ -190,7 +190,7 @@ static void deltas_add_up_to_each_version(void **state)
 static void a_lost_server_parses_little_but_its_own_entries(void **state)
 {
     static version v;
-    static follower f = {.last.restless = true};
+    static follower f = {.last.churns = true};
     (void)state;
     shunt_buf bytes = {0};
     fill(&v, 2400);
@@ -234,7 +234,7 @@ static void stored_bytes_that_start_the_same_are_resumed(void **state)
         size_t stops_kept;
     } edits[] = {{2399, 0, 2}, {1300, 0, 1}, {0, 0, 0}, {2300, 1, 2}, {2350, 2, 0}, {2350, 3, 0}, {2399, 0, 2}};
     static version v;
-    static follower f = {.last.restless = true};
+    static follower f = {.last.churns = true};
     (void)state;
     shunt_buf bytes = {0};
     fill(&v, 2400);

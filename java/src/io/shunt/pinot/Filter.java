@@ -30,7 +30,7 @@ final class Filter {
   }
 
   /** One below SHUNT_MAX_FILTER_DEPTH, since a range adds an AND. */
-  private static final int MAX_DEPTH = 99;
+  private static final int MAX_DEPTH = Limits.MAX_DEPTH;
   private static final Node OTHER = new Node(Kind.OTHER, 0, 0, null);
   private static final String UNBOUNDED = "*";
 

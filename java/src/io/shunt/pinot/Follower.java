@@ -27,7 +27,7 @@ final class Follower {
 
   final Router router;
   final Publisher publisher;
-  final Custody custody;
+  final TableOwnership ownership;
   final Pins pins;
 
   private final Spectator spectator;
@@ -42,7 +42,7 @@ final class Follower {
   private boolean isStopped;
 
   /** The clock gives epoch ms. */
-  Follower(Spectator spectator, PinotConfiguration config, Metrics metrics, Custody.Fallback fallback,
+  Follower(Spectator spectator, PinotConfiguration config, Metrics metrics, TableOwnership.Fallback fallback,
       LongSupplier clockMs) {
     this.spectator = spectator;
     this.config = config;
@@ -51,7 +51,7 @@ final class Follower {
     router = new Router(config);
     mirror = new Mirror(spectator, router);
     publisher = new Publisher(router, mirror, metrics);
-    custody = new Custody(router, mirror, publisher, fallback, clockMs);
+    ownership = new TableOwnership(router, mirror, publisher, fallback, clockMs);
     pins = new Pins(publisher::acquire, ForwardClock::steadyMs);
     try {
       update(mirror::readServers);
@@ -130,11 +130,11 @@ final class Follower {
     if (!mirror.hasIdealState(table)) {
       throw new IllegalStateException(table + " has no ideal state");
     }
-    custody.build(profile);
+    ownership.build(profile);
   }
 
   void remove(String table) {
-    update(() -> custody.remove(table));
+    update(() -> ownership.remove(table));
   }
 
   void refresh(String table, List<String> segments) {
@@ -150,14 +150,14 @@ final class Follower {
       List<String> tables = boundaryTablesOf(name);
       for (String table : tables) {
         try {
-          if (!custody.serves(table)) {
+          if (!ownership.serves(table)) {
             buildInTurn(table);
           }
         } catch (RuntimeException e) {
           LOGGER.error("The logical table {} gets no time boundary from {}", name, table, e);
         }
       }
-      custody.link(name, tables);
+      ownership.link(name, tables);
     });
   }
 
@@ -175,7 +175,7 @@ final class Follower {
   }
 
   void removeLogical(String name) {
-    update(() -> custody.unlink(name));
+    update(() -> ownership.unlink(name));
   }
 
   /** Queries that are under way finish on their views. */
@@ -202,10 +202,10 @@ final class Follower {
       }
       change.run();
       commitAndPublish();
-      if (custody.review()) {
+      if (ownership.review()) {
         commitAndPublish();
       }
-      metrics.showFallbacks(custody.leftToPinot().size());
+      metrics.showFallbacks(ownership.leftToPinot().size());
     } catch (RuntimeException e) {
       hasFailed = true;
       throw e;

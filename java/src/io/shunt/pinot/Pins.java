@@ -3,7 +3,6 @@ package io.shunt.pinot;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 
@@ -22,9 +21,9 @@ final class Pins {
   enum Question { BOUNDARY, ROUTE, SEGMENTS, PARTITIONS }
 
   /** For a route that is known to belong to the query, however long that has stalled. */
-  static final long PATIENCE_MS = TimeUnit.SECONDS.toMillis(60);
+  static final long PATIENCE_MS = Limits.PATIENCE_MS;
   /** For a question that only may belong to it. This is how stale an answer can be. */
-  static final long BRIEF_MS = TimeUnit.SECONDS.toMillis(1);
+  static final long BRIEF_MS = Limits.BRIEF_MS;
 
   private final Supplier<View> newest;
   private final LongSupplier clockMs;

@@ -32,7 +32,7 @@ import org.slf4j.LoggerFactory;
  */
 final class ShadowRoutingManager extends BrokerRoutingManager {
   private static final Logger LOGGER = LoggerFactory.getLogger(ShadowRoutingManager.class);
-  private static final int WAITING_CHECKS = 16;
+  private static final int WAITING_CHECKS = Limits.WAITING_CHECKS;
   private static final int NAMES_SHOWN = 5;
   private static final long LOG_INTERVAL_NS = TimeUnit.SECONDS.toNanos(1);
 
@@ -56,7 +56,7 @@ final class ShadowRoutingManager extends BrokerRoutingManager {
     Metrics metrics = new Metrics(brokerMetrics, config, false);
     checks = metrics.meter("shuntShadowChecks");
     differences = metrics.meter("shuntShadowDifferences");
-    follower = new Follower(spectator, config, metrics, new Custody.Fallback() {}, clockMs);
+    follower = new Follower(spectator, config, metrics, new TableOwnership.Fallback() {}, clockMs);
   }
 
   @Override
@@ -142,7 +142,7 @@ final class ShadowRoutingManager extends BrokerRoutingManager {
     }
     List<String> found = new ArrayList<>();
     try {
-      if (follower.custody.leftToPinot().contains(table)) {
+      if (follower.ownership.leftToPinot().contains(table)) {
         return;
       }
       compare(view, query, requestId, unavailable, found);

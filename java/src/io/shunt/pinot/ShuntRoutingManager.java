@@ -39,10 +39,10 @@ final class ShuntRoutingManager extends BrokerRoutingManager {
     metrics = new Metrics(brokerMetrics, config, true);
     routes = metrics.meter("shuntRoutes");
     follower = new Follower(spectator, config, metrics, new OwnManager(), clockMs);
-    spectator.parseAssignmentsOnlyOf(follower.custody.leftToPinot()::contains);
+    spectator.parseAssignmentsOnlyOf(follower.ownership.leftToPinot()::contains);
   }
 
-  private final class OwnManager implements Custody.Fallback {
+  private final class OwnManager implements TableOwnership.Fallback {
     @Override
     public void build(String table) {
       ShuntRoutingManager.super.buildRouting(table);

@@ -1,0 +1,115 @@
+/* The stated limits of the gateway. tools/limits prints docs/limits.md from this table, and says how a row is written.
+ */
+#ifndef SHUNT_PIPE_LIMITS_H
+#define SHUNT_PIPE_LIMITS_H
+
+enum {
+    /* Section: Inserts */
+    /** A request as stored, at the least `--disk-limit` | {size}; in general 7/16 of the limit, and at most 512 MiB |
+       301 */
+    SHUNT_LEAST_MAX_RECORD_BYTES = 6912 << 10,
+    /** A request | {size} | 301 */
+    SHUNT_MAX_FRAME_BYTES = 64 << 20,
+    /** Nesting of a request's unknown members | {count} levels | 301 */
+    SHUNT_MAX_THRIFT_DEPTH = 32,
+    /** A compressed or encoded tablet, once unpacked | {size} | 301 */
+    SHUNT_MAX_PLAIN_BYTES = 128 << 20,
+    /** A statement given to `shunt sql` | {size} | Refused */
+    SHUNT_MAX_STATEMENT_BYTES = 32 << 20,
+    /** A request before the login | {size} | 802, or 301 for the login itself */
+    SHUNT_SMALL_FRAME_BYTES = 4096,
+    /** The body of a REST insert | {size}, not compressed | HTTP 413 */
+    SHUNT_MAX_REST_BODY_BYTES = 16 << 20,
+    /** Rows or tablets in a request | {count} | 301 */
+    SHUNT_MAX_ENTRIES = 1 << 20,
+    /** Measurements in a row or tablet | {count} | 301 */
+    SHUNT_MAX_NAMES = 1 << 20,
+    /** A device's path | {count} | 509 */
+    SHUNT_MAX_PATH_BYTES = 4096,
+    /** A measurement's name | {count} | 509 */
+    SHUNT_MAX_MEASUREMENT_BYTES = 4096,
+
+    /* Section: CSV import */
+    /** A row of CSV | {size} | The file is refused */
+    SHUNT_CSV_MAX_RECORD_BYTES = 4 << 20,
+    /** Cells in it | {count} | The file is refused */
+    SHUNT_CSV_MAX_CELLS = 1 << 18,
+    /** A number in CSV | {count} | It is not a number */
+    SHUNT_CSV_MAX_NUMBER_BYTES = 399,
+    /** Rows above its header, not counting blank ones | {count} | The file is refused */
+    SHUNT_MAX_TITLE_ROWS = 100,
+    /** Tries while the gateway's disk is full | {count} for each batch | Exit 3 */
+    SHUNT_MAX_IMPORT_TRIES = 21,
+
+    /* Section: Pipes */
+    /** Pipes | {count} | 1107 */
+    SHUNT_MAX_PIPES = 1024,
+    /** A pipe's name | {count} | 1107 */
+    SHUNT_MAX_PIPE_NAME_BYTES = 200,
+    /** Attributes in a clause | {count} | 1107 */
+    SHUNT_MAX_ATTRIBUTES = 256,
+    /** Patterns of a pipe | {count} | 1107 */
+    SHUNT_MAX_RULES = 1024,
+    /** Nodes in a pattern | {count} | 1107 */
+    SHUNT_MAX_PATTERN_NODES = 63,
+    /** The cache of which pipes match a device | {size} | It is emptied */
+    SHUNT_MATCH_CACHE_BYTES = 4 << 20,
+    /** `operators` of an aggregate | {count} | 1107 */
+    SHUNT_MAX_OPERATORS = 32,
+    /** A processor's interval, window or delay | {count} s | 1107 */
+    SHUNT_MAX_PROCESSOR_SECONDS = 2147483647,
+    /** A processor's `memory-limit-in-bytes` | {count}, and at least 4 KiB | 1107 */
+    SHUNT_MAX_PROCESSOR_BYTES = 2147483647,
+    /** `batch.size-bytes` | {size} | 1107 */
+    SHUNT_MAX_BATCH_BYTES = 16 << 20,
+    /** `batch.max-delay-seconds` | {count} | 1107 */
+    SHUNT_MAX_BATCH_DELAY_S = 3600,
+    /** `rotate.seconds` | {count} | 1107 */
+    SHUNT_MAX_ROTATE_S = 2147483647,
+    /** `rotate.size-bytes` | At least {size} | 1107 */
+    SHUNT_MIN_ROTATE_BYTES = 4096,
+    /** The whole path of a file sink | {count} | 1107 */
+    SHUNT_MAX_SINK_PATH_BYTES = 4095,
+    /** `node-urls` | {count} nodes | 1107 */
+    SHUNT_MAX_TARGET_NODES = 64,
+    /** `resend.seconds` | {count} | 1107 */
+    SHUNT_MAX_RESEND_S = 86400,
+    /** A Kafka topic's name | {count} | 1107 */
+    SHUNT_MAX_TOPIC_BYTES = 249,
+    /** A row for Kafka | {count}, or `kafka.message.max.bytes`; and the queue's size | A reject */
+    SHUNT_MAX_KAFKA_ROW_BYTES = 1000000,
+    /** The Kafka producer's queue | {size} or 16,384 messages, unless set | The pipe waits */
+    SHUNT_KAFKA_QUEUE_BYTES = 4 << 20,
+    /** Waiting for Kafka's delivery report | {seconds} | The pipe shows an error, and starts a new producer */
+    SHUNT_KAFKA_PATIENCE_MS = 60000,
+    /** Rows of `SHOW REJECTS` | {count}, each with up to 1 KiB of values | The message names the files */
+    SHUNT_MAX_LISTED_REJECTS = 1000,
+
+    /* Section: The gateway */
+    /** `--disk-limit` | At least {size} | It does not start */
+    SHUNT_MIN_DISK_LIMIT = 16 << 20,
+    /** `--frame-budget` | At least {size} | It does not start */
+    SHUNT_MIN_FRAME_BUDGET = 1 << 20,
+    /** Connections of IoTDB clients | {count}, or `--max-connections` | The oldest without a login is closed, or else
+       the new one */
+    SHUNT_DEFAULT_MAX_CLIENTS = 4096,
+    /** A state file | {count} | The state is not saved, and the log says so */
+    SHUNT_MAX_STATE_BYTES = 2147483647,
+    /* Decoding can make a record far larger than its frame, and HTTP requests have no frame. */
+    /** Requests that wait for room | {count} times `--frame-budget` | 606 at once */
+    SHUNT_WAITING_BUDGETS = 4,
+    /** Time to log in | {seconds} | The connection is closed */
+    SHUNT_LOGIN_MS = 30000,
+    /** Silence in the middle of a call | {seconds} | The connection is closed */
+    SHUNT_SILENCE_MS = 60000,
+    /** Wrong passwords for a user, until the first login | {count}, then one each 5 s | 801, naming the wait */
+    SHUNT_FREE_GUESSES = 5,
+    /** Users | {count} | It does not start */
+    SHUNT_MAX_USERS = 10000,
+    /** A user's name | {count} | It does not start */
+    SHUNT_MAX_USER_NAME_BYTES = 128,
+    /** Rounds of a password's hash | {count} | It does not start */
+    SHUNT_MAX_HASH_ROUNDS = 10000000,
+};
+
+#endif

@@ -1,0 +1,484 @@
+#include "pipe/listeners/pool.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/net/events.h"
+
+enum { SHARED_BYTES = 256 << 10, SMALL_BYTES = SHUNT_SMALL_FRAME_BYTES + 4 };
+enum { ACCEPTS_PER_TURN = 64, LOG_MS = 1000 };
+
+/* While others wait for the budget, a frame has its grace, and a millisecond more for each KiB that it has sent. */
+enum { GRACE_MS = 5000, BYTES_PER_MS = 1024 };
+
+enum { MAX_LISTENERS = 2 };
+
+typedef struct listener {
+    shunt_pool *pool;
+    const shunt_protocol *protocol;
+    SSL_CTX *tls;
+    struct event *acceptable;
+} listener;
+
+typedef struct connection {
+    shunt_pool *pool;
+    const shunt_protocol *protocol;
+    TAILQ_ENTRY(connection) link, queue_link;
+    struct event *readable, *writable;
+    char *in; /* what has been read and not yet served */
+    size_t in_len, in_capacity;
+    size_t out_sent;
+    bool paused;   /* its socket is not watched */
+    bool queued;   /* it waits for the budget */
+    bool admitted; /* its buffer has room for its whole frame */
+    int64_t opened_ms, charged_ms;
+    int silent_ticks;
+    shunt_peer peer; /* last, since the protocol's state follows it */
+} connection;
+
+typedef TAILQ_HEAD(connection_list, connection) connection_list;
+
+struct shunt_pool {
+    struct event_base *base;
+    shunt_service *service;
+    listener listeners[MAX_LISTENERS];
+    size_t listener_count, frame_budget;
+    connection_list connections, queue;
+    size_t count, charged, admitted;
+    shunt_log_throttle log;
+    char *spare; /* the memory of the last mapped frame, until the next tick; the next one then takes no page faults */
+    char shared[SHARED_BYTES];
+};
+
+static size_t charge_for(size_t capacity)
+{
+    return capacity > SMALL_BYTES ? capacity : 0;
+}
+
+static size_t waiting_bytes(const shunt_pool *pool)
+{
+    return (size_t)shunt_intake_get_stats(pool->service->intake).waiting_bytes;
+}
+
+static bool budget_has(const shunt_pool *pool, size_t bytes)
+{
+    return pool->charged + waiting_bytes(pool) + bytes <= pool->frame_budget;
+}
+
+static void release_frame(connection *c)
+{
+    if (c->in_capacity >= SHUNT_MAPPED_BYTES && c->pool->spare == NULL) {
+        c->pool->spare = c->in;
+    } else {
+        free(c->in);
+    }
+}
+
+/* Like realloc() of the connection's buffer. */
+static char *grow_frame(connection *c, size_t capacity)
+{
+    if (capacity < SHUNT_MAPPED_BYTES || c->pool->spare == NULL) {
+        return realloc(c->in, capacity);
+    }
+    char *in = realloc(c->pool->spare, capacity);
+    if (in != NULL) {
+        c->pool->spare = NULL;
+        memcpy(in, c->in, c->in_len);
+        free(c->in);
+    }
+    return in;
+}
+
+static bool resize(connection *c, size_t capacity, bool admitted)
+{
+    char *in = NULL;
+    if (capacity == 0) {
+        release_frame(c);
+    } else if ((in = grow_frame(c, capacity)) == NULL) {
+        return false;
+    }
+    c->pool->charged += charge_for(capacity) - charge_for(c->in_capacity);
+    c->pool->admitted += (size_t)admitted - c->admitted;
+    c->in = in;
+    c->in_capacity = capacity;
+    c->admitted = admitted;
+    c->charged_ms = charge_for(capacity) > 0 ? shunt_clock_steady_ms() : 0;
+    return true;
+}
+
+static void pause_reading(connection *c)
+{
+    event_del(c->readable);
+    c->paused = true;
+}
+
+/* Has the connection looked at in this turn of the loop. */
+static void resume_reading(connection *c)
+{
+    if (c->paused) {
+        event_add(c->readable, NULL);
+        c->paused = false;
+    }
+    event_active(c->readable, EV_READ, 0);
+}
+
+static void end(connection *c, const char *why)
+{
+    if (why != NULL && shunt_log_is_due(&c->pool->log, LOG_MS)) {
+        shunt_endpoint peer = shunt_stream_peer(&c->peer.stream);
+        shunt_log(SHUNT_LOG_WARNING, "client %s: closed: %s%s", shunt_endpoint_format(&peer).text,
+                  why == c->peer.stream.fault ? "TLS failed: " : "", why);
+    }
+    c->peer.stream.ended = true;
+}
+
+static void destroy(connection *c)
+{
+    shunt_pool *pool = c->pool;
+    if (c->queued) {
+        TAILQ_REMOVE(&pool->queue, c, queue_link);
+    }
+    shunt_events_free((struct event *[]){c->readable, c->writable}, 2);
+    resize(c, 0, false);
+    shunt_stream_close(&c->peer.stream);
+    c->protocol->fini(&c->peer);
+    shunt_buf_fini(&c->peer.out);
+    TAILQ_REMOVE(&pool->connections, c, link);
+    pool->count--;
+    free(c);
+}
+
+/* How large its buffer must be for the frame that it holds the start of. */
+static size_t needed_capacity(const connection *c)
+{
+    size_t size = c->protocol->frame_bytes(&c->peer, (shunt_str){c->in, c->in_len});
+    return SHUNT_MAX(size, (size_t)SMALL_BYTES);
+}
+
+/* A frame that is larger than the whole budget is let in alone. */
+static bool may_admit(const connection *c)
+{
+    const shunt_pool *pool = c->pool;
+    return budget_has(pool, needed_capacity(c) - charge_for(c->in_capacity)) ||
+           (pool->admitted == 0 && waiting_bytes(pool) == 0);
+}
+
+void shunt_pool_resume(shunt_pool *pool)
+{
+    for (connection *c; (c = TAILQ_FIRST(&pool->queue)) != NULL && may_admit(c);) {
+        TAILQ_REMOVE(&pool->queue, c, queue_link);
+        c->queued = false;
+        if (!resize(c, needed_capacity(c), true)) {
+            end(c, "out of memory");
+        }
+        resume_reading(c);
+    }
+}
+
+/* False if it has to wait, or has ended. */
+static bool make_room(connection *c)
+{
+    size_t need = needed_capacity(c);
+    if (need <= c->in_capacity) {
+        return true;
+    }
+    if (need > SMALL_BYTES && (!TAILQ_EMPTY(&c->pool->queue) || !may_admit(c))) {
+        TAILQ_INSERT_TAIL(&c->pool->queue, c, queue_link);
+        c->queued = true;
+        pause_reading(c);
+        return false;
+    }
+    if (!resize(c, need, need > SMALL_BYTES)) {
+        end(c, "out of memory");
+    }
+    return !c->peer.stream.ended;
+}
+
+static void send_replies(connection *c)
+{
+    shunt_buf *out = &c->peer.out;
+    if (out->failed) {
+        end(c, "out of memory");
+    }
+    for (size_t sent = 1; sent > 0 && c->out_sent < out->len && !c->peer.stream.ended; c->out_sent += sent) {
+        sent = shunt_stream_write(&c->peer.stream, out->data + c->out_sent, out->len - c->out_sent);
+    }
+    if (c->out_sent < out->len) {
+        event_add(c->writable, NULL);
+        return;
+    }
+    out->len = c->out_sent = 0;
+    if (out->capacity > SMALL_BYTES) {
+        shunt_buf_fini(out);
+    }
+}
+
+static bool is_free(const connection *c)
+{
+    return !c->peer.busy && c->peer.out.len == 0 && !c->peer.stream.ended;
+}
+
+static size_t serve(connection *c, shunt_str bytes)
+{
+    size_t done = 0;
+    for (size_t used = 1; used > 0 && done < bytes.len && is_free(c); done += used) {
+        used = SHUNT_MIN(c->peer.skip, bytes.len - done);
+        c->peer.skip -= used;
+        used = used > 0 ? used : c->protocol->serve(&c->peer, (shunt_str){bytes.ptr + done, bytes.len - done});
+        if (c->peer.fault != NULL) {
+            end(c, c->peer.fault);
+        }
+        send_replies(c);
+    }
+    return done;
+}
+
+static void serve_kept(connection *c)
+{
+    size_t used = serve(c, (shunt_str){c->in, c->in_len});
+    if (used > 0) {
+        c->in_len -= used;
+        memmove(c->in, c->in + used, c->in_len);
+        resize(c, c->in_len, false);
+    }
+}
+
+static void read_shared(connection *c)
+{
+    shunt_pool *pool = c->pool;
+    bool ample = c->peer.skip >= SHARED_BYTES ||
+                 (c->peer.logged_in && TAILQ_EMPTY(&pool->queue) && budget_has(pool, SHARED_BYTES));
+    size_t len = shunt_stream_read(&c->peer.stream, pool->shared, ample ? SHARED_BYTES : SMALL_BYTES);
+    size_t used = serve(c, (shunt_str){pool->shared, len});
+    size_t left = len - used;
+    if (left == 0 || c->peer.stream.ended) {
+        return;
+    }
+    if (resize(c, left, false)) {
+        c->in_len = left;
+        memcpy(c->in, pool->shared + used, c->in_len);
+    } else {
+        end(c, "out of memory");
+    }
+}
+
+static void read_some(connection *c)
+{
+    if (c->in_len == 0) {
+        read_shared(c);
+        return;
+    }
+    serve_kept(c);
+    if (c->in_len > 0 && is_free(c) && make_room(c)) {
+        c->in_len += shunt_stream_read(&c->peer.stream, c->in + c->in_len, c->in_capacity - c->in_len);
+        serve_kept(c);
+    }
+}
+
+/* The last thing that any callback does with a connection. */
+static void settle(connection *c)
+{
+    shunt_pool *pool = c->pool;
+    if (c->peer.stream.ended && !c->peer.busy) {
+        end(c, c->peer.stream.fault);
+        destroy(c);
+    } else if (c->peer.stream.wants_write) {
+        event_add(c->writable, NULL);
+    }
+    shunt_pool_resume(pool);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    connection *c = context;
+    (void)fd;
+    (void)what;
+    if (is_free(c) && !c->queued) {
+        c->silent_ticks = 0;
+        read_some(c);
+        if (is_free(c) && !c->queued && shunt_stream_has_more(&c->peer.stream)) {
+            resume_reading(c);
+        }
+    } else {
+        pause_reading(c); /* only now, since most clients wait for their reply, and this costs a system call */
+    }
+    settle(c);
+}
+
+static void send_and_go_on(connection *c)
+{
+    send_replies(c);
+    if (is_free(c) &&
+        (c->paused || c->in_len > 0 || c->peer.stream.wants_write || shunt_stream_has_more(&c->peer.stream))) {
+        c->peer.stream.wants_write = false;
+        resume_reading(c);
+    }
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *context)
+{
+    connection *c = context;
+    (void)fd;
+    (void)what;
+    c->silent_ticks = 0;
+    send_and_go_on(c);
+    settle(c);
+}
+
+static void on_done(void *context, const shunt_reply_status *status)
+{
+    connection *c = context;
+    c->peer.busy = false;
+    c->protocol->finish(&c->peer, status);
+    send_and_go_on(c);
+    settle(c);
+}
+
+/* At the limit, the oldest connection without a login makes room. */
+static bool find_place(shunt_pool *pool)
+{
+    bool full = pool->count >= (size_t)pool->service->max_connections;
+    for (connection *c = TAILQ_FIRST(&pool->connections); full && c != NULL; c = TAILQ_NEXT(c, link)) {
+        if (!c->peer.logged_in && !c->peer.busy) {
+            destroy(c);
+            return true;
+        }
+    }
+    return !full;
+}
+
+static void adopt(const listener *from, int fd)
+{
+    shunt_pool *pool = from->pool;
+    bool has_place = find_place(pool);
+    connection *c = calloc(1, offsetof(connection, peer) + from->protocol->size);
+    if (c == NULL) {
+        close(fd);
+        return;
+    }
+    c->pool = pool;
+    c->opened_ms = shunt_clock_steady_ms();
+    c->protocol = from->protocol;
+    c->peer = (shunt_peer){.service = pool->service, .ticket = {.done = on_done, .context = c}};
+    TAILQ_INSERT_TAIL(&pool->connections, c, link);
+    pool->count++;
+    c->readable = event_new(pool->base, fd, EV_READ | EV_PERSIST, on_readable, c);
+    c->writable = event_new(pool->base, fd, EV_WRITE, on_writable, c);
+    if (!shunt_stream_open(&c->peer.stream, fd, from->tls) || !has_place || c->readable == NULL ||
+        c->writable == NULL || event_add(c->readable, NULL) != 0) {
+        end(c, has_place ? "out of memory" : "there are as many connections as --max-connections allows");
+        destroy(c);
+    }
+}
+
+static void on_acceptable(evutil_socket_t fd, short what, void *context)
+{
+    const listener *from = context;
+    (void)what;
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        int accepted = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (accepted < 0) {
+            if (errno == EMFILE || errno == ENFILE) { /* it would stay readable and spin; the next tick tries again */
+                shunt_log(SHUNT_LOG_ERROR, "cannot accept a client: too many open files; raise `ulimit -n`");
+                event_del(from->acceptable);
+            }
+            return;
+        }
+        adopt(from, accepted);
+    }
+}
+
+static const char *overstay(connection *c, int64_t now, bool contended)
+{
+    if (c->peer.busy || c->queued) {
+        return NULL;
+    }
+    if (!c->peer.logged_in) {
+        return now - c->opened_ms > SHUNT_LOGIN_MS ? "it did not log in" : NULL;
+    }
+    c->opened_ms = now;
+    if (c->in_len + c->peer.skip + c->peer.out.len > 0 && ++c->silent_ticks * 1000 > SHUNT_SILENCE_MS) {
+        return "it fell silent in the middle of a call";
+    }
+    bool slow = c->charged_ms != 0 && now - c->charged_ms > GRACE_MS + (int64_t)(c->in_len / BYTES_PER_MS);
+    return contended && slow ? "it is too slow with its frame, and others wait for the memory" : NULL;
+}
+
+void shunt_pool_tick(shunt_pool *pool)
+{
+    int64_t now = shunt_clock_steady_ms();
+    bool contended = !TAILQ_EMPTY(&pool->queue) && waiting_bytes(pool) == 0;
+    for (connection *c = TAILQ_FIRST(&pool->connections), *next; c != NULL; c = next) {
+        next = TAILQ_NEXT(c, link);
+        const char *why = overstay(c, now, contended);
+        if (why != NULL) {
+            end(c, why);
+            destroy(c);
+        }
+    }
+    free(pool->spare);
+    pool->spare = NULL;
+    for (size_t i = 0; i < pool->listener_count; i++) {
+        event_add(pool->listeners[i].acceptable, NULL);
+    }
+    shunt_pool_resume(pool);
+}
+
+shunt_pool *shunt_pool_new(struct event_base *base, shunt_service *service, size_t frame_budget)
+{
+    shunt_pool *pool = calloc(1, sizeof *pool);
+    if (pool != NULL) {
+        pool->base = base;
+        pool->service = service;
+        pool->frame_budget = frame_budget;
+        TAILQ_INIT(&pool->connections);
+        TAILQ_INIT(&pool->queue);
+    }
+    return pool;
+}
+
+shunt_status shunt_pool_listen(shunt_pool *pool, const shunt_protocol *protocol, shunt_endpoint *endpoint,
+                               bool loopback_only, SSL_CTX *tls, shunt_error *err)
+{
+    assert(pool->listener_count < MAX_LISTENERS);
+    int fd;
+    if (shunt_endpoint_listen(endpoint, loopback_only, &fd, err) != SHUNT_OK) {
+        return err->status;
+    }
+    listener *made = &pool->listeners[pool->listener_count];
+    *made = (listener){pool, protocol, tls, event_new(pool->base, fd, EV_READ | EV_PERSIST, on_acceptable, made)};
+    if (made->acceptable == NULL) {
+        close(fd);
+        return shunt_fail_memory(err);
+    }
+    pool->listener_count++;
+    return event_add(made->acceptable, NULL) == 0 ? SHUNT_OK : shunt_fail_memory(err);
+}
+
+void shunt_pool_free(shunt_pool *pool)
+{
+    if (pool == NULL) {
+        return;
+    }
+    for (connection *c = TAILQ_FIRST(&pool->connections), *next; c != NULL; c = next) {
+        next = TAILQ_NEXT(c, link);
+        destroy(c);
+    }
+    for (size_t i = 0; i < pool->listener_count; i++) {
+        int fd = event_get_fd(pool->listeners[i].acceptable);
+        event_free(pool->listeners[i].acceptable);
+        close(fd);
+    }
+    free(pool->spare);
+    free(pool);
+}
+
+size_t shunt_pool_connections(const shunt_pool *pool)
+{
+    return pool->count;
+}

@@ -1,0 +1,65 @@
+/* The connections of all protocols: accepting them, reading their frames, and the one budget of memory that frames
+ * share.
+ *
+ * A frame that arrives whole in one read is served from a buffer that all connections share, and takes no memory of its
+ * own. Any other gets a buffer out of the budget, and until it can have one, its socket waits unread. Small frames are
+ * exempt, so that logins and statements get through when the budget is spent.
+ *
+ * Invariants: a connection is served one frame at a time, each once the reply to the last has left. One that has ended
+ * lives on until its ticket is answered.
+ * Threads: the loop's. */
+#ifndef SHUNT_PIPE_LISTENERS_POOL_H
+#define SHUNT_PIPE_LISTENERS_POOL_H
+
+#include "pipe/listeners/service.h"
+#include "pipe/listeners/stream.h"
+
+/* From this size on the allocator maps a block by itself, since in the heap it would leave a hole as large. */
+enum { SHUNT_MAPPED_BYTES = 4 << 20 };
+
+typedef struct shunt_pool shunt_pool;
+
+/* What a protocol sees of a connection. Its own state follows this in memory, and starts zeroed. */
+typedef struct shunt_peer {
+    shunt_service *service;
+    shunt_stream stream;
+    shunt_ticket ticket;
+    shunt_buf out; /* replies that are not yet sent */
+    bool logged_in;
+    bool busy;         /* the intake has its ticket */
+    size_t skip;       /* bytes to discard: the rest of a frame that was refused */
+    const char *fault; /* set it to have the connection closed, and the reason logged */
+} shunt_peer;
+
+typedef struct shunt_protocol {
+    size_t size; /* of the struct that starts with shunt_peer */
+    /* The size of the frame that these bytes start; 0 if they do not tell, or it is too large to be taken. */
+    size_t (*frame_bytes)(const shunt_peer *peer, shunt_str start);
+    /* Serves that frame, and returns how many bytes it used: none if it needs more. */
+    size_t (*serve)(shunt_peer *peer, shunt_str bytes);
+    /* Answers the frame whose ticket was taken. */
+    void (*finish)(shunt_peer *peer, const shunt_reply_status *status);
+    void (*fini)(shunt_peer *peer);
+} shunt_protocol;
+
+/* NULL if memory ran out. */
+shunt_pool *shunt_pool_new(struct event_base *base, shunt_service *service, size_t frame_budget);
+
+/* The intake must have answered every ticket. NULL is allowed. */
+void shunt_pool_free(shunt_pool *pool);
+
+/* Rewrites the endpoint to the one that it got. `tls` is borrowed, and may be NULL. Errors: shunt_endpoint_listen()'s.
+ */
+SHUNT_MUST_CHECK shunt_status shunt_pool_listen(shunt_pool *pool, const shunt_protocol *protocol,
+                                                shunt_endpoint *endpoint, bool loopback_only, SSL_CTX *tls,
+                                                shunt_error *err);
+
+size_t shunt_pool_connections(const shunt_pool *pool);
+
+/* Lets waiting sockets in, as far as the budget now allows. */
+void shunt_pool_resume(shunt_pool *pool);
+
+/* Closes the connections that have overstayed. Call it each second. */
+void shunt_pool_tick(shunt_pool *pool);
+
+#endif

@@ -1,0 +1,40 @@
+/* What every protocol's handler works with: who may log in, where writes go, and who runs statements.
+ *
+ * Threads: the loop's. */
+#ifndef SHUNT_PIPE_LISTENERS_SERVICE_H
+#define SHUNT_PIPE_LISTENERS_SERVICE_H
+
+#include "common/base/log.h"
+#include "pipe/listeners/intake.h"
+#include "pipe/listeners/users.h"
+#include "pipe/wire/requests.h"
+
+/* What a statement gives back. Zero it first. */
+typedef struct shunt_outcome {
+    bool queued;         /* it is a write, and took the ticket */
+    shunt_buf message;   /* for a person; may be empty */
+    shunt_result result; /* without columns if it has no rows to give */
+} shunt_outcome;
+
+static inline void shunt_outcome_fini(shunt_outcome *outcome)
+{
+    shunt_buf_fini(&outcome->message);
+    shunt_result_fini(&outcome->result);
+}
+
+typedef struct shunt_service {
+    shunt_users *users;
+    shunt_precision precision;
+    const shunt_zone *zone; /* the machine's */
+    int64_t max_connections;
+    shunt_intake *intake;
+    /* Runs a statement, reading dates in `zone`. Call shunt_outcome_fini() even if it is refused. */
+    shunt_code (*execute)(struct shunt_service *service, shunt_str text, const shunt_zone *zone, shunt_ticket *ticket,
+                          shunt_outcome *outcome, shunt_error *err);
+
+    shunt_decoder decoder;
+    uint64_t sessions, refused_logins;
+    shunt_log_throttle login_log;
+} shunt_service;
+
+#endif

@@ -1,0 +1,95 @@
+/* The stated limits of routing. tools/limits prints docs/limits.md from this table, and says how a row is written. */
+#ifndef SHUNT_ROUTING_LIMITS_H
+#define SHUNT_ROUTING_LIMITS_H
+
+enum {
+    /* Section: A Pinot cluster */
+    /** An ideal state or external view, as stored | {size} | Unreadable */
+    SHUNT_MAX_ASSIGNMENT_BYTES = 1 << 30,
+    /** Its inflated text | {size}, and 64 KiB more for each segment read so far | Unreadable */
+    SHUNT_BASE_TEXT_BYTES = 16 << 20,
+    /** Its inflated text, with any number of segments | {count} GiB | Unreadable */
+    SHUNT_MAX_TEXT_GIB = 4,
+    /** Segments of a table | {count} | Unreadable */
+    SHUNT_MAX_SEGMENTS = 8000000,
+    /** Replicas of a segment | {count} | Unreadable */
+    SHUNT_MAX_REPLICAS = 30000,
+    /** Any other znode, stored or inflated | {size} | Unreadable */
+    SHUNT_MAX_ZNRECORD_BYTES = 64 << 20,
+    /** Names and values in it | {count} | Unreadable */
+    SHUNT_MAX_ZNRECORD_VALUES = 4 << 20,
+    /** Servers | {count} | Unreadable */
+    SHUNT_MAX_SERVERS = 32000,
+    /** Tables, counting a hybrid one once | {count} | The new one is left out, with a warning */
+    SHUNT_MAX_FAMILIES = 1000000,
+    /** The name of a segment, server or table | {count} | Unreadable */
+    SHUNT_MAX_NAME = 4096,
+    /** Nesting of the JSON in a config | {count} levels | Unreadable */
+    SHUNT_MAX_CONFIG_DEPTH = 2048,
+    /** Partition columns of a table | {count} | Unreadable */
+    SHUNT_MAX_PARTITION_COLUMNS = 16,
+    /** Partitions, for partition metadata | {count} | The table has none; pruning still works */
+    SHUNT_MAX_PARTITIONS = 65536,
+    /** Indexed partition functions of a column | {count} | Segments with any other are scanned, and still pruned */
+    SHUNT_MAX_SCHEMES = 32,
+    /** `columnValuesDelimiter` | {count} | The function prunes nothing */
+    SHUNT_MAX_DELIMITER_BYTES = 64,
+    /** Instance partitions times replica groups | {count} | Unreadable */
+    SHUNT_MAX_INSTANCE_LISTS = 1 << 18,
+    /** Samplers of a table | {count} | Unreadable */
+    SHUNT_MAX_SAMPLERS = 64,
+    /** Tables in a logical table | {count} | Unreadable */
+    SHUNT_MAX_PHYSICAL_TABLES = 10000,
+    /** A date pattern | {count} | No time pruning or boundary; `explain` says why */
+    SHUNT_MAX_DATE_PATTERN_BYTES = 256,
+
+    /* Section: A query */
+    /** The text of a query | {size} | Refused */
+    SHUNT_SQL_MAX_BYTES = 32 << 20,
+    /** Its names, values and operators, those of `IN` lists included | {count} | Refused */
+    SHUNT_SQL_MAX_TERMS = 2000000,
+    /** Its nesting; a chain of `AND` or `OR` is one level | {count} levels | Refused */
+    SHUNT_SQL_MAX_DEPTH = 500,
+    /** Text read and made in working out its constants | {size} | The call is left as it is, and prunes nothing */
+    SHUNT_MAX_FOLDED_BYTES = 64 << 20,
+    /** Intervals combined in pruning it, summed over its levels | {count} | Less is pruned */
+    SHUNT_MAX_COMBINED_SPANS = 4000000,
+    /** Nesting of a filter given to `shunt_route_filter` | {count} levels | Refused */
+    SHUNT_MAX_GIVEN_DEPTH = 100,
+
+    /* Section: Routing commands */
+    /** Predicates that `explain` judges, for each table | {count} | The rest still prune */
+    SHUNT_MAX_JUDGED_TERMS = 100,
+    /** A filter or predicate, as it shows it | {count} | Cut */
+    SHUNT_MAX_SHOWN_SQL_BYTES = 4000,
+    /** Gaps at a time boundary that it lists | {count} | The earliest are listed */
+    SHUNT_MAX_GAPS = 100,
+    /** Answers that `compare` asks for in one look at a table | {count} | It judges by those */
+    SHUNT_MAX_BROKER_ANSWERS = 16,
+    /** Its wait for a broker | {seconds} | Exit 3 */
+    SHUNT_BROKER_TIMEOUT_MS = 60000,
+    /** Its examples of a difference, in JSON | {count} | The rest are counted */
+    SHUNT_MAX_EXAMPLES = 100,
+    /** A line of a history, or a file that it names | {size} | Refused; the file is unreadable */
+    SHUNT_MAX_HISTORY_LINE_BYTES = 1 << 30,
+    /** A table's name, as an argument | {count} | Refused */
+    SHUNT_MAX_TABLE_ARGUMENT = 1023,
+    /** Hosts in a `zk://` address | {count} | Refused */
+    SHUNT_ZK_MAX_HOSTS = 32,
+    /** Warnings about unreadable znodes in one update | {count} | The rest are counted */
+    SHUNT_MAX_WARNINGS_PER_UPDATE = 20,
+
+    /* Section: The console */
+    /** Tables in the list | {count} | The worst are shown; search for others */
+    SHUNT_SHOWN_TABLES = 200,
+    /** Tables in the heat map | {count} | The worst are shown; search for others */
+    SHUNT_MAP_TABLES = 24,
+    /** Servers in the heat map | {count} | Troubled ones are shown first; search for others */
+    SHUNT_MAP_SERVERS = 200,
+    /** Partitions | {count} | The first are shown */
+    SHUNT_SHOWN_PARTITIONS = 1024,
+    /** Recent health | A table's last {count} changes, sampled each second, in memory | The oldest are dropped */
+    SHUNT_MAX_HEALTH_POINTS = 100,
+};
+
+#endif
