@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/base/calendar.h"
 #include "common/base/file.h"
@@ -390,4 +391,78 @@ shunt_status shunt_zone_load(shunt_str name, shunt_arena *arena, const shunt_zon
     }
     shunt_buf_fini(&bytes);
     return status;
+}
+
+/* ---- The machine's zone ---- */
+
+#define DEFAULT_FILE "/etc/localtime"
+
+static shunt_status load_file(const char *path, shunt_arena *arena, const shunt_zone **out, shunt_error *err)
+{
+    shunt_buf bytes = {0};
+    shunt_status status = shunt_file_read(path, MAX_FILE_BYTES, &bytes, err);
+    if (status == SHUNT_OK) {
+        status = shunt_zone_parse(shunt_buf_str(&bytes), arena, out, err);
+    }
+    shunt_buf_fini(&bytes);
+    return status;
+}
+
+/* The default file is usually a link into the database, which gives its name away. */
+static const char *name_default_file(shunt_arena *arena)
+{
+    char target[PATH_MAX] = "";
+    const char *name = readlink(DEFAULT_FILE, target, sizeof target - 1) > 0 ? strstr(target, "zoneinfo/") : NULL;
+    name = name != NULL ? shunt_arena_copy(arena, shunt_str_of(name + strlen("zoneinfo/"))).ptr : NULL;
+    return name != NULL ? name : DEFAULT_FILE;
+}
+
+static shunt_status load_variable(shunt_str text, shunt_arena *arena, const shunt_zone **out, shunt_error *err)
+{
+    char path[PATH_MAX];
+    if (text.ptr[0] == '/') {
+        return load_file(text.ptr, arena, out, err);
+    }
+    if (shunt_str_is(text, "UTC") || shunt_str_is(text, "GMT") || shunt_str_is(text, "Etc/UTC")) {
+        return SHUNT_OK;
+    }
+    if (is_database_name(text) && find_file(text, path)) {
+        return load_file(path, arena, out, err);
+    }
+    shunt_zone *zone = shunt_arena_alloc(arena, 1, sizeof *zone);
+    if (zone == NULL) {
+        return shunt_fail_memory(err);
+    }
+    if (parse_rule(text, zone)) {
+        *out = zone;
+        return SHUNT_OK;
+    }
+    int32_t offset_ms;
+    shunt_status status =
+        parse_fixed_offset(text, &offset_ms) ? SHUNT_ERR_NOT_FOUND : shunt_zone_load(text, arena, out, err);
+    if (status == SHUNT_ERR_NOT_FOUND) {
+        return shunt_fail(
+            err, SHUNT_ERR_INVALID,
+            "expected a name such as Europe/Paris, or a whole POSIX rule such as CST-8 or CET-1CEST,M3.5.0,M10.5.0/3");
+    }
+    return status;
+}
+
+shunt_status shunt_zone_load_local(shunt_arena *arena, const shunt_zone **out, const char **name, shunt_error *err)
+{
+    const char *variable = getenv("TZ");
+    shunt_str text = shunt_str_of(variable != NULL ? variable : DEFAULT_FILE);
+    shunt_str_strip_prefix(&text, ":");
+    bool is_default = shunt_str_is(text, DEFAULT_FILE);
+    *out = NULL;
+    *name = "UTC";
+    if (text.len == 0 || (is_default && access(DEFAULT_FILE, F_OK) != 0)) {
+        return SHUNT_OK;
+    }
+    if (load_variable(text, arena, out, err) != SHUNT_OK) {
+        shunt_error_wrap(err, "this machine's time zone, %s%.*s", variable != NULL ? "TZ=" : "", SHUNT_STR_ARG(text));
+        return err->status = SHUNT_ERR_INVALID;
+    }
+    *name = is_default ? name_default_file(arena) : text.ptr;
+    return SHUNT_OK;
 }

@@ -13,6 +13,12 @@ typedef struct shunt_zone shunt_zone;
 SHUNT_MUST_CHECK shunt_status shunt_zone_load(shunt_str name, shunt_arena *arena, const shunt_zone **out,
                                               shunt_error *err);
 
+/* The machine's zone: that of $TZ, or else of /etc/localtime, or UTC if there is neither. $TZ is a name, a file or a
+ * POSIX rule, whose sign is the opposite of shunt_zone_load()'s: "UTC-8" is east of Greenwich. *name is for people, and
+ * lives as long as the arena. Errors: SHUNT_ERR_INVALID. */
+SHUNT_MUST_CHECK shunt_status shunt_zone_load_local(shunt_arena *arena, const shunt_zone **out, const char **name,
+                                                    shunt_error *err);
+
 /* Reads the contents of a TZif file. Errors: SHUNT_ERR_CORRUPT. */
 SHUNT_MUST_CHECK shunt_status shunt_zone_parse(shunt_str bytes, shunt_arena *arena, const shunt_zone **out,
                                                shunt_error *err);

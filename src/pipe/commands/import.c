@@ -7,7 +7,7 @@
 
 static const shunt_flag flags[] = {
     {"--aligned", NULL, .help = "the devices are aligned"},
-    {"--time-zone", "ZONE", .help = "the zone of times written without one (UTC)"},
+    {"--time-zone", "ZONE", .help = "of times without an offset: a name, an offset, or local"},
     {"--time-unit", "UNIT", .help = "of times that are numbers: s, ms, us, ns, or days for serial dates"},
     {"--date-order", "ORDER", .help = "of dates such as 01/02/24: dmy, mdy or ymd"},
     {"--decimal", "MARK", .help = "point or comma"},
@@ -31,6 +31,21 @@ static shunt_status choose(const shunt_args *args, const char *flag, const char 
     return SHUNT_OK;
 }
 
+static shunt_status read_zone(const char *given, shunt_arena *arena, shunt_sheet_options *options, shunt_error *err)
+{
+    options->zone_name = given != NULL ? given : "UTC";
+    if (given == NULL) {
+        return shunt_zone_load_local(arena, &options->rival_zone, &options->rival_name, err);
+    }
+    shunt_status status = strcmp(given, "local") == 0
+                              ? shunt_zone_load_local(arena, &options->zone, &options->zone_name, err)
+                              : shunt_zone_load(shunt_str_of(given), arena, &options->zone, err);
+    if (status != SHUNT_OK) {
+        shunt_error_wrap(err, "--time-zone");
+    }
+    return status;
+}
+
 static shunt_status read_options(const shunt_args *args, shunt_arena *arena, shunt_sheet_options *options,
                                  shunt_error *err)
 {
@@ -48,12 +63,7 @@ static shunt_status read_options(const shunt_args *args, shunt_arena *arena, shu
                                      .decimal = "\0.,"[decimal + 1],
                                      .unit_ns = units_ns[unit + 1],
                                      .backslash = (shunt_backslash)(backslash + 1)};
-    const char *zone = shunt_args_text(args, "--time-zone", NULL);
-    shunt_status status = zone != NULL ? shunt_zone_load(shunt_str_of(zone), arena, &options->zone, err) : SHUNT_OK;
-    if (status != SHUNT_OK) {
-        shunt_error_wrap(err, "--time-zone");
-    }
-    return status;
+    return read_zone(shunt_args_text(args, "--time-zone", NULL), arena, options, err);
 }
 
 static void report(shunt_import *f, bool as_json)
@@ -66,6 +76,7 @@ static void report(shunt_import *f, bool as_json)
         shunt_json_number(&line, "rows", (int64_t)f->rows);
         shunt_json_number(&line, "points", (int64_t)f->points);
         shunt_json_number(&line, "rejectedRows", (int64_t)f->rejected);
+        shunt_json_text(&line, "timeZone", f->sheet.options.zone_name);
         if (f->rejected > 0) {
             shunt_json_text(&line, "rejectsFile", shunt_buf_str(&f->rejects_path).ptr);
         }
@@ -73,9 +84,9 @@ static void report(shunt_import *f, bool as_json)
         shunt_buf_fini(&line);
         return;
     }
-    shunt_term_print(stdout, SHUNT_PLAIN, "%s: imported %s point%s from %s row%s\n", f->path,
+    shunt_term_print(stdout, SHUNT_PLAIN, "%s: imported %s point%s from %s row%s (time zone %s)\n", f->path,
                      shunt_term_count(f->points).text, shunt_term_plural(f->points), shunt_term_count(f->rows).text,
-                     shunt_term_plural(f->rows));
+                     shunt_term_plural(f->rows), f->sheet.options.zone_name);
     if (f->rejected > 0) {
         shunt_term_print(stdout, SHUNT_WARN, "%s: %s bad row%s left out; see %s\n", f->path,
                          shunt_term_count(f->rejected).text, shunt_term_plural(f->rejected),

@@ -16,6 +16,14 @@ typedef struct shunt_csv_date {
     int32_t offset_ms;
 } shunt_csv_date;
 
+enum { SHUNT_SERIAL_OF_1970 = 25569 }; /* a spreadsheet's number for 1970-01-01 */
+
+/* One of `days` and a time of day, as ms since 1970 on the same clock. */
+static inline int64_t shunt_csv_date_ms(int32_t day, int64_t time_ns)
+{
+    return day == 0 ? 0 : shunt_day_number(day / 10000, day / 100 % 100, day % 100) * SHUNT_DAY_MS + time_ns / 1000000;
+}
+
 /* False unless some order makes it a date. Two-digit years run from 1970 to 2069. */
 bool shunt_csv_date_read(shunt_str text, shunt_csv_date *out);
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "common/base/file.h"
 #include "common/net/events.h"
 #include "common/net/server_tls.h"
 #include "pipe/delivery/checkpoint.h"
@@ -16,7 +15,7 @@
 #include "pipe/listeners/rest.h"
 #include "pipe/listeners/rpc.h"
 
-enum { MAX_ZONE_BYTES = 1 << 20, DRAIN_MS = 1000, RATE_TICKS = 4 };
+enum { DRAIN_MS = 1000, RATE_TICKS = 4 };
 
 static void tune_process(void)
 {
@@ -33,22 +32,6 @@ static void tune_process(void)
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
     mallopt(M_ARENA_MAX, 2);
 #endif
-}
-
-/* The machine's zone, or else UTC. */
-static const shunt_zone *load_zone(shunt_arena *arena)
-{
-    const shunt_zone *zone = NULL;
-    shunt_str name = shunt_str_of(getenv("TZ"));
-    shunt_str_strip_prefix(&name, ":");
-    if (name.len > 0 && name.ptr[0] != '/') {
-        return shunt_zone_load(name, arena, &zone, NULL) == SHUNT_OK ? zone : NULL;
-    }
-    shunt_buf bytes = {0};
-    bool read = shunt_file_read(name.len > 0 ? name.ptr : "/etc/localtime", MAX_ZONE_BYTES, &bytes, NULL) == SHUNT_OK &&
-                shunt_zone_parse(shunt_buf_str(&bytes), arena, &zone, NULL) == SHUNT_OK;
-    shunt_buf_fini(&bytes);
-    return read ? zone : NULL;
 }
 
 static void update_rate(shunt_pipe *pipe)
@@ -297,13 +280,16 @@ shunt_status shunt_gateway_run(const shunt_gateway_options *options, shunt_error
     shunt_arena arena = {0};
     shunt_error fault = {0};
     shunt_gateway gateway = {.service = {.users = options->users,
-                                         .zone = load_zone(&arena),
                                          .max_connections = options->max_connections,
                                          .execute = shunt_gateway_execute},
                              .options = options,
                              .rpc = options->listen,
                              .base = event_base_new()};
-    shunt_status status = gateway.base != NULL ? serve(&gateway, &fault) : shunt_fail_memory(&fault);
+    const char *zone_name;
+    shunt_status status = shunt_zone_load_local(&arena, &gateway.service.zone, &zone_name, &fault);
+    if (status == SHUNT_OK) {
+        status = gateway.base != NULL ? serve(&gateway, &fault) : shunt_fail_memory(&fault);
+    }
     if (gateway.base != NULL) {
         event_base_free(gateway.base);
     }

@@ -10,8 +10,6 @@
 /* A spreadsheet shows a number from here on with an exponent, and saves only the digits that it shows. */
 #define ROUNDED_FROM 1e11
 
-enum { SERIAL_OF_1970 = 25569 };
-
 bool shunt_sheet_marks_as_text(const shunt_sheet *sheet, size_t column)
 {
     const shunt_csv *csv = &sheet->csv;
@@ -75,8 +73,8 @@ static const char *read_numeric_time(const shunt_sheet *sheet, const shunt_csv_n
     if (unit == SHUNT_DAY_NS) {
         return whole < 0 || whole > INT32_MAX
                    ? "is out of range"
-                   : to_instant(sheet, (whole - SERIAL_OF_1970) * SHUNT_DAY_MS + llround(fraction * SHUNT_DAY_MS), true,
-                                0, time);
+                   : to_instant(sheet, (whole - SHUNT_SERIAL_OF_1970) * SHUNT_DAY_MS + llround(fraction * SHUNT_DAY_MS),
+                                true, 0, time);
     }
     if (unit <= own) {
         *time = shunt_floor_div(whole, own / unit);
@@ -96,7 +94,7 @@ static const char *read_date_time(const shunt_sheet *sheet, shunt_str text, int6
     if (fault != NULL) {
         return fault;
     }
-    int64_t ms = shunt_day_number(day / 10000, day / 100 % 100, day % 100) * SHUNT_DAY_MS + date.time_ns / 1000000;
+    int64_t ms = shunt_csv_date_ms(day, date.time_ns);
     return to_instant(sheet, ms - date.offset_ms, !date.has_offset, date.time_ns % 1000000, time);
 }
 

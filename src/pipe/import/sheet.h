@@ -19,6 +19,9 @@ typedef enum shunt_backslash { SHUNT_BACKSLASH_UNKNOWN, SHUNT_BACKSLASH_ESCAPE, 
 typedef struct shunt_sheet_options {
     const char *encoding; /* or NULL */
     const shunt_zone *zone;
+    const char *zone_name;
+    const shunt_zone *rival_zone; /* the machine's, unless a zone was given: a time that differs there is in doubt */
+    const char *rival_name;
     shunt_precision precision;
     bool aligned;
     /* The survey settles those of these that are not given. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "common/base/scan.h"
 #include "common/terminal/terminal.h"
 #include "pipe/csv/number.h"
 #include "pipe/import/sheet.h"
@@ -24,7 +25,7 @@ typedef struct column_survey {
 typedef struct survey {
     column_survey *columns;
     unsigned orders; /* a bit for each that fits every date */
-    witness doubtful_date, first_number;
+    witness doubtful_date, doubtful_zone, first_number;
     shunt_span numbers; /* the times that are numbers */
 } survey;
 
@@ -33,6 +34,33 @@ static void note(witness *w, const shunt_csv *csv, shunt_str text)
     if (w->line == 0) {
         w->line = csv->line;
         snprintf(w->text, sizeof w->text, "%.*s", SHUNT_STR_ARG(text));
+    }
+}
+
+/* Notes a time without an offset that is another instant in the machine's zone than in UTC. */
+static void survey_zone(survey *s, const shunt_sheet *sheet, shunt_str text)
+{
+    shunt_csv_date date;
+    if (sheet->options.rival_zone == NULL || s->doubtful_zone.line > 0) {
+        return;
+    }
+    int64_t local[SHUNT_DATE_ORDERS], serial;
+    size_t count = 0;
+    if (shunt_csv_date_read(text, &date)) {
+        for (int order = 0; order < SHUNT_DATE_ORDERS && !date.has_offset; order++) {
+            local[count] = shunt_csv_date_ms(date.days[order], date.time_ns);
+            count += date.days[order] != 0;
+        }
+    } else if (sheet->options.unit_ns == SHUNT_DAY_NS &&
+               shunt_str_to_i64((shunt_str){text.ptr, SHUNT_MIN(shunt_scan_count_digits(text), 9)}, &serial)) {
+        local[count++] = (serial - SHUNT_SERIAL_OF_1970) * SHUNT_DAY_MS;
+        local[count++] = local[0] + SHUNT_DAY_MS;
+    }
+    for (size_t i = 0; i < count; i++) {
+        shunt_zone_instants there = shunt_zone_from_local(sheet->options.rival_zone, local[i]);
+        if (there.earlier != local[i] || there.later != local[i]) {
+            note(&s->doubtful_zone, &sheet->csv, text);
+        }
     }
 }
 
@@ -100,6 +128,7 @@ static void survey_cell(survey *s, const shunt_sheet *sheet, size_t at)
     shunt_str text = shunt_csv_trim(sheet->csv.cells[at].text);
     if (type == SHUNT_TYPE_DATE || type == SHUNT_TYPE_TIMESTAMP) {
         survey_date(s, &sheet->csv, text);
+        survey_zone(s, sheet, type == SHUNT_TYPE_TIMESTAMP ? text : SHUNT_STR(""));
     } else if (type == SHUNT_TYPE_UNTYPED && shunt_sheet_marks_as_text(sheet, at)) {
         c->texts += text.len > 0;
     } else if (shunt_str_is_nocase(text, "true") || shunt_str_is_nocase(text, "false")) {
@@ -116,6 +145,7 @@ static void survey_row(survey *s, const shunt_sheet *sheet)
         !survey_time(s, csv, shunt_csv_trim(csv->cells[sheet->time_at].text))) {
         return;
     }
+    survey_zone(s, sheet, shunt_csv_trim(csv->cells[sheet->time_at].text));
     for (size_t i = 0; i < sheet->series_count; i++) {
         if (!shunt_sheet_is_null(sheet, sheet->series[i])) {
             survey_cell(s, sheet, sheet->series[i]);
@@ -211,6 +241,17 @@ static shunt_status settle_unit(shunt_sheet *sheet, const survey *s, shunt_error
     return SHUNT_OK;
 }
 
+static shunt_status settle_zone(const shunt_sheet *sheet, const survey *s, shunt_error *err)
+{
+    if (s->doubtful_zone.line == 0) {
+        return SHUNT_OK;
+    }
+    return shunt_fail(err, SHUNT_ERR_INVALID,
+                      "line %" PRIu64 ": %s has no offset, and this machine's zone is %s; give --time-zone local, "
+                      "--time-zone UTC, or the zone that the file was written in",
+                      s->doubtful_zone.line, s->doubtful_zone.text, sheet->options.rival_name);
+}
+
 shunt_status shunt_sheet_survey(shunt_sheet *sheet, const char *progress_label, shunt_error *err)
 {
     survey s = {.columns = calloc(sheet->column_count, sizeof *s.columns),
@@ -228,7 +269,8 @@ shunt_status shunt_sheet_survey(shunt_sheet *sheet, const char *progress_label, 
     const shunt_sheet_options *given = &sheet->options;
     bool settled = status == SHUNT_OK && (given->decimal != 0 || settle_decimal(sheet, &s, err) == SHUNT_OK) &&
                    (given->date_order != SHUNT_DATE_ORDERS || settle_date_order(sheet, &s, err) == SHUNT_OK) &&
-                   (given->unit_ns != 0 || settle_unit(sheet, &s, err) == SHUNT_OK);
+                   (given->unit_ns != 0 || settle_unit(sheet, &s, err) == SHUNT_OK) &&
+                   settle_zone(sheet, &s, err) == SHUNT_OK;
     free(s.columns);
     return settled ? shunt_csv_rewind(&sheet->csv, err) : SHUNT_ERR_INVALID;
 }

@@ -85,12 +85,47 @@ def target(tmp_path_factory):
         yield Target(gateway)
 
 
+@pytest.fixture(autouse=True)
+def in_utc(monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+
+
+@pytest.mark.parametrize(
+    ("zone", "hours"), [("CST-8", 8), ("UTC-8", 8), ("<-03>3", -3), ("CET-1CEST,M3.5.0,M10.5.0/3", 2), ("Europe/London", 1)]
+)
+def test_a_time_that_differs_in_the_machines_zone_needs_a_zone(target, tmp_path, monkeypatch, zone, hours):
+    monkeypatch.setenv("TZ", zone)
+    (tmp_path / "a.csv").write_text("Time,root.a.d.v\n2024-07-01 12:00,1\n")
+    done, arrived = target.take("a.csv", cwd=tmp_path, expect=2)
+    assert f"2024-07-01 12:00 has no offset, and this machine's zone is {zone}; give --time-zone" in done.stderr
+    assert not arrived
+    done, arrived = target.take("a.csv", "--time-zone", "local", cwd=tmp_path)
+    assert arrived == {("root.a.d", 1719835200000 - hours * 3600000, "v"): 1} and f"(time zone {zone})" in done.stdout
+    (tmp_path / "a.csv").write_text("Time,root.a.d.v\n2024-07-01 12:00Z,1\n")
+    assert target.take("a.csv", cwd=tmp_path)[1] == {("root.a.d", 1719835200000, "v"): 1}
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berln", "CET-1CEST", "+08:00", "/dev/null"])
+def test_a_zone_that_cannot_be_read_is_not_utc(target, tmp_path, monkeypatch, zone):
+    monkeypatch.setenv("TZ", zone)
+    assert f"time zone, TZ={zone}: " in target.take("a.csv", expect=2)[0].stderr
+    assert f"time zone, TZ={zone}: " in run("pipe", "--data", tmp_path, expect=2).stderr
+
+
+def test_the_gateway_reads_a_posix_zone(tmp_path, monkeypatch):
+    monkeypatch.setenv("TZ", "UTC-8")
+    with Gateway(tmp_path, pipes=[file_pipe("p")]) as gateway:
+        gateway.sql("ALTER PIPE p MODIFY SOURCE ('start-time'='1970-01-01 08:00:01')")
+        gateway.sql("INSERT INTO root.a.d(time, v) VALUES (999, 1), (1000, 2)")
+        assert points(gateway.rows("p")) == {("root.a.d", 1000, "v"): 2}
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_variant_gives_the_same_points(target, tmp_path, variant):
     (tmp_path / "a.csv").write_bytes(VARIANTS[variant])
     done, arrived = target.take("a.csv", cwd=tmp_path)
     assert arrived == POINTS
-    assert done.stdout == "a.csv: imported 7 points from 2 rows\n"
+    assert done.stdout == "a.csv: imported 7 points from 2 rows (time zone UTC)\n"
     assert ("read as Windows-1252" in done.stderr) == (variant in ("Windows-1252", "German Excel"))
 
 
@@ -107,6 +142,7 @@ def test_bad_rows_go_to_a_file_that_can_be_mended_and_imported(target, tmp_path)
     (tmp_path / "a.csv").write_bytes(saved(delimiter=";").replace(b"21.5", b"#DIV/0!") + b"Total;;1;2;;\n")
     done, good = target.take("a.csv", "--json", cwd=tmp_path, expect=1)
     report = {"file": "a.csv", "rows": 1, "points": 3, "rejectedRows": 2, "rejectsFile": "a.csv.failed"}
+    report["timeZone"] = "UTC"
     assert json.loads(done.stdout) == report
     failed = tmp_path / "a.csv.failed"
     lines = failed.read_text().splitlines()
