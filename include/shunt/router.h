@@ -23,6 +23,10 @@ typedef struct shunt_router shunt_router;
 /** The largest znode that a router takes, as stored. */
 #define SHUNT_MAX_ZNODE_BYTES ((size_t)1 << 30)
 
+/** The simple field of a "LIVEINSTANCES/<instance>" record that gives the start of its session: the znode's creation
+ *  time, in epoch ms. Helix does not write it; whoever reads ZooKeeper adds it. */
+#define SHUNT_SESSION_START_FIELD "shunt.session.start.ms"
+
 SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_router_new(shunt_router **out, shunt_error *err);
 
 /** Every snapshot must have been released. NULL is allowed. */

@@ -168,7 +168,7 @@ bool shunt_cluster_wants(shunt_cluster *cluster, const char *path)
 {
     shunt_str table = cluster->options.table_count > 0 ? shunt_path_table(path) : (shunt_str){0};
     if (table.ptr == NULL) {
-        return true;
+        return !shunt_path_is_helix_own(path);
     }
     bool names_it = shunt_path_below(path, SHUNT_TABLE_CONFIGS).ptr != NULL ||
                     shunt_path_below(path, SHUNT_LOGICAL_TABLES).ptr != NULL;

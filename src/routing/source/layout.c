@@ -6,6 +6,7 @@ const shunt_folder shunt_folders[SHUNT_FOLDER_COUNT] = {
     {SHUNT_CLUSTER_CONFIGS, false, false},  {SHUNT_INSTANCE_CONFIGS, true, false}, {SHUNT_TABLE_CONFIGS, false, true},
     {"PROPERTYSTORE/SCHEMAS", false, true}, {SHUNT_LOGICAL_TABLES, false, true},   {INSTANCE_PARTITIONS, false, true},
     {SHUNT_IDEAL_STATES, true, true},       {SHUNT_EXTERNAL_VIEWS, true, true},    {SHUNT_LINEAGES, false, true},
+    {SHUNT_LIVE_INSTANCES, false, false},   {SHUNT_CONTROLLER, false, false},
 };
 
 shunt_str shunt_path_below(const char *path, const char *folder)
@@ -36,7 +37,19 @@ shunt_str shunt_path_table(const char *path)
     for (size_t i = 0; i < SHUNT_FOLDER_COUNT && name.ptr == NULL; i++) {
         name = shunt_folders[i].of_tables ? shunt_path_below(path, shunt_folders[i].path) : name;
     }
-    return name.ptr == NULL || strcmp(path, SHUNT_BROKER_RESOURCE) == 0 ? (shunt_str){0} : shunt_raw_table_name(name);
+    bool of_brokers = strcmp(path, SHUNT_BROKER_RESOURCE) == 0 || strcmp(path, SHUNT_BROKER_VIEW) == 0;
+    return name.ptr == NULL || of_brokers ? (shunt_str){0} : shunt_raw_table_name(name);
+}
+
+bool shunt_path_is_helix_own(const char *path)
+{
+    shunt_str name = shunt_path_below(path, SHUNT_CONTROLLER);
+    return name.ptr != NULL && !shunt_str_is(name, "LEADER") && !shunt_str_is(name, "PAUSE");
+}
+
+bool shunt_path_is_liveness_folder(const char *path)
+{
+    return strcmp(path, SHUNT_LIVE_INSTANCES) == 0 || strcmp(path, SHUNT_CONTROLLER) == 0;
 }
 
 static bool is_file_name(shunt_str name)
@@ -53,7 +66,7 @@ bool shunt_path_is_routed(const char *path)
     }
     for (size_t i = 0; i < SHUNT_FOLDER_COUNT; i++) {
         if (is_file_name(shunt_path_below(path, shunt_folders[i].path))) {
-            return true;
+            return !shunt_path_is_helix_own(path);
         }
     }
     return false;

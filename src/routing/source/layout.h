@@ -13,8 +13,12 @@
 #define SHUNT_LINEAGES "PROPERTYSTORE/SEGMENT_LINEAGE"
 #define SHUNT_SEGMENTS "PROPERTYSTORE/SEGMENTS" /* has a folder for each table */
 
-/* Says which tables each broker should serve. */
+#define SHUNT_LIVE_INSTANCES "LIVEINSTANCES" /* has a znode for each process with a session */
+#define SHUNT_CONTROLLER "CONTROLLER"        /* of its children, only LEADER and PAUSE are read */
+
+/* Say which tables each broker should serve, and which it does. */
 #define SHUNT_BROKER_RESOURCE SHUNT_IDEAL_STATES "/brokerResource"
+#define SHUNT_BROKER_VIEW SHUNT_EXTERNAL_VIEWS "/brokerResource"
 
 /* Gives a dump's clock. It is shunt's own file, beside the znodes. */
 #define SHUNT_DUMP_FILE "shunt-dump.json"
@@ -27,7 +31,7 @@ typedef struct shunt_folder {
 
 /* Every folder but those of segments. Lineage comes after the ideal states, and must be read after them: otherwise a
  * replacement's new segments could be seen without the entry that hides them. */
-enum { SHUNT_FOLDER_COUNT = 9 };
+enum { SHUNT_FOLDER_COUNT = 11 };
 extern const shunt_folder shunt_folders[SHUNT_FOLDER_COUNT];
 
 /* What follows "<folder>/" in the path; absent if it lies elsewhere. */
@@ -39,6 +43,13 @@ shunt_str shunt_path_table(const char *path);
 /* Whether the znode lies directly in one of the folders above, or in a table's segments. Such a path is also safe to
  * use below a directory, up to the segment's name. */
 bool shunt_path_is_routed(const char *path);
+
+/* Whether the path lies below CONTROLLER, and is none of the znodes that are read there. */
+bool shunt_path_is_helix_own(const char *path);
+
+/* Whether the path is that of a folder which says something by being empty: that no process is alive, or that no
+ * controller leads. A cluster without such a folder is judged without it. */
+bool shunt_path_is_liveness_folder(const char *path);
 
 /* Without _OFFLINE or _REALTIME. */
 shunt_str shunt_raw_table_name(shunt_str name);

@@ -62,7 +62,8 @@ typedef struct shunt_source {
 
 const shunt_cluster_options *shunt_cluster_get_options(const shunt_cluster *cluster);
 
-/* False for the znodes of tables that are not followed. Putting one does nothing, so this only saves reading it. */
+/* False for the znodes of tables that are not followed, and for Helix's own below CONTROLLER. Putting one does nothing,
+ * so this only saves reading it. */
 bool shunt_cluster_wants(shunt_cluster *cluster, const char *path);
 
 /* Marks the start of an update, so that the wait for its first znode counts as fetching. Optional. */
@@ -73,6 +74,15 @@ SHUNT_MUST_CHECK shunt_status shunt_cluster_put(shunt_cluster *cluster, const ch
 SHUNT_MUST_CHECK shunt_status shunt_cluster_put_unreadable(shunt_cluster *cluster, const char *path, const char *cause,
                                                            shunt_error *err);
 SHUNT_MUST_CHECK shunt_status shunt_cluster_delete(shunt_cluster *cluster, const char *path, shunt_error *err);
+
+/* As shunt_cluster_put(), for a source that knows when the znode was made (ZooKeeper's ctime, in epoch ms). That of a
+ * live instance is the start of its session. It is written into the record, and so is saved with it. */
+SHUNT_MUST_CHECK shunt_status shunt_cluster_put_created(shunt_cluster *cluster, const char *path, shunt_str bytes,
+                                                        int64_t created_ms, shunt_error *err);
+
+/* Says that one of shunt_folders exists, and that all its children are put in this update. Only so does an empty
+ * LIVEINSTANCES mean that nothing is alive, and an empty CONTROLLER that nobody leads. Once is enough. */
+SHUNT_MUST_CHECK shunt_status shunt_cluster_put_folder(shunt_cluster *cluster, const char *folder, shunt_error *err);
 
 /* Publishes at the cluster's time. Errors: also those of `read_metadata`. */
 SHUNT_MUST_CHECK shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err);

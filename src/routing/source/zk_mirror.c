@@ -148,6 +148,7 @@ static shunt_status take_folder(shunt_mirror *mirror, shunt_zk_job job, const sh
     } else {
         note_zxid(mirror, reply->children_modified);
         queue_new_children(mirror, folder, reply->data);
+        return shunt_cluster_put_folder(mirror->cluster, folder->path, err);
     }
     return SHUNT_OK;
 }
@@ -203,7 +204,7 @@ static shunt_status take_data(shunt_mirror *mirror, shunt_mirrored_znode *znode,
         rest_segment(mirror, znode);
     }
     mirror->changed |= is_news;
-    return is_news ? shunt_cluster_put(mirror->cluster, path, reply->data, err) : SHUNT_OK;
+    return is_news ? shunt_cluster_put_created(mirror->cluster, path, reply->data, reply->created_ms, err) : SHUNT_OK;
 }
 
 static shunt_status take_absence(shunt_mirror *mirror, shunt_zk_job job, const char *path, shunt_error *err)

@@ -343,8 +343,8 @@ shunt_status shunt_zk_receive(shunt_zk_session *session, shunt_zk_reply *reply, 
     if (got.code != ZOK && got.code != ZNONODE && got.code != ZNOAUTH) {
         return fail_code(got.code, err);
     }
-    *reply =
-        (shunt_zk_reply){SHUNT_ZK_FOUND, got.stat.czxid, got.stat.mzxid, got.stat.pzxid, {got.data.data, got.data.len}};
+    *reply = (shunt_zk_reply){SHUNT_ZK_FOUND, got.stat.czxid, got.stat.mzxid,
+                              got.stat.pzxid, got.stat.ctime, {got.data.data, got.data.len}};
     if (got.code != ZOK) {
         reply->outcome = got.code == ZNONODE ? SHUNT_ZK_ABSENT : SHUNT_ZK_DENIED;
     }

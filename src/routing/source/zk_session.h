@@ -29,6 +29,7 @@ typedef enum shunt_zk_outcome { SHUNT_ZK_FOUND, SHUNT_ZK_ABSENT, SHUNT_ZK_DENIED
 typedef struct shunt_zk_reply {
     shunt_zk_outcome outcome;
     int64_t created, modified, children_modified; /* zxids */
+    int64_t created_ms;
     shunt_str data; /* of a listing, the names, each followed by a NUL; valid until the next receive */
 } shunt_zk_reply;
 

@@ -169,7 +169,7 @@ def test_the_sweep_finds_rewrites_past_the_watch_budget(server, make):
     cluster = make(z.instances() | z.table(T, days))
     with serve(cluster.url, "--watch-budget", 2, "--sweep-period", "1s") as daemon:
         assert daemon.metrics()["shunt_sweep_segments"] == 38
-        assert int(server.monitor()["zk_watch_count"]) == daemon.metrics()["shunt_zookeeper_watches"] < 20
+        assert int(server.monitor()["zk_watch_count"]) == daemon.metrics()["shunt_zookeeper_watches"] < 22
         for segment in days:
             cluster.put(z.metadata(T, segment, 19001))
         eventually(lambda: routed(daemon, "WHERE day = 19001"), sorted(days))
