@@ -88,7 +88,7 @@ static const shunt_table *acquire(const shunt_snapshot **snapshot)
 
 static void load(const char *source)
 {
-    static const shunt_cluster_options options = {.session_timeout_ms = 600000, .sweep_period_ms = 1};
+    static const shunt_cluster_options options = {.session_timeout_ms = 600000};
     shunt_cluster_free(cluster);
     size_t before = heap_bytes();
     cost start = since((cost){0});

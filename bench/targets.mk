@@ -15,7 +15,7 @@ bench-instructions:
 	bench/instructions.py build/bench/instructions
 
 bench-serve:
-	@tools/install-packages build test
+	@tools/install-packages build test bench
 	@$(MAKE) --no-print-directory all
 	@cmake --build build --target bench_serve
 	build/bench/serve/bench_serve build/shunt

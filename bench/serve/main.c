@@ -24,7 +24,6 @@ enum {
 };
 
 #define UNWATCHED_COPY "COPY"
-#define NO_SWEEP "3650d"
 
 /* A daemon, and the two external views that one of its tables goes between. */
 typedef struct subject {
@@ -165,7 +164,7 @@ static void measure_large_table(void)
            shunt_term_bytes(s.views[1].bytes.len).text);
 
     int64_t start = now_ns();
-    rig_serve(&s.daemon, s.cluster, "15m");
+    rig_serve(&s.daemon, s.cluster);
     print_time("Start, with every segment's metadata", (double)(now_ns() - start));
     expect(&s, s.status_path, "\"segments\":", SEGMENTS);
     double floors[LARGE_ROUNDS];
@@ -178,7 +177,7 @@ static void measure_large_table(void)
     print_time("Write acknowledged, to the znode fetched and inflated", floor);
     print_time("Write acknowledged, to the new answer over HTTP", change);
     print_figure("  against that floor", change / floor, 'x', 2);
-    print_figure("Idle, with the default sweep: share of a core", idle_percent(&s), '%', 0);
+    print_figure("Idle: share of a core", idle_percent(&s), '%', 0);
     finish(&s);
 }
 
@@ -196,7 +195,7 @@ static void serve_tables(subject *s, int count)
             choose_table(s, sample);
         }
     }
-    rig_serve(&s->daemon, s->cluster, NO_SWEEP);
+    rig_serve(&s->daemon, s->cluster);
     expect(s, "/metrics", "\nshunt_tables ", count);
 }
 
@@ -227,7 +226,7 @@ static void measure_many_tables(void)
     print_figure("  against 35", many_time / few_time, 'x', 2);
     print_time("Of that, the mean of the apply stage: 35 tables", few_apply / SMALL_ROUNDS);
     print_time("  3,500 tables", many_apply / SMALL_ROUNDS);
-    print_figure("Idle with 3,500 tables, apart from the sweep", idle_percent(&many), '%', 1);
+    print_figure("Idle with 3,500 tables", idle_percent(&many), '%', 1);
     finish(&few);
     finish(&many);
 }

@@ -240,7 +240,7 @@ shunt_str rig_get(const char *cluster, const char *path)
     return shunt_buf_str(&rig.data);
 }
 
-void rig_serve(rig_daemon *daemon, const char *cluster, const char *sweep_period)
+void rig_serve(rig_daemon *daemon, const char *cluster)
 {
     commit_creates();
     char source[PATH_MAX];
@@ -250,9 +250,7 @@ void rig_serve(rig_daemon *daemon, const char *cluster, const char *sweep_period
         rig_die("out of file descriptors");
     }
     *daemon = (rig_daemon){0};
-    daemon->pid = spawn(
-        (const char *[]){rig.shunt, "serve", source, "--listen", "127.0.0.1:0", "--sweep-period", sweep_period, NULL},
-        ends[1]);
+    daemon->pid = spawn((const char *[]){rig.shunt, "serve", source, "--listen", "127.0.0.1:0", NULL}, ends[1]);
     close(ends[1]);
     FILE *output = fdopen(ends[0], "r");
     if (output == NULL || fscanf(output, "ready http=%63s", daemon->url) != 1) {

@@ -27,7 +27,7 @@ typedef struct rig_daemon {
 } rig_daemon;
 
 /* Runs `shunt serve` on all that was created so far, and waits until it is ready. */
-void rig_serve(rig_daemon *daemon, const char *cluster, const char *sweep_period);
+void rig_serve(rig_daemon *daemon, const char *cluster);
 void rig_stop(rig_daemon *daemon);
 
 /* The number that follows `label` in the answer to GET `path`. */

@@ -115,22 +115,6 @@ tests:
               summary: "orders_OFFLINE: a znode cannot be read"
               description: Its gauges are old or missing. `shunt status` gives the path and the cause.
 
-  - name: the sweep stands still
-    interval: 1m
-    input_series:
-      - series: 'shunt_sweep_age_seconds{job="shunt", instance="a"}'
-        values: 720x9 780+60x30
-    alert_rule_test:
-      - {eval_time: 9m, alertname: ShuntSweepBehind}
-      - {eval_time: 30m, alertname: ShuntSweepBehind}
-      - eval_time: 35m
-        alertname: ShuntSweepBehind
-        exp_alerts:
-          - exp_labels: {severity: warning, job: shunt, instance: a}
-            exp_annotations:
-              summary: "a is behind with its checks of unwatched segments"
-              description: A rewritten segment may be pruned on its old metadata.
-
   - name: one reconnection is no flapping
     interval: 1m
     input_series:

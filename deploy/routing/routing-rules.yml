@@ -48,14 +48,6 @@ groups:
         annotations:
           summary: "{{ $labels.table }}_{{ $labels.table_type }}: a znode cannot be read"
           description: Its gauges are old or missing. `shunt status` gives the path and the cause.
-      - alert: ShuntSweepBehind
-        # Twice the default --sweep-period.
-        expr: shunt_sweep_age_seconds{job="shunt"} > 1800
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.instance }} is behind with its checks of unwatched segments"
-          description: A rewritten segment may be pruned on its old metadata.
       - alert: ShuntSessionsFlapping
         expr: increase(shunt_zookeeper_sessions_total{job="shunt"}[15m]) > 5
         labels: {severity: warning}

@@ -74,6 +74,13 @@ enum {
     SHUNT_MAX_HISTORY_LINE_BYTES = 1 << 30,
     /** A table's name, as an argument | {count} | Refused */
     SHUNT_MAX_TABLE_ARGUMENT = 1023,
+    /** One reply from ZooKeeper | {size} | The session ends, and the view is stale */
+    SHUNT_ZK_MAX_REPLY_BYTES = 1 << 30,
+    /** Data asked of ZooKeeper and not yet received, by its expected size | {size} | The rest waits; a larger znode is
+       read alone */
+    SHUNT_ZK_WINDOW_BYTES = 2 << 20,
+    /** Requests to ZooKeeper that await their replies | {count} | The rest wait */
+    SHUNT_ZK_WINDOW_REQUESTS = 64,
     /** Hosts in a `zk://` address | {count} | Refused */
     SHUNT_ZK_MAX_HOSTS = 32,
     /** Warnings about unreadable znodes in one update | {count} | The rest are counted */

@@ -20,7 +20,9 @@ logging.getLogger("kazoo").setLevel(logging.CRITICAL)
 
 
 class ZooKeeper:
-    def __init__(self, directory, java_options=("-Xmx512m", "-XX:TieredStopAtLevel=1")):
+    def __init__(self, directory, java_options=("-Xmx512m", "-XX:TieredStopAtLevel=1"), class_path=CLASS_PATH, **more):
+        """`more` are lines of zoo.cfg."""
+        self.class_path = class_path
         self.directory, self.java_options, self.port = directory, java_options, free_port()
         self.data, self.log = directory / "data", directory / "zookeeper.log"
         self.address = f"127.0.0.1:{self.port}"
@@ -35,22 +37,29 @@ class ZooKeeper:
             "forceSync": "no",
             "preAllocSize": 1024,
             "4lw.commands.whitelist": "mntr",
+            **more,
         }
         (directory / "zoo.cfg").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
 
     def start(self):
-        command = ["java", *self.java_options, "-XX:+UseSerialGC", "-cp", CLASS_PATH]
+        self.launch()
+        self.connect()
+
+    def launch(self):
+        command = ["java", *self.java_options, "-XX:+UseSerialGC", "-cp", self.class_path]
         with open(self.log, "a") as log:
             self.process = subprocess.Popen(
-                [*command, "org.apache.zookeeper.server.ZooKeeperServerMain", self.directory / "zoo.cfg"],
+                [*command, "org.apache.zookeeper.server.quorum.QuorumPeerMain", self.directory / "zoo.cfg"],
                 stdout=log,
                 stderr=log,
             )
+
+    def connect(self, **options):
         deadline = time.monotonic() + START_S
         while not self.monitor():
             assert self.process.poll() is None and time.monotonic() < deadline, self.log.read_text()[-2000:]
             time.sleep(0.05)
-        self.client = KazooClient(self.address, timeout=START_S)
+        self.client = KazooClient(self.address, timeout=START_S, **options)
         self.client.start(START_S)
 
     def stop(self):
@@ -117,6 +126,7 @@ class Relay:
 
     def __init__(self, server):
         self.server, self.open, self.ended, self.accepted = server, True, False, 0
+        self.passed = bytearray()
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
         self.thread = threading.Thread(target=self.run)
@@ -140,6 +150,7 @@ class Relay:
             data = source.recv(1 << 16)
             if self.open:
                 target.sendall(data)
+                self.passed += data
             return bool(data)
         return False
 

@@ -13,6 +13,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/net/client_tls.h"
 
 enum { CONNECT_MS = 10000, KEEPALIVE_IDLE_S = 30, KEEPALIVE_INTERVAL_S = 10, KEEPALIVE_PROBES = 3 };
@@ -105,6 +106,23 @@ static shunt_status connect_to(shunt_link *link, const struct addrinfo *address,
     return status == SHUNT_OK && cause != 0 ? fail_with(cause, err) : status;
 }
 
+static shunt_status connect_to_any(shunt_link *link, const struct addrinfo *all, shunt_error *err)
+{
+    unsigned count = 1;
+    for (const struct addrinfo *each = all->ai_next; each != NULL; each = each->ai_next) {
+        count++;
+    }
+    unsigned skipped = link->first_address % count;
+    const struct addrinfo *address = all;
+    for (unsigned i = 0; i < skipped + count; i++, address = address->ai_next != NULL ? address->ai_next : all) {
+        if (i >= skipped && connect_to(link, address, err) == SHUNT_OK) {
+            return SHUNT_OK;
+        }
+        shunt_link_close(link);
+    }
+    return SHUNT_ERR_UNAVAILABLE;
+}
+
 shunt_status shunt_link_open(shunt_link *link, const shunt_endpoint *peer, shunt_error *err)
 {
     link->fd = -1;
@@ -113,15 +131,9 @@ shunt_status shunt_link_open(shunt_link *link, const shunt_endpoint *peer, shunt
         return fail_with(errno, err);
     }
     shunt_status status = await(link, job->done_fd, POLLIN, link->timeout_ms, err);
-    if (status == SHUNT_OK && job->result != 0) {
-        status = shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%s", gai_strerror(job->result));
-    }
-    for (const struct addrinfo *address = status == SHUNT_OK ? job->addresses : NULL; address != NULL && link->fd < 0;
-         address = address->ai_next) {
-        status = connect_to(link, address, err);
-        if (status != SHUNT_OK) {
-            shunt_link_close(link);
-        }
+    if (status == SHUNT_OK) {
+        status = job->result == 0 ? connect_to_any(link, job->addresses, err)
+                                  : shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%s", gai_strerror(job->result));
     }
     release_lookup(job);
     return status;
@@ -156,18 +168,27 @@ static shunt_status await_tls(shunt_link *link, int result, shunt_error *err)
                : shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "it hung up on the TLS handshake; does that port use TLS?");
 }
 
+shunt_status shunt_link_start_tls(shunt_link *link, const char *host, SSL_CTX *context, shunt_error *err)
+{
+    link->tls = shunt_tls_client_for(context, host);
+    if (link->tls == NULL || SSL_set_fd(link->tls, link->fd) != 1) {
+        return shunt_fail_memory(err);
+    }
+    shunt_status status = SHUNT_OK;
+    for (int result; status == SHUNT_OK && (result = SSL_connect(link->tls)) != 1;) {
+        status = await_tls(link, result, err);
+    }
+    return status;
+}
+
 shunt_status shunt_link_secure(shunt_link *link, const char *host, const char *ca_file, shunt_error *err)
 {
     SSL_CTX *context = NULL;
     shunt_status status = shunt_tls_client_new(ca_file, &context, err);
-    link->tls = status == SHUNT_OK ? shunt_tls_client_for(context, host) : NULL;
+    if (status == SHUNT_OK) {
+        status = shunt_link_start_tls(link, host, context, err);
+    }
     SSL_CTX_free(context);
-    if (status == SHUNT_OK && (link->tls == NULL || SSL_set_fd(link->tls, link->fd) != 1)) {
-        status = shunt_fail_memory(err);
-    }
-    for (int result; status == SHUNT_OK && (result = SSL_connect(link->tls)) != 1;) {
-        status = await_tls(link, result, err);
-    }
     return status;
 }
 
@@ -234,6 +255,40 @@ shunt_status shunt_link_receive(shunt_link *link, void *bytes, size_t len, shunt
     return status;
 }
 
+/* Whether a read moved nothing only because nothing has come yet. */
+static bool is_quiet(const shunt_link *link, ssize_t result)
+{
+    return link->tls != NULL ? SSL_get_error(link->tls, (int)result) == SSL_ERROR_WANT_READ
+                             : result < 0 && errno == EAGAIN;
+}
+
+shunt_status shunt_link_receive_some(shunt_link *link, void *bytes, size_t room, int wait_ms, size_t *got,
+                                     shunt_error *err)
+{
+    *got = 0;
+    for (int64_t deadline = shunt_clock_steady_ms() + wait_ms;;) {
+        ssize_t result = receive_some(link, bytes, SHUNT_MIN(room, INT32_MAX));
+        if (result > 0) {
+            *got = (size_t)result;
+            return SHUNT_OK;
+        }
+        if (!is_quiet(link, result)) {
+            if (await_turn(link, result, POLLIN, err) != SHUNT_OK) {
+                return SHUNT_ERR_UNAVAILABLE;
+            }
+            continue;
+        }
+        int64_t left = deadline - shunt_clock_steady_ms();
+        if (left <= 0) {
+            return SHUNT_OK;
+        }
+        struct pollfd watched[] = {{.fd = link->fd, .events = POLLIN}, {.fd = link->cancel_fd, .events = POLLIN}};
+        if (poll(watched, 2, (int)left) > 0 && watched[1].revents != 0) {
+            return fail_with(ECANCELED, err);
+        }
+    }
+}
+
 shunt_status shunt_link_check(shunt_link *link, shunt_error *err)
 {
     char byte;
@@ -241,9 +296,7 @@ shunt_status shunt_link_check(shunt_link *link, shunt_error *err)
     if (got > 0) {
         return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "it spoke out of turn");
     }
-    bool quiet =
-        link->tls != NULL ? SSL_get_error(link->tls, (int)got) == SSL_ERROR_WANT_READ : got < 0 && errno == EAGAIN;
-    return quiet ? SHUNT_OK : await_turn(link, got, POLLIN, err);
+    return is_quiet(link, got) ? SHUNT_OK : await_turn(link, got, POLLIN, err);
 }
 
 void shunt_link_close(shunt_link *link)

@@ -158,7 +158,6 @@ static int run_compare(const shunt_args *args)
     }
     shunt_status status = queries != NULL ? shunt_cli_source_init(&source, args, &err) : shunt_fail_memory(&err);
     source.options.follow = true;
-    source.options.watch_budget = 0; /* a short visit should leave the ensemble little to do */
     if (status == SHUNT_OK &&
         (status = shunt_args_duration_ms(args, "--settle", 0, &comparison.settle_ms, &err)) == SHUNT_OK &&
         (status = shunt_cli_source_open(&source, args, &err)) == SHUNT_OK &&

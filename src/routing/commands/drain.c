@@ -50,6 +50,7 @@ static shunt_status read_options(drain_run *run, shunt_error *err)
         shunt_cli_source_init(&run->source, args, err) != SHUNT_OK) {
         return err->status;
     }
+    run->source.options.metadata_use = SHUNT_FOR_DRAIN;
     run->pool = (int32_t)pool;
     run->options = (shunt_drain_options){.size = sizeof run->options,
                                          .servers = args->operands + 1,
@@ -180,7 +181,6 @@ static shunt_status read_waiting(drain_run *run, int64_t *timeout_ms, shunt_erro
     const shunt_args *args = run->args;
     run->awaits_return = shunt_args_has(args, "--wait-back");
     run->source.options.follow = run->awaits_return || shunt_args_has(args, "--wait");
-    run->source.options.watch_budget = 0; /* no answer here rests on a finished segment's metadata */
     if (run->options.server_count == 0 && run->options.tag == NULL && run->options.pool == NULL) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "drain: name the servers, or give --tag or --pool");
     }

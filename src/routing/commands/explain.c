@@ -45,7 +45,7 @@ static shunt_status load(explain_run *run, shunt_error *err)
     shunt_status status = shunt_cli_source_init(source, run->args, err);
     /* One table of thousands is not worth reading them all from a live cluster. A query may read several. */
     if (status == SHUNT_OK && run->request.sql.ptr == NULL && source->options.table_count == 0 &&
-        strncmp(run->args->operands[0], "zk://", strlen("zk://")) == 0) {
+        shunt_source_is_remote(run->args->operands[0])) {
         status = shunt_qualify_table(run->request.table, run->request.options.database, run->table, err);
         source->tables[source->options.table_count++] = run->table;
     }

@@ -1,5 +1,6 @@
 #include "routing/commands/source_flags.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 #include "common/base/text.h"
@@ -16,12 +17,9 @@ const shunt_flag shunt_cluster_flags[] = {
 const shunt_flag shunt_zookeeper_flags[] = {
     {"--zk-login-file", "FILE", .help = "holds USER:PASSWORD for a digest login; or set SHUNT_ZK_LOGIN"},
     {"--zk-session-timeout", "DURATION", .help = "the session time-out to ask ZooKeeper for (30s)"},
-    {0},
-};
-
-const shunt_flag shunt_follow_flags[] = {
-    {"--watch-budget", "N", .help = "the most finished segments to watch in ZooKeeper (50000)"},
-    {"--sweep-period", "DURATION", .help = "how soon a rewrite of any other segment is noticed (15m)"},
+    {"--zk-ca-file", "FILE", .help = "with zks://, trust these PEM certificates, in place of the system's"},
+    {"--zk-cert-file", "FILE", .help = "with zks://, show this PEM certificate chain to ZooKeeper"},
+    {"--zk-key-file", "FILE", .help = "and prove it with this key"},
     {0},
 };
 
@@ -46,8 +44,6 @@ void shunt_cli_log_with_time(shunt_log_level level, const char *message)
 static shunt_status read_numbers(shunt_cluster_options *options, const shunt_args *args, shunt_error *err)
 {
     if (shunt_args_int(args, "--at", 0, INT64_MAX, &options->at_ms, err) != SHUNT_OK ||
-        shunt_args_int(args, "--watch-budget", 0, INT32_MAX, &options->watch_budget, err) != SHUNT_OK ||
-        shunt_args_duration_ms(args, "--sweep-period", 1000, &options->sweep_period_ms, err) != SHUNT_OK ||
         shunt_args_duration_ms(args, "--zk-session-timeout", 1000, &options->session_timeout_ms, err) != SHUNT_OK) {
         return err->status;
     }
@@ -66,8 +62,9 @@ shunt_status shunt_cli_source_init(shunt_cli_source *source, const shunt_args *a
     *options = (shunt_cluster_options){.tables = source->tables,
                                        .has_at = shunt_args_has(args, "--at"),
                                        .login = login != NULL && login[0] != '\0' ? login : NULL,
-                                       .watch_budget = SHUNT_DEFAULT_WATCH_BUDGET,
-                                       .sweep_period_ms = SHUNT_DEFAULT_SWEEP_PERIOD_MS,
+                                       .zk_tls = {shunt_args_text(args, "--zk-ca-file", NULL),
+                                                  shunt_args_text(args, "--zk-cert-file", NULL),
+                                                  shunt_args_text(args, "--zk-key-file", NULL)},
                                        .session_timeout_ms = SHUNT_DEFAULT_SESSION_TIMEOUT_MS,
                                        .log = warn,
                                        .progress = shunt_progress_show};
@@ -103,6 +100,9 @@ shunt_status shunt_cli_source_open(shunt_cli_source *source, const shunt_args *a
 {
     shunt_status status = SHUNT_OK;
     if (source->cluster == NULL) {
+        if (strncmp(args->operands[0], "zks://", strlen("zks://")) == 0) {
+            signal(SIGPIPE, SIG_IGN); /* OpenSSL writes to its socket without MSG_NOSIGNAL */
+        }
         status = shunt_cluster_open(args->operands[0], &source->options, &source->cluster, err);
     }
     size_t at = 0;

@@ -8,11 +8,10 @@
 #include "shunt/route.h"
 
 #define SHUNT_SOURCE_HELP                                                                                              \
-    "SOURCE is zk://HOST:PORT[,...][/CHROOT]/CLUSTER, a cluster directory, or a history (.jsonl).\n"
+    "SOURCE is zk[s]://HOST:PORT[,...][/CHROOT]/CLUSTER, a cluster directory, or a history (.jsonl).\n"
 
 extern const shunt_flag shunt_cluster_flags[];   /* --table, --set, --at, --time-zone */
-extern const shunt_flag shunt_zookeeper_flags[]; /* the login and the session's time-out */
-extern const shunt_flag shunt_follow_flags[];    /* --watch-budget, --sweep-period */
+extern const shunt_flag shunt_zookeeper_flags[]; /* the login, the session's time-out and TLS */
 extern const shunt_flag shunt_query_flags[];     /* --request-id, --database */
 
 /* Zero it, and call shunt_cli_source_fini() whatever fails. */

@@ -58,6 +58,7 @@ static shunt_status load(status_run *run, shunt_error *err)
     shunt_cli_source *source = &run->source;
     char guess[SHUNT_MAX_TABLE_NAME];
     shunt_status status = shunt_cli_source_init(source, args, err);
+    source->options.metadata_use = SHUNT_FOR_STATUS;
     if (status == SHUNT_OK && run->from_rest) {
         status = open_rest(run, guess, err);
     } else if (status == SHUNT_OK && args->operand_count == 0) {
@@ -65,7 +66,7 @@ static shunt_status load(status_run *run, shunt_error *err)
     } else if (status == SHUNT_OK && args->operand_count == 2) {
         status = shunt_qualify_table(args->operands[1], shunt_args_text(args, "--database", NULL), run->name, err);
         /* One table of thousands is not worth reading them all from a live cluster. */
-        if (source->options.table_count == 0 && strncmp(args->operands[0], "zk://", strlen("zk://")) == 0) {
+        if (source->options.table_count == 0 && shunt_source_is_remote(args->operands[0])) {
             source->tables[source->options.table_count++] = run->name;
         }
     }

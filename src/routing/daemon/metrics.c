@@ -131,16 +131,11 @@ static void write_zookeeper(const shunt_zookeeper_stats *zk, shunt_buf *out)
 {
     shunt_prometheus_single(out, "shunt_zookeeper_connected", "gauge", "Whether there is a session.", zk->connected);
     shunt_prometheus_single(out, "shunt_zookeeper_sessions_total", "counter", "Sessions opened.", (double)zk->sessions);
-    shunt_prometheus_single(out, "shunt_zookeeper_requests_total", "counter", "Requests sent.", (double)zk->requests);
-    shunt_prometheus_single(out, "shunt_zookeeper_read_bytes_total", "counter", "Bytes of data and names received.",
-                            (double)zk->bytes);
-    shunt_prometheus_single(out, "shunt_zookeeper_watches", "gauge", "Znodes and folders watched.",
-                            (double)zk->watches);
-    shunt_prometheus_single(out, "shunt_sweep_segments", "gauge", "Segments past the watch budget, left to the sweep.",
-                            (double)zk->unwatched_segments);
-    shunt_prometheus_single(out, "shunt_sweep_age_seconds", "gauge", "The longest time since one of those was checked.",
-                            zk->oldest_check_ms != 0 ? (double)(shunt_clock_steady_ms() - zk->oldest_check_ms) / 1000
-                                                     : 0);
+    shunt_prometheus_single(out, "shunt_zookeeper_requests_total", "counter", "Requests sent.",
+                            (double)zk->traffic.requests);
+    shunt_prometheus_single(out, "shunt_zookeeper_read_bytes_total", "counter", "Bytes received.",
+                            (double)zk->traffic.bytes);
+    shunt_prometheus_single(out, "shunt_zookeeper_watches", "gauge", "Folders watched.", (double)zk->watches);
 }
 
 static void write_http(const shunt_http_stats *http, shunt_buf *out)

@@ -1,6 +1,7 @@
 #include "routing/source/cluster.h"
 
 #include <assert.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -15,7 +16,7 @@
 
 #define SYSTEM_CLOCK INT64_MIN
 
-enum { MAX_WAIT_MS = 60000 };
+enum { MAX_WAIT_MS = 60000, HIDDEN_STEP_MS = 1000 };
 
 typedef struct wanted_table {
     shunt_nearest nearest; /* `best` points into `nearest_name` */
@@ -77,6 +78,7 @@ static shunt_status equip(shunt_cluster *cluster, shunt_error *err)
     shunt_status status = shunt_router_new(&cluster->router, err);
     if (status == SHUNT_OK && cluster->source.read_metadata != NULL) {
         shunt_router_set_metadata_reader(cluster->router, read_metadata, cluster);
+        shunt_router_set_metadata_use(cluster->router, options->metadata_use);
     }
     return status;
 }
@@ -94,6 +96,7 @@ shunt_status shunt_cluster_new(shunt_source source, const shunt_cluster_options 
     cluster->source = source;
     cluster->options = options != NULL ? *options : (shunt_cluster_options){0};
     cluster->options.login = NULL;
+    cluster->lead_ms = INT64_MIN;
     atomic_init(&cluster->clock_ms, cluster->options.has_at ? cluster->options.at_ms : SYSTEM_CLOCK);
     pthread_mutex_init(&cluster->lock, NULL);
     shunt_status status = equip(cluster, err);
@@ -300,7 +303,14 @@ static void count_update(shunt_cluster *cluster, int64_t apply_ns, int64_t total
     pthread_mutex_unlock(&cluster->lock);
 }
 
-/* A router's time never goes back. Were it told the time of day, its timers would stand still after a step back. */
+/* Whether the time of day has stepped back by more than is worth hiding. */
+static bool was_set_back(const shunt_cluster *cluster)
+{
+    return atomic_load(&cluster->clock_ms) == SYSTEM_CLOCK && cluster->lead_ms != INT64_MIN &&
+           shunt_clock_epoch_ms() - shunt_clock_steady_ms() < cluster->lead_ms - HIDDEN_STEP_MS;
+}
+
+/* A router's timers would stand still after a step back, so it is not told of a small one. */
 static int64_t router_now_ms(shunt_cluster *cluster)
 {
     int64_t now = shunt_cluster_now_ms(cluster);
@@ -312,10 +322,21 @@ static int64_t router_now_ms(shunt_cluster *cluster)
     return steady + cluster->lead_ms;
 }
 
+shunt_status shunt_cluster_recheck_metadata(shunt_cluster *cluster, shunt_metadata_reader recheck, void *context,
+                                            shunt_error *err)
+{
+    return shunt_router_recheck_metadata(cluster->router, recheck, context, err);
+}
+
 shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err)
 {
     if (cluster->began_ns == 0) {
         shunt_cluster_begin(cluster);
+    }
+    if (was_set_back(cluster)) {
+        shunt_cluster_log(cluster, SHUNT_LOG_WARNING, "the clock was set back; judging anew which segments are new");
+        shunt_router_forget_time(cluster->router);
+        cluster->lead_ms = INT64_MIN;
     }
     int64_t start = steady_ns();
     cluster->reader_ns = 0;
@@ -349,7 +370,7 @@ static int64_t ms_to_next_timer(shunt_cluster *cluster)
     }
     int64_t now = router_now_ms(cluster);
     int64_t due = shunt_router_next_timer(cluster->router);
-    return due > now ? due - now : 0;
+    return due > now && !was_set_back(cluster) ? due - now : 0;
 }
 
 shunt_status shunt_cluster_follow(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err)
@@ -367,19 +388,16 @@ shunt_status shunt_cluster_follow(shunt_cluster *cluster, int64_t wait_ms, shunt
     return status == SHUNT_ERR_UNAVAILABLE && shunt_cluster_is_stopped(cluster) ? SHUNT_OK : status;
 }
 
-shunt_status shunt_cluster_wait_for(shunt_cluster *cluster, struct pollfd *descriptor, int64_t wait_ms,
-                                    shunt_error *err)
+int shunt_cluster_stop_fd(const shunt_cluster *cluster)
 {
-    struct pollfd both[] = {{.fd = descriptor->fd, .events = descriptor->events},
-                            {.fd = cluster->stop_fd, .events = POLLIN}};
-    poll(both, SHUNT_COUNT(both), (int)SHUNT_MIN(SHUNT_MAX(wait_ms, 0), MAX_WAIT_MS));
-    descriptor->revents = both[0].revents;
-    return check_running(cluster, err);
+    return cluster->stop_fd;
 }
 
 shunt_status shunt_cluster_wait(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err)
 {
-    return shunt_cluster_wait_for(cluster, &(struct pollfd){.fd = -1}, wait_ms, err);
+    poll(&(struct pollfd){.fd = cluster->stop_fd, .events = POLLIN}, 1,
+         (int)SHUNT_MIN(SHUNT_MAX(wait_ms, 0), MAX_WAIT_MS));
+    return check_running(cluster, err);
 }
 
 bool shunt_cluster_is_live(const shunt_cluster *cluster)

@@ -6,11 +6,16 @@
 #include "routing/source/history.h"
 #include "routing/source/zookeeper.h"
 
+bool shunt_source_is_remote(const char *source)
+{
+    return shunt_is_zk_address(source);
+}
+
 static shunt_status choose(const char *text, const shunt_cluster_options *options, shunt_source *out, shunt_error *err)
 {
     shunt_str name = shunt_str_of(text);
-    if (shunt_str_strip_prefix(&name, "zk://")) {
-        return shunt_zookeeper_source(name.ptr, options, out, err);
+    if (shunt_is_zk_address(text)) {
+        return shunt_zookeeper_source(text, options, out, err);
     }
     struct stat about;
     if (stat(text, &about) != 0) {

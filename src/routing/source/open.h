@@ -8,4 +8,7 @@
 SHUNT_MUST_CHECK shunt_status shunt_cluster_open(const char *source, const shunt_cluster_options *options,
                                                  shunt_cluster **out, shunt_error *err);
 
+/* Whether a SOURCE is an address on the network, from which no more should be read than is needed. */
+bool shunt_source_is_remote(const char *source);
+
 #endif

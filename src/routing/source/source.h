@@ -8,17 +8,15 @@
 #ifndef SHUNT_ROUTING_SOURCE_SOURCE_H
 #define SHUNT_ROUTING_SOURCE_SOURCE_H
 
-#include <poll.h>
-
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/base/str.h"
+#include "routing/core/update/feed.h"
+#include "routing/zookeeper/dial.h"
 
 typedef struct shunt_cluster shunt_cluster;
 
 enum {
-    SHUNT_DEFAULT_WATCH_BUDGET = 50000,
-    SHUNT_DEFAULT_SWEEP_PERIOD_MS = 15 * 60 * 1000,
     SHUNT_DEFAULT_SESSION_TIMEOUT_MS = 30000,
     SHUNT_STALE_AFTER_MS = 10000 /* without word from a live source */
 };
@@ -31,10 +29,12 @@ typedef struct shunt_cluster_options {
     int64_t at_ms;
 
     /* For ZooKeeper. */
-    bool follow;       /* set watches; without them the cluster is read once */
+    bool follow; /* set watches; without them the cluster is read once */
+    shunt_metadata_use metadata_use;
     bool all_metadata; /* also read the segment metadata that routing does not ask for */
     const char *login; /* "user:password"; may be NULL */
-    int64_t watch_budget, sweep_period_ms, session_timeout_ms;
+    int64_t session_timeout_ms;
+    shunt_zk_tls_files zk_tls; /* for zks:// */
 
     /* Both may be NULL. `total` is 0 if it is not known. */
     void (*log)(shunt_log_level level, const char *message);
@@ -43,9 +43,8 @@ typedef struct shunt_cluster_options {
 
 typedef struct shunt_zookeeper_stats {
     bool in_use, connected;
-    uint64_t sessions, requests, bytes;
-    uint64_t watches, unwatched_segments;
-    int64_t oldest_check_ms; /* of an unwatched segment, on the steady clock; 0 if there is none */
+    uint64_t sessions, watches;
+    shunt_zk_traffic traffic;
 } shunt_zookeeper_stats;
 
 typedef struct shunt_source {
@@ -84,6 +83,10 @@ SHUNT_MUST_CHECK shunt_status shunt_cluster_put_created(shunt_cluster *cluster, 
  * LIVEINSTANCES mean that nothing is alive, and an empty CONTROLLER that nobody leads. Once is enough. */
 SHUNT_MUST_CHECK shunt_status shunt_cluster_put_folder(shunt_cluster *cluster, const char *folder, shunt_error *err);
 
+/* Names to `recheck`, table by table, every segment whose metadata the router holds. It may put or delete those. */
+SHUNT_MUST_CHECK shunt_status shunt_cluster_recheck_metadata(shunt_cluster *cluster, shunt_metadata_reader recheck,
+                                                             void *context, shunt_error *err);
+
 /* Publishes at the cluster's time. Errors: also those of `read_metadata`. */
 SHUNT_MUST_CHECK shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err);
 
@@ -93,9 +96,8 @@ void shunt_cluster_set_clock(shunt_cluster *cluster, int64_t epoch_ms);
 /* Sleeps for at most `wait_ms`, or until shunt_cluster_stop(). Errors: SHUNT_ERR_UNAVAILABLE once stopped. */
 SHUNT_MUST_CHECK shunt_status shunt_cluster_wait(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
 
-/* The same, or until a descriptor is ready. */
-SHUNT_MUST_CHECK shunt_status shunt_cluster_wait_for(shunt_cluster *cluster, struct pollfd *descriptor, int64_t wait_ms,
-                                                     shunt_error *err);
+/* A descriptor that is readable once the cluster is stopped, for a source that waits on descriptors of its own. */
+int shunt_cluster_stop_fd(const shunt_cluster *cluster);
 
 /* Says that the newest snapshot holds every change made before this time on the steady clock. A source that has said
  * so once must go on saying so, or its view becomes stale. */

@@ -1,20 +1,19 @@
 #include "routing/source/zk_mirror.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
+#include "common/base/arena.h"
+#include "common/base/array.h"
 #include "common/base/clock.h"
-#include "routing/helix/znrecord.h"
 #include "routing/source/layout.h"
 #include "routing/source/zk_tree.h"
 
-enum {
-    SWEEP_TICK_MS = 250,
-    SWEEP_BATCH = SHUNT_ZK_WINDOW, /* a change waits behind at most this many checks */
-    DENIED_RETRY_MS = 5000,
-    MAX_ROUNDS = 8,
-    SEGMENTS_AT_ONCE = 8192
-};
+#define PROGRESS "reading from ZooKeeper"
+
+/* Changing an ACL fires no watch. */
+enum { DENIED_RETRY_MS = 5000 };
 
 struct shunt_mirror {
     shunt_cluster *cluster;
@@ -22,27 +21,22 @@ struct shunt_mirror {
     const char *root;
     shunt_zk_session *session;
     shunt_zk_tree tree;
+    shunt_zk_plan plan;
+    bool folders_due; /* a folder itself was made or deleted */
+    bool changed;     /* something was put or deleted since the last commit */
 
-    int64_t newest_zxid; /* the latest change that was read, */
-    shunt_buf witness;   /* and the znode that showed it */
-
-    int64_t attached_ms, swept_ms, retry_ms; /* the last is 0 unless a znode was denied */
-    double sweep_credit;
-    struct {
-        size_t before, after;
-    } progress; /* the parts of a long read that are not among the jobs */
-    bool changed, read_lineage, in_commit;
-    shunt_buf left_tables; /* whose ideal states went or were made anew; each followed by a NUL */
-    shunt_buf path, events;
-    shunt_arena arena;
+    int64_t newest_zxid;  /* the latest write that was read, */
+    shunt_buf witness;    /* and the znode that showed it, below the root */
+    int64_t current_zxid; /* the router has every write up to this one */
+    int64_t retry_ms;     /* 0 unless a znode was denied */
+    shunt_buf path;
 };
 
 shunt_mirror *shunt_mirror_new(shunt_cluster *cluster, const char *root)
 {
-    shunt_mirror *mirror = calloc(1, sizeof *mirror);
+    shunt_mirror *mirror = malloc(sizeof *mirror);
     if (mirror != NULL) {
         *mirror = (shunt_mirror){.cluster = cluster, .options = shunt_cluster_get_options(cluster), .root = root};
-        shunt_zk_tree_init(&mirror->tree);
     }
     return mirror;
 }
@@ -53,493 +47,428 @@ void shunt_mirror_free(shunt_mirror *mirror)
         return;
     }
     shunt_zk_tree_fini(&mirror->tree);
+    shunt_zk_plan_fini(&mirror->plan);
     shunt_buf_fini(&mirror->witness);
-    shunt_buf_fini(&mirror->left_tables);
     shunt_buf_fini(&mirror->path);
-    shunt_buf_fini(&mirror->events);
-    shunt_arena_fini(&mirror->arena);
     free(mirror);
 }
 
-/* Leaves the whole path in mirror->path, and returns the part below the root. `name` may be NULL. */
-static const char *spell(shunt_mirror *mirror, const char *folder, const char *name)
+/* "<folder>/<name>", valid until the next call. */
+static shunt_str spell(shunt_mirror *mirror, shunt_str folder, shunt_str name)
 {
-    shunt_buf_clear(&mirror->path);
-    const char *parts[] = {mirror->root, "/", folder, name != NULL ? "/" : "", name != NULL ? name : ""};
-    for (size_t i = 0; i < SHUNT_COUNT(parts); i++) {
-        shunt_buf_puts(&mirror->path, parts[i]);
-    }
-    const char *whole = shunt_buf_str(&mirror->path).ptr;
+    mirror->path.len = 0;
+    shunt_buf_put(&mirror->path, folder.ptr, folder.len);
+    shunt_buf_put(&mirror->path, "/", 1);
+    shunt_buf_put(&mirror->path, name.ptr, name.len);
     mirror->tree.out_of_memory |= mirror->path.failed;
-    return mirror->path.failed ? "" : whole + strlen(mirror->root) + 1;
+    return shunt_buf_str(&mirror->path);
 }
 
-static void note_zxid(shunt_mirror *mirror, int64_t zxid)
+static shunt_status fail_denied(const shunt_mirror *mirror, const char *path, shunt_error *err)
+{
+    return shunt_fail(err, SHUNT_ERR_DENIED, "%.100s/%.150s may not be read", mirror->root, path);
+}
+
+static shunt_status check_memory(const shunt_mirror *mirror, shunt_error *err)
+{
+    return mirror->tree.out_of_memory ? shunt_fail_memory(err) : SHUNT_OK;
+}
+
+/* A server that is behind */
+
+static void note_zxid(shunt_mirror *mirror, int64_t zxid, const char *path)
 {
     if (zxid > mirror->newest_zxid) {
         mirror->newest_zxid = zxid;
         shunt_buf_clear(&mirror->witness);
-        shunt_buf_append(&mirror->witness, mirror->path.data, mirror->path.len);
+        shunt_buf_puts(&mirror->witness, path);
         mirror->tree.out_of_memory |= mirror->witness.failed;
     }
 }
 
-/* A server that has the newest change shows it, or a later one, on its znode. If that was deleted since, the nearest
- * ancestor that is left shows the deletion. */
+/* A server that has the newest write shows it, or a later one, on its znode. If that was deleted since, the nearest
+ * ancestor that is left shows the deletion. The server's own zxid would not tell: each new session raises it. */
 static shunt_status check_not_behind(shunt_mirror *mirror, shunt_error *err)
 {
-    shunt_zk_reply reply = {.outcome = SHUNT_ZK_ABSENT};
-    shunt_status status = SHUNT_OK;
-    for (size_t len = mirror->witness.len; len > 0 && status == SHUNT_OK && reply.outcome == SHUNT_ZK_ABSENT; len--) {
-        if (len == 1 || len == mirror->witness.len || mirror->witness.data[len] == '/') {
-            shunt_buf_clear(&mirror->path);
-            shunt_buf_append(&mirror->path, mirror->witness.data, len);
-            status = shunt_zk_ask(mirror->session, SHUNT_ZK_STAT, shunt_buf_str(&mirror->path).ptr, &reply, err);
+    if (mirror->newest_zxid == 0) {
+        return SHUNT_OK;
+    }
+    shunt_str path = spell(mirror, shunt_str_of(mirror->root), shunt_buf_str(&mirror->witness));
+    shunt_zk_reply reply = {.result.outcome = SHUNT_ZK_ABSENT};
+    for (size_t len = path.len; len > 0 && reply.result.outcome == SHUNT_ZK_ABSENT; len--) {
+        bool ends_a_path = len == 1 || len == path.len || path.ptr[len] == '/';
+        if (ends_a_path &&
+            shunt_zk_ask(mirror->session, SHUNT_ZK_STAT, (shunt_str){path.ptr, len}, &reply, err) != SHUNT_OK) {
+            return err->status;
         }
     }
-    if (status == SHUNT_OK && mirror->witness.len > 0 && reply.outcome != SHUNT_ZK_DENIED &&
-        SHUNT_MAX(reply.modified, reply.children_modified) < mirror->newest_zxid) {
+    if (reply.result.outcome != SHUNT_ZK_DENIED &&
+        SHUNT_MAX(reply.result.modified, reply.result.children_modified) < mirror->newest_zxid) {
         return shunt_fail(err, SHUNT_ERR_UNAVAILABLE,
                           "the server is behind what was already read (zxid 0x%" PRIx64
                           "); if it was restored from a backup, restart shunt",
                           mirror->newest_zxid);
     }
-    return status;
-}
-
-static shunt_status fail_denied(const shunt_mirror *mirror, shunt_error *err)
-{
-    return shunt_fail(err, SHUNT_ERR_DENIED, "%.200s may not be read", mirror->path.data);
-}
-
-static void queue_new_children(shunt_mirror *mirror, shunt_zk_folder *folder, shunt_str names)
-{
-    for (size_t at = 0; at < names.len; at += strlen(names.ptr + at) + 1) {
-        shunt_str name = shunt_str_of(names.ptr + at);
-        if (shunt_map_get(&folder->znodes, name) != NULL ||
-            !shunt_cluster_wants(mirror->cluster, spell(mirror, folder->path, name.ptr))) {
-            continue;
-        }
-        shunt_mirrored_znode *znode = shunt_zk_tree_znode(&mirror->tree, folder, name);
-        if (znode != NULL) {
-            shunt_zk_tree_queue(&mirror->tree, znode, SHUNT_ZK_GET);
-        }
-    }
-}
-
-/* A listing only adds: a child that went is found out by its own watch. */
-static shunt_status take_folder(shunt_mirror *mirror, shunt_zk_job job, const shunt_zk_reply *reply, shunt_error *err)
-{
-    shunt_zk_folder *folder = job.folder;
-    folder->queued = false;
-    spell(mirror, folder->path, NULL);
-    if (reply->outcome == SHUNT_ZK_DENIED) {
-        return fail_denied(mirror, err);
-    }
-    if (reply->outcome == SHUNT_ZK_ABSENT) {
-        if (folder->kind != NULL && folder->kind->required) {
-            return shunt_fail(err, SHUNT_ERR_NOT_FOUND, "%.200s does not exist", mirror->path.data);
-        }
-        if (folder->kind != NULL && job.op == SHUNT_ZK_LIST && mirror->options->follow) {
-            shunt_zk_tree_queue_folder(&mirror->tree, folder, SHUNT_ZK_STAT); /* to watch for its creation */
-        }
-    } else if (job.op == SHUNT_ZK_STAT) {
-        shunt_zk_tree_queue_folder(&mirror->tree, folder, SHUNT_ZK_LIST);
-    } else {
-        note_zxid(mirror, reply->children_modified);
-        queue_new_children(mirror, folder, reply->data);
-        return shunt_cluster_put_folder(mirror->cluster, folder->path, err);
-    }
     return SHUNT_OK;
 }
 
-static bool is_unfinished(shunt_mirror *mirror, shunt_str bytes)
+/* Znodes of the tree */
+
+static bool is_followed(shunt_mirror *mirror, const char *path)
 {
-    bool is_gzip = bytes.len > 0 && bytes.ptr[0] == '\x1f';
-    if (!is_gzip && (bytes.len == 0 || memmem(bytes.ptr, bytes.len, ".status", strlen(".status")) == NULL)) {
-        return false;
-    }
-    shunt_znrecord record;
-    shunt_arena_reset(&mirror->arena);
-    if (shunt_znrecord_parse(bytes.ptr, bytes.len, &mirror->arena, &record, NULL) != SHUNT_OK) {
-        return false;
-    }
-    shunt_str status = shunt_fields_get(record.simple, "segment.realtime.status");
-    return shunt_str_is(status, "IN_PROGRESS") || shunt_str_is(status, "COMMITTING");
+    return shunt_path_is_routed(path) && shunt_cluster_wants(mirror->cluster, path);
 }
 
-/* Ends a segment's read: it is now watched, on its way to be, or in the sweep. */
-static void rest_segment(shunt_mirror *mirror, shunt_mirrored_znode *znode)
+static void take_event(void *context, shunt_str path)
 {
-    if (znode->watch != SHUNT_ZK_UNWATCHED) {
-        shunt_zk_tree_set_watch(&mirror->tree, znode,
-                                znode->unfinished ? SHUNT_ZK_WATCHED : SHUNT_ZK_WATCHED_ON_BUDGET);
-    } else if (znode->unfinished) {
-        shunt_zk_tree_queue(&mirror->tree, znode, SHUNT_ZK_STAT);
-    } else {
-        shunt_zk_tree_add_to_sweep(&mirror->tree, znode, shunt_clock_steady_ms());
+    shunt_mirror *mirror = context;
+    if (!shunt_str_strip_prefix(&path, mirror->root) || !shunt_str_strip_prefix(&path, "/")) {
+        return;
+    }
+    for (size_t i = 0; i < SHUNT_FOLDER_COUNT; i++) {
+        mirror->folders_due |= shunt_str_is(path, shunt_folders[i].path);
+    }
+    char text[PATH_MAX + 2 * SHUNT_MAX_NAME];
+    if (path.len < sizeof text && memchr(path.ptr, '\0', path.len) == NULL) {
+        *(char *)mempcpy(text, path.ptr, path.len) = '\0';
+        shunt_zk_tree_mark_due(&mirror->tree,
+                               is_followed(mirror, text) ? shunt_zk_tree_add(&mirror->tree, path) : NULL);
     }
 }
 
-static void note_table_left(shunt_mirror *mirror, const char *path)
+static shunt_status put_data(shunt_mirror *mirror, const char *path, const shunt_zk_result *result, shunt_error *err)
 {
-    shunt_str table = shunt_path_below(path, SHUNT_IDEAL_STATES);
-    if (table.ptr != NULL) {
-        shunt_buf_append(&mirror->left_tables, table.ptr, table.len + 1);
-    }
-}
-
-static shunt_status take_data(shunt_mirror *mirror, shunt_mirrored_znode *znode, const char *path,
-                              const shunt_zk_reply *reply, shunt_error *err)
-{
-    bool is_segment = znode->folder->kind == NULL;
-    bool is_news = reply->modified != znode->modified || mirror->in_commit;
-    if (znode->modified > 0 && reply->created > znode->modified) {
-        note_table_left(mirror, path);
-    }
-    note_zxid(mirror, reply->modified);
-    znode->modified = reply->modified;
-    if (is_segment && mirror->options->follow) {
-        znode->unfinished = is_unfinished(mirror, reply->data);
-        rest_segment(mirror, znode);
-    }
-    mirror->changed |= is_news;
-    return is_news ? shunt_cluster_put_created(mirror->cluster, path, reply->data, reply->created_ms, err) : SHUNT_OK;
-}
-
-static shunt_status take_absence(shunt_mirror *mirror, shunt_zk_job job, const char *path, shunt_error *err)
-{
-    shunt_mirrored_znode *znode = job.znode;
-    bool was_put = znode->modified != SHUNT_ZK_NOT_READ;
-    /* Metadata that the router wants but that is not there yet is awaited like that of an unfinished segment. */
-    if (znode->folder->kind == NULL && mirror->options->follow && (!was_put || mirror->in_commit)) {
-        znode->modified = SHUNT_ZK_NOT_READ;
-        znode->unfinished = true;
-        if (job.op == SHUNT_ZK_GET) { /* which sets no watch on what is absent */
-            shunt_zk_tree_set_watch(&mirror->tree, znode, SHUNT_ZK_UNWATCHED);
-        }
-        rest_segment(mirror, znode);
-        return SHUNT_OK;
-    }
-    shunt_zk_tree_drop_znode(&mirror->tree, znode);
-    if (!was_put || mirror->in_commit) {
-        return SHUNT_OK;
-    }
-    note_table_left(mirror, path);
+    note_zxid(mirror, result->modified, path);
     mirror->changed = true;
-    return shunt_cluster_delete(mirror->cluster, path, err);
+    return shunt_cluster_put_created(mirror->cluster, path, result->data, result->created_ms, err);
 }
 
-static shunt_status take_denial(shunt_mirror *mirror, shunt_mirrored_znode *znode, const char *path, shunt_error *err)
+static shunt_status take_denial(shunt_mirror *mirror, shunt_zk_znode *znode, shunt_error *err)
 {
+    if (znode == NULL) {
+        return shunt_fail_memory(err);
+    }
     /* Without an instance's config, its segments would pass for unavailable. */
-    if (znode->folder->kind != NULL && !znode->folder->kind->of_tables) {
-        return fail_denied(mirror, err);
+    if (shunt_path_table(znode->path).ptr == NULL) {
+        return fail_denied(mirror, znode->path, err);
     }
-    bool is_news = znode->modified != SHUNT_ZK_WAS_DENIED;
+    mirror->retry_ms = mirror->retry_ms != 0 ? mirror->retry_ms : shunt_clock_steady_ms() + DENIED_RETRY_MS;
+    if (znode->modified == SHUNT_ZK_WAS_DENIED) {
+        return SHUNT_OK;
+    }
     znode->modified = SHUNT_ZK_WAS_DENIED;
-    znode->unfinished = false;
-    shunt_zk_tree_set_watch(&mirror->tree, znode, SHUNT_ZK_UNWATCHED);
-    if (znode->folder->kind == NULL) {
-        rest_segment(mirror, znode);
-    } else if (mirror->retry_ms == 0) {
-        mirror->retry_ms = shunt_clock_steady_ms() + DENIED_RETRY_MS;
-    }
-    mirror->changed |= is_news;
-    return is_news ? shunt_cluster_put_unreadable(mirror->cluster, path, "ZooKeeper's ACL does not let us read it", err)
-                   : SHUNT_OK;
+    mirror->changed = true;
+    return shunt_cluster_put_unreadable(mirror->cluster, znode->path, "ZooKeeper's ACL does not let us read it", err);
 }
 
-static shunt_status take_znode(shunt_mirror *mirror, shunt_zk_job job, const shunt_zk_reply *reply, shunt_error *err)
+static shunt_status take_znode(void *context, size_t index, const shunt_zk_result *result, shunt_error *err)
 {
-    shunt_mirrored_znode *znode = job.znode;
-    const char *path = spell(mirror, job.folder->path, znode->name);
-    znode->queued = false;
-    if (reply->outcome == SHUNT_ZK_ABSENT) {
-        return take_absence(mirror, job, path, err);
+    shunt_mirror *mirror = context;
+    shunt_zk_znode *znode = shunt_zk_plan_znode(&mirror->plan, index);
+    shunt_cluster_progress(mirror->cluster, PROGRESS, index, mirror->plan.count);
+    if (result->outcome == SHUNT_ZK_DENIED) {
+        return take_denial(mirror, znode, err);
     }
-    if (reply->outcome == SHUNT_ZK_DENIED) {
-        return take_denial(mirror, znode, path, err);
+    bool is_segment = shunt_path_below(znode->path, SHUNT_SEGMENTS).ptr != NULL;
+    bool exists = result->outcome == SHUNT_ZK_FOUND;
+    shunt_status status = SHUNT_OK;
+    if (exists && result->modified != znode->modified) {
+        status = put_data(mirror, znode->path, result, err);
+    } else if (!exists && (is_segment || znode->modified != SHUNT_ZK_NOT_READ)) {
+        mirror->changed = true;
+        status = shunt_cluster_delete(mirror->cluster, znode->path, err);
     }
-    if (job.op == SHUNT_ZK_GET) {
-        return take_data(mirror, znode, path, reply, err);
+    znode->modified = result->modified;
+    znode->size = result->size;
+    if (is_segment || !exists) {
+        shunt_zk_tree_forget(&mirror->tree, znode);
     }
-    if (reply->modified != znode->modified) {
-        shunt_zk_tree_queue(&mirror->tree, znode, SHUNT_ZK_GET);
-    } else if (job.folder->kind == NULL) {
-        rest_segment(mirror, znode);
+    return status;
+}
+
+static shunt_zk_fetch fetch_of_plan(shunt_mirror *mirror)
+{
+    const shunt_zk_plan *plan = &mirror->plan;
+    return (shunt_zk_fetch){shunt_str_of(mirror->root), plan->paths, plan->hints, plan->count, NULL, mirror};
+}
+
+static shunt_status read_due(shunt_mirror *mirror, bool only_lineages, shunt_error *err)
+{
+    shunt_zk_tree_plan_due(&mirror->tree, only_lineages, &mirror->plan);
+    shunt_zk_fetch fetch = fetch_of_plan(mirror);
+    fetch.take = take_znode;
+    shunt_status status = shunt_zk_fetch_data(mirror->session, &fetch, err);
+    shunt_zk_plan_fini(&mirror->plan);
+    return status != SHUNT_OK ? status : check_memory(mirror, err);
+}
+
+static shunt_status take_stat(void *context, size_t index, const shunt_zk_result *result, shunt_error *err)
+{
+    (void)err;
+    shunt_mirror *mirror = context;
+    shunt_zk_znode *znode = shunt_zk_plan_znode(&mirror->plan, index);
+    znode->size = result->size;
+    if (result->outcome != SHUNT_ZK_FOUND || result->modified != znode->modified) {
+        shunt_zk_tree_mark_due(&mirror->tree, znode);
     }
     return SHUNT_OK;
 }
 
-static shunt_status send_job(shunt_mirror *mirror, shunt_zk_job job, shunt_error *err)
+/* Makes due all that may have changed unseen. Of large znodes, the stats tell whether they did, and how large they are.
+ */
+static shunt_status survey(shunt_mirror *mirror, shunt_error *err)
 {
-    shunt_zk_tree *tree = &mirror->tree;
-    shunt_mirrored_znode *znode = job.znode;
-    bool watch = mirror->options->follow && job.folder->kind != NULL;
-    if (mirror->options->follow && znode != NULL) {
-        if (watch || znode->unfinished) {
-            shunt_zk_tree_set_watch(tree, znode, SHUNT_ZK_WATCHED);
-        } else if (tree->watches_on_budget < (uint64_t)mirror->options->watch_budget) {
-            shunt_zk_tree_set_watch(tree, znode, SHUNT_ZK_WATCHED_ON_BUDGET);
-        }
-        watch = znode->watch != SHUNT_ZK_UNWATCHED;
-    }
-    mirror->read_lineage |= strcmp(job.folder->path, SHUNT_LINEAGES) == 0;
-    spell(mirror, job.folder->path, znode != NULL ? znode->name : NULL);
-    return tree->out_of_memory ? shunt_fail_memory(err)
-                               : shunt_zk_send(mirror->session, job.op, mirror->path.data, watch, err);
-}
-
-/* Keeps the window full until every job, and every job that a reply adds, is done. */
-static shunt_status run_jobs(shunt_mirror *mirror, shunt_error *err)
-{
-    shunt_zk_tree *tree = &mirror->tree;
-    shunt_status status = SHUNT_OK;
-    for (size_t sent = 0, done = 0; status == SHUNT_OK && done < tree->job_count; done++) {
-        while (status == SHUNT_OK && sent < tree->job_count && sent - done < SHUNT_ZK_WINDOW) {
-            status = send_job(mirror, tree->jobs[sent++], err);
-        }
-        shunt_zk_reply reply;
-        if (status == SHUNT_OK && (status = shunt_zk_receive(mirror->session, &reply, err)) == SHUNT_OK) {
-            shunt_zk_job job = tree->jobs[done];
-            status = job.znode != NULL ? take_znode(mirror, job, &reply, err) : take_folder(mirror, job, &reply, err);
-            shunt_cluster_progress(mirror->cluster, "reading from ZooKeeper", mirror->progress.before + done,
-                                   mirror->progress.before + tree->job_count + mirror->progress.after);
-        }
-    }
-    tree->job_count = 0;
-    return status == SHUNT_OK && (tree->out_of_memory || mirror->left_tables.failed) ? shunt_fail_memory(err) : status;
-}
-
-static shunt_zk_folder *find_folder(shunt_mirror *mirror, const char *path, const char *name)
-{
-    return shunt_map_get(&mirror->tree.folders, shunt_str_of(spell(mirror, path, name)));
-}
-
-/* The segments of a table that went are forgotten. Those of one that was made anew are all checked at once: they may
- * have the old names, and no watch. */
-static shunt_status settle_table(shunt_mirror *mirror, const char *table, shunt_error *err)
-{
-    const shunt_zk_folder *ideal_states = find_folder(mirror, SHUNT_IDEAL_STATES, NULL);
-    shunt_zk_folder *segments = find_folder(mirror, SHUNT_SEGMENTS, table);
-    if (ideal_states == NULL || segments == NULL) {
-        return SHUNT_OK;
-    }
-    bool exists = shunt_map_get(&ideal_states->znodes, shunt_str_of(table)) != NULL;
-    shunt_status status = SHUNT_OK;
-    for (size_t i = 0; i < segments->znodes.count && status == SHUNT_OK; i++) {
-        shunt_mirrored_znode *znode = segments->znodes.entries[i].value;
-        if (exists) {
-            shunt_zk_tree_queue(&mirror->tree, znode, SHUNT_ZK_STAT);
-        } else {
-            status = shunt_cluster_delete(mirror->cluster, spell(mirror, segments->path, znode->name), err);
-        }
-    }
-    if (!exists) {
-        shunt_zk_tree_drop_folder(&mirror->tree, segments);
-    }
-    if (status != SHUNT_OK) {
-        return status;
-    }
-    return run_jobs(mirror, err);
-}
-
-static shunt_status read_round(shunt_mirror *mirror, shunt_error *err)
-{
-    mirror->read_lineage = false;
-    shunt_status status = run_jobs(mirror, err);
-    shunt_buf *tables = &mirror->left_tables;
-    for (size_t at = 0; at < tables->len && status == SHUNT_OK; at += strlen(tables->data + at) + 1) {
-        status = settle_table(mirror, tables->data + at, err);
-    }
-    if (status == SHUNT_OK) {
-        shunt_buf_clear(tables);
-    }
-    return status;
-}
-
-static void take_event(shunt_mirror *mirror, const char *whole_path)
-{
-    shunt_str path = shunt_path_below(whole_path, mirror->root);
-    const char *slash = path.ptr != NULL ? strrchr(path.ptr, '/') : NULL;
-    shunt_zk_folder *folder = shunt_map_get(&mirror->tree.folders, path);
-    if (folder != NULL) {
-        shunt_zk_tree_queue_folder(&mirror->tree, folder, SHUNT_ZK_LIST);
-    } else if (slash != NULL) {
-        folder = shunt_map_get(&mirror->tree.folders, (shunt_str){path.ptr, (size_t)(slash - path.ptr)});
-        shunt_mirrored_znode *znode = folder != NULL ? shunt_map_get(&folder->znodes, shunt_str_of(slash + 1)) : NULL;
-        if (znode != NULL) {
-            znode->unfinished = false; /* or a segment that has just finished would keep a watch beyond the budget */
-            shunt_zk_tree_set_watch(&mirror->tree, znode, SHUNT_ZK_UNWATCHED);
-            shunt_zk_tree_queue(&mirror->tree, znode, SHUNT_ZK_GET);
-        }
-    }
-    mirror->read_lineage |= folder != NULL && strcmp(folder->path, SHUNT_LINEAGES) == 0;
-}
-
-shunt_status shunt_mirror_take_events(shunt_mirror *mirror, shunt_error *err)
-{
-    shunt_buf *events = &mirror->events;
-    shunt_status status = shunt_zk_take_events(mirror->session, events, err);
-    for (size_t at = 0; at < events->len && status == SHUNT_OK; at += strlen(events->data + at) + 1) {
-        take_event(mirror, events->data + at);
-    }
-    return status;
-}
-
-bool shunt_mirror_has_reads(const shunt_mirror *mirror)
-{
-    return mirror->tree.job_count > 0;
-}
-
-/* Reads are not one transaction. A lineage that is older than its ideal state would show a replacement's segments
- * twice, and a newer one could hide both the old and the new. So while lineage moves, we read on until nothing does. */
-shunt_status shunt_mirror_read(shunt_mirror *mirror, shunt_error *err)
-{
-    shunt_status status = SHUNT_OK;
-    int rounds = 0;
-    do {
-        status = read_round(mirror, err);
-        if (status == SHUNT_OK) {
-            status = shunt_mirror_take_events(mirror, err);
-        }
-    } while (status == SHUNT_OK && mirror->read_lineage && shunt_mirror_has_reads(mirror) && ++rounds < MAX_ROUNDS);
-    return status;
-}
-
-bool shunt_mirror_take_changed(shunt_mirror *mirror)
-{
-    bool changed = mirror->changed;
-    mirror->changed = false;
-    return changed;
-}
-
-shunt_status shunt_mirror_attach(shunt_mirror *mirror, shunt_zk_session *session, shunt_error *err)
-{
-    mirror->session = session;
-    mirror->attached_ms = mirror->swept_ms = shunt_clock_steady_ms();
-    shunt_status status = check_not_behind(mirror, err);
-    if (status != SHUNT_OK) {
-        return status;
-    }
-    shunt_zk_tree_restart(&mirror->tree);
-    return shunt_mirror_read(mirror, err);
+    shunt_zk_tree_plan_survey(&mirror->tree, &mirror->plan);
+    shunt_zk_fetch fetch = fetch_of_plan(mirror);
+    fetch.take = take_stat;
+    return shunt_zk_fetch_each(mirror->session, SHUNT_ZK_STAT, &fetch, err);
 }
 
 static void retry_denied(shunt_mirror *mirror)
 {
     mirror->retry_ms = 0;
+    for (size_t i = 0; i < mirror->tree.znodes.count; i++) {
+        shunt_zk_znode *znode = mirror->tree.znodes.entries[i].value;
+        shunt_zk_tree_mark_due(&mirror->tree, znode->modified == SHUNT_ZK_WAS_DENIED ? znode : NULL);
+    }
+}
+
+/* Folders */
+
+/* A listing only adds: a child that went is found out when it is read. */
+static shunt_status take_listing(void *context, size_t index, const shunt_zk_result *result, shunt_error *err)
+{
+    shunt_mirror *mirror = context;
+    const shunt_folder *folder = &shunt_folders[index];
+    if (result->outcome == SHUNT_ZK_DENIED) {
+        return fail_denied(mirror, folder->path, err);
+    }
+    if (result->outcome == SHUNT_ZK_ABSENT) {
+        return folder->required
+                   ? shunt_fail(err, SHUNT_ERR_NOT_FOUND, "%.200s/%s does not exist", mirror->root, folder->path)
+                   : SHUNT_OK;
+    }
+    note_zxid(mirror, result->children_modified, folder->path);
+    for (shunt_str names = result->data, name; shunt_zk_next_name(&names, &name);) {
+        shunt_str path = spell(mirror, shunt_str_of(folder->path), name);
+        if (shunt_map_get(&mirror->tree.znodes, path) == NULL && is_followed(mirror, path.ptr)) {
+            shunt_zk_tree_mark_due(&mirror->tree, shunt_zk_tree_add(&mirror->tree, path));
+        }
+    }
+    mirror->changed = true;
+    return shunt_cluster_put_folder(mirror->cluster, folder->path, err);
+}
+
+static shunt_status take_watch(void *context, size_t index, const shunt_zk_result *result, shunt_error *err)
+{
+    const char *path = index < SHUNT_FOLDER_COUNT ? shunt_folders[index].path : SHUNT_SEGMENTS;
+    return result->outcome == SHUNT_ZK_FOUND ? SHUNT_OK : fail_denied(context, path, err);
+}
+
+/* Lists each folder, or watches each and the segments. Not the cluster's root: Helix's messages below it are busy. */
+static shunt_status ask_folders(shunt_mirror *mirror, shunt_zk_op op, shunt_error *err)
+{
+    const char *paths[SHUNT_FOLDER_COUNT + 1] = {[SHUNT_FOLDER_COUNT] = SHUNT_SEGMENTS};
     for (size_t i = 0; i < SHUNT_FOLDER_COUNT; i++) {
-        const shunt_zk_folder *folder = find_folder(mirror, shunt_folders[i].path, NULL);
-        for (size_t j = 0; folder != NULL && j < folder->znodes.count; j++) {
-            shunt_mirrored_znode *znode = folder->znodes.entries[j].value;
-            if (znode->modified == SHUNT_ZK_WAS_DENIED) {
-                shunt_zk_tree_queue(&mirror->tree, znode, SHUNT_ZK_GET);
-            }
-        }
+        paths[i] = shunt_folders[i].path;
+    }
+    bool watches = op == SHUNT_ZK_WATCH;
+    mirror->folders_due = false;
+    shunt_zk_fetch fetch = {shunt_str_of(mirror->root),          paths, NULL, SHUNT_FOLDER_COUNT + watches,
+                            watches ? take_watch : take_listing, mirror};
+    return shunt_zk_fetch_each(mirror->session, op, &fetch, err);
+}
+
+/* Segment metadata, of which the tree keeps no record */
+
+typedef struct segment_read {
+    shunt_mirror *mirror;
+    shunt_str folder; /* the table's, below the root */
+    const char **names;
+    size_t count;
+    bool is_recheck; /* the router has what was written up to `current_zxid` */
+} segment_read;
+
+static shunt_status take_segment(void *context, size_t index, const shunt_zk_result *result, shunt_error *err)
+{
+    const segment_read *read = context;
+    shunt_mirror *mirror = read->mirror;
+    shunt_cluster_progress(mirror->cluster, PROGRESS, index, read->count);
+    if (result->outcome == SHUNT_ZK_FOUND && read->is_recheck && result->modified <= mirror->current_zxid) {
+        return SHUNT_OK;
+    }
+    shunt_str path = spell(mirror, read->folder, shunt_str_of(read->names[index]));
+    switch (result->outcome) {
+    case SHUNT_ZK_FOUND:
+        return put_data(mirror, path.ptr, result, err);
+    case SHUNT_ZK_DENIED:
+        return take_denial(mirror, shunt_zk_tree_add(&mirror->tree, path), err);
+    default:
+        return read->is_recheck ? shunt_cluster_delete(mirror->cluster, path.ptr, err) : SHUNT_OK;
     }
 }
 
-/* The pace gets through the sweep in 80% of its period. A segment that has waited 90% of it, or was last checked in
- * another session, does not wait for its turn. */
-int64_t shunt_mirror_sweep(shunt_mirror *mirror, int64_t now_ms)
+static shunt_status read_segments(shunt_mirror *mirror, const char *table, const char *const *segments, size_t count,
+                                  bool is_recheck, shunt_error *err)
 {
-    shunt_zk_tree *tree = &mirror->tree;
-    int64_t period_ms = mirror->options->sweep_period_ms;
-    if (mirror->retry_ms != 0 && now_ms >= mirror->retry_ms) {
-        retry_denied(mirror);
+    shunt_buf folder = {0};
+    shunt_buf_printf(&folder, "%s/" SHUNT_SEGMENTS "/%s", mirror->root, table);
+    segment_read read = {mirror, .names = malloc((count + 1) * sizeof *read.names), .is_recheck = is_recheck};
+    shunt_status status = SHUNT_OK;
+    if (folder.failed || read.names == NULL) {
+        status = shunt_fail_memory(err);
+        goto done;
     }
-    mirror->sweep_credit += (double)tree->sweep_count * (double)(now_ms - mirror->swept_ms) / (0.8 * (double)period_ms);
-    mirror->sweep_credit = SHUNT_MIN(mirror->sweep_credit, (double)tree->sweep_count);
-    mirror->swept_ms = now_ms;
-    int64_t overdue_ms = SHUNT_MAX(now_ms - period_ms / 10 * 9, mirror->attached_ms);
-    for (int queued = 0; queued < SWEEP_BATCH; queued++) {
-        shunt_mirrored_znode *oldest = TAILQ_FIRST(&tree->sweep);
-        if (oldest == NULL || (mirror->sweep_credit < 1 && oldest->checked_ms >= overdue_ms)) {
-            return now_ms + SHUNT_MIN(period_ms / 20, SWEEP_TICK_MS);
-        }
-        mirror->sweep_credit = SHUNT_MAX(mirror->sweep_credit - 1, 0);
-        shunt_zk_tree_queue(tree, oldest, SHUNT_ZK_STAT);
+    read.folder = shunt_path_below(shunt_buf_str(&folder).ptr, mirror->root);
+    for (size_t i = 0; i < count; i++) { /* a name with a slash would be some other znode's */
+        read.names[read.count] = segments[i];
+        read.count += segments[i][0] != '\0' && strchr(segments[i], '/') == NULL;
     }
-    return now_ms;
-}
-
-/* A name that ZooKeeper would refuse can have no metadata, and asking for it would end the session. */
-static bool can_be_znode(const char *name)
-{
-    for (const char *c = name; *c != '\0'; c++) {
-        if (*c == '/' || (unsigned char)*c < ' ') {
-            return false;
-        }
-    }
-    return name[0] != '\0' && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
-}
-
-static shunt_status read_some_segments(shunt_mirror *mirror, const char *table, const char *const *segments,
-                                       size_t count, shunt_error *err)
-{
-    shunt_zk_tree *tree = &mirror->tree;
-    shunt_zk_folder *folder = shunt_zk_tree_folder(tree, shunt_str_of(spell(mirror, SHUNT_SEGMENTS, table)));
-    for (size_t i = 0; i < count && folder != NULL; i++) {
-        shunt_mirrored_znode *znode =
-            can_be_znode(segments[i]) ? shunt_zk_tree_znode(tree, folder, shunt_str_of(segments[i])) : NULL;
-        if (znode != NULL && (znode->modified > 0 || (znode->watch == SHUNT_ZK_UNWATCHED && znode->checked_ms == 0))) {
-            shunt_zk_tree_queue(tree, znode, SHUNT_ZK_GET);
-        }
-    }
-    shunt_status status = run_jobs(mirror, err);
-    if (folder != NULL && !mirror->options->follow && !mirror->options->all_metadata) { /* nothing will ask again */
-        shunt_zk_tree_drop_folder(tree, folder);
-    }
-    return status;
+    shunt_zk_fetch fetch = {shunt_buf_str(&folder), read.names, NULL, read.count, take_segment, &read};
+    status = shunt_zk_fetch_data(mirror->session, &fetch, err);
+done:
+    free(read.names);
+    shunt_buf_fini(&folder);
+    return status != SHUNT_OK ? status : check_memory(mirror, err);
 }
 
 shunt_status shunt_mirror_read_segments(shunt_mirror *mirror, const char *table, const char *const *segments,
                                         size_t count, shunt_error *err)
 {
-    /* The router takes nothing else during a commit, so the reads that are queued must wait. */
-    shunt_zk_tree *tree = &mirror->tree;
-    size_t waiting_count = tree->job_count;
-    size_t waiting_capacity = tree->job_capacity;
-    shunt_zk_job *waiting = tree->jobs;
-    tree->jobs = NULL;
-    tree->job_count = tree->job_capacity = 0;
-
-    shunt_status status = SHUNT_OK;
-    mirror->in_commit = true;
-    for (size_t at = 0; at < count && status == SHUNT_OK; at += SEGMENTS_AT_ONCE) {
-        mirror->progress.before = at;
-        mirror->progress.after = count - SHUNT_MIN(at + SEGMENTS_AT_ONCE, count);
-        status = read_some_segments(mirror, table, segments + at, count - at - mirror->progress.after, err);
-    }
-    mirror->progress.before = mirror->progress.after = 0;
-    mirror->in_commit = mirror->changed = false;
-
-    free(tree->jobs);
-    tree->jobs = waiting;
-    tree->job_count = waiting_count;
-    tree->job_capacity = waiting_capacity;
+    bool changed = mirror->changed; /* these puts are part of the commit that asks for them */
+    shunt_status status = read_segments(mirror, table, segments, count, false, err);
+    mirror->changed = changed;
     return status;
 }
 
-shunt_status shunt_mirror_read_all_segments(shunt_mirror *mirror, shunt_error *err)
+static shunt_status recheck_segments(void *mirror, shunt_router *router, const char *table, const char *const *segments,
+                                     size_t count, shunt_error *err)
 {
-    const shunt_zk_folder *tables = find_folder(mirror, SHUNT_TABLE_CONFIGS, NULL);
-    for (size_t i = 0; tables != NULL && i < tables->znodes.count; i++) {
-        const char *path = spell(mirror, SHUNT_SEGMENTS, tables->znodes.entries[i].key.ptr);
-        shunt_zk_folder *folder = shunt_zk_tree_folder(&mirror->tree, shunt_str_of(path));
-        if (folder != NULL) {
-            shunt_zk_tree_queue_folder(&mirror->tree, folder, SHUNT_ZK_LIST);
-        }
-    }
-    return shunt_mirror_read(mirror, err);
+    (void)router;
+    return read_segments(mirror, table, segments, count, true, err);
 }
 
-void shunt_mirror_get_stats(const shunt_mirror *mirror, shunt_zookeeper_stats *stats)
+static shunt_status read_listed_segments(shunt_mirror *mirror, const char *table, shunt_error *err)
 {
-    const shunt_mirrored_znode *oldest = TAILQ_FIRST(&mirror->tree.sweep);
-    stats->watches = stats->connected ? mirror->tree.watches + SHUNT_FOLDER_COUNT : 0;
-    stats->unwatched_segments = mirror->tree.sweep_count;
-    stats->oldest_check_ms = oldest != NULL ? oldest->checked_ms : 0;
+    shunt_buf_clear(&mirror->path);
+    shunt_buf_printf(&mirror->path, "%s/" SHUNT_SEGMENTS "/%s", mirror->root, table);
+    shunt_zk_reply reply;
+    if (mirror->path.failed) {
+        return shunt_fail_memory(err);
+    }
+    if (shunt_zk_ask(mirror->session, SHUNT_ZK_LIST, shunt_buf_str(&mirror->path), &reply, err) != SHUNT_OK) {
+        return err->status;
+    }
+    if (reply.result.outcome == SHUNT_ZK_DENIED) {
+        return fail_denied(mirror, shunt_path_below(mirror->path.data, mirror->root).ptr, err);
+    }
+    shunt_arena arena = {0};
+    const char **names = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    bool ok = true;
+    for (shunt_str rest = reply.result.data, name; ok && shunt_zk_next_name(&rest, &name); count++) {
+        ok = SHUNT_RESERVE(names, capacity, count + 1) && (names[count] = shunt_arena_copy(&arena, name).ptr) != NULL;
+    }
+    shunt_status status = ok ? read_segments(mirror, table, names, count, true, err) : shunt_fail_memory(err);
+    free(names);
+    shunt_arena_fini(&arena);
+    return status;
+}
+
+/* Events may add to the tree meanwhile, but nothing leaves it. */
+static shunt_status read_all_segments(shunt_mirror *mirror, shunt_error *err)
+{
+    for (size_t i = 0; i < mirror->tree.znodes.count; i++) {
+        const char *table = shunt_path_below(mirror->tree.znodes.entries[i].key.ptr, SHUNT_TABLE_CONFIGS).ptr;
+        if (table != NULL && read_listed_segments(mirror, table, err) != SHUNT_OK) {
+            return err->status;
+        }
+    }
+    return SHUNT_OK;
+}
+
+/* Updates */
+
+/* The reads that were due, and then what must not wait for the next update: a cluster that is being deleted is not an
+ * empty one, and a lineage that changed meanwhile may not fit the assignments that were read. Without watches, only
+ * another listing shows a lineage that has appeared. */
+static shunt_status read_changes(shunt_mirror *mirror, shunt_error *err)
+{
+    if ((mirror->folders_due && ask_folders(mirror, SHUNT_ZK_LIST, err) != SHUNT_OK) ||
+        read_due(mirror, false, err) != SHUNT_OK) {
+        return err->status;
+    }
+    if ((mirror->folders_due || !mirror->options->follow) && ask_folders(mirror, SHUNT_ZK_LIST, err) != SHUNT_OK) {
+        return err->status;
+    }
+    return read_due(mirror, true, err);
+}
+
+static shunt_status commit(shunt_mirror *mirror, shunt_error *err)
+{
+    mirror->changed = false;
+    return shunt_cluster_commit(mirror->cluster, err);
+}
+
+/* The events of all writes up to *zxid come before the reply. */
+static shunt_status sync_with_leader(shunt_mirror *mirror, int64_t *zxid, shunt_error *err)
+{
+    shunt_zk_reply reply = {0};
+    shunt_status status = shunt_zk_ask(mirror->session, SHUNT_ZK_SYNC, SHUNT_STR("/"), &reply, err);
+    *zxid = reply.zxid;
+    return status;
+}
+
+/* It never passes the witness. A server that was restored from a backup gives out the zxids after that anew. */
+static void note_current(shunt_mirror *mirror, int64_t zxid)
+{
+    mirror->current_zxid = SHUNT_MIN(zxid, mirror->newest_zxid);
+}
+
+shunt_status shunt_mirror_attach(shunt_mirror *mirror, shunt_zk_session *session, shunt_error *err)
+{
+    mirror->session = session;
+    shunt_zk_listen(session, take_event, mirror);
+    shunt_cluster_begin(mirror->cluster);
+    int64_t zxid;
+    if ((mirror->options->follow && ask_folders(mirror, SHUNT_ZK_WATCH, err) != SHUNT_OK) ||
+        sync_with_leader(mirror, &zxid, err) != SHUNT_OK || check_not_behind(mirror, err) != SHUNT_OK ||
+        ask_folders(mirror, SHUNT_ZK_LIST, err) != SHUNT_OK || survey(mirror, err) != SHUNT_OK ||
+        shunt_cluster_recheck_metadata(mirror->cluster, recheck_segments, mirror, err) != SHUNT_OK ||
+        read_changes(mirror, err) != SHUNT_OK ||
+        (mirror->options->all_metadata && read_all_segments(mirror, err) != SHUNT_OK) ||
+        commit(mirror, err) != SHUNT_OK) {
+        return err->status;
+    }
+    note_current(mirror, zxid);
+    return SHUNT_OK;
+}
+
+bool shunt_mirror_is_behind(const shunt_mirror *mirror)
+{
+    return mirror->tree.due_count > 0 || mirror->folders_due || mirror->tree.out_of_memory;
+}
+
+shunt_status shunt_mirror_catch_up(shunt_mirror *mirror, bool sync, shunt_error *err)
+{
+    int64_t began_ms = shunt_clock_steady_ms();
+    int64_t zxid = 0;
+    if (sync && sync_with_leader(mirror, &zxid, err) != SHUNT_OK) {
+        return err->status;
+    }
+    if (mirror->retry_ms != 0 && began_ms >= mirror->retry_ms) {
+        retry_denied(mirror);
+    }
+    if (shunt_mirror_is_behind(mirror)) {
+        shunt_cluster_begin(mirror->cluster);
+        if (read_changes(mirror, err) != SHUNT_OK || (mirror->changed && commit(mirror, err) != SHUNT_OK)) {
+            return err->status;
+        }
+    }
+    if (sync) {
+        note_current(mirror, zxid);
+        shunt_cluster_confirm(mirror->cluster, began_ms);
+    }
+    return SHUNT_OK;
 }

@@ -5,147 +5,135 @@
 #include "common/base/array.h"
 #include "routing/source/layout.h"
 
-void shunt_zk_tree_init(shunt_zk_tree *tree)
-{
-    *tree = (shunt_zk_tree){0};
-    TAILQ_INIT(&tree->sweep);
-    for (size_t i = 0; i < SHUNT_FOLDER_COUNT; i++) {
-        shunt_zk_folder *folder = shunt_zk_tree_folder(tree, shunt_str_of(shunt_folders[i].path));
-        if (folder != NULL) {
-            folder->kind = &shunt_folders[i];
-        }
-    }
-}
+enum { KEPT_CAPACITY = 1024 };
 
 void shunt_zk_tree_fini(shunt_zk_tree *tree)
 {
-    while (tree->folders.count > 0) {
-        shunt_zk_tree_drop_folder(tree, tree->folders.entries[tree->folders.count - 1].value);
+    for (size_t i = 0; i < tree->znodes.count; i++) {
+        free(tree->znodes.entries[i].value);
     }
-    shunt_map_fini(&tree->folders);
-    free(tree->jobs);
+    shunt_map_fini(&tree->znodes);
+    free(tree->due);
 }
 
-/* Finds or adds a zeroed struct that ends in its own key, at `key_offset`. */
-static void *find_or_add(shunt_zk_tree *tree, shunt_map *map, shunt_str key, size_t size, size_t key_offset)
+shunt_zk_znode *shunt_zk_tree_add(shunt_zk_tree *tree, shunt_str path)
 {
-    char *item = shunt_map_get(map, key);
-    if (item != NULL) {
-        return item;
+    shunt_zk_znode *znode = shunt_map_get(&tree->znodes, path);
+    if (znode != NULL) {
+        return znode;
     }
-    item = calloc(1, SHUNT_MAX(size, key_offset + key.len + 1));
-    if (item != NULL) {
-        memcpy(item + key_offset, key.ptr, key.len);
-        if (shunt_map_put(map, (shunt_str){item + key_offset, key.len}, item)) {
-            return item;
-        }
+    znode = calloc(1, sizeof *znode + path.len + 1);
+    if (znode != NULL &&
+        shunt_map_put(&tree->znodes, (shunt_str){memcpy(znode->path, path.ptr, path.len), path.len}, znode)) {
+        return znode;
     }
-    free(item);
+    free(znode);
     tree->out_of_memory = true;
     return NULL;
 }
 
-shunt_zk_folder *shunt_zk_tree_folder(shunt_zk_tree *tree, shunt_str path)
+void shunt_zk_tree_mark_due(shunt_zk_tree *tree, shunt_zk_znode *znode)
 {
-    return find_or_add(tree, &tree->folders, path, sizeof(shunt_zk_folder), offsetof(shunt_zk_folder, path));
-}
-
-shunt_mirrored_znode *shunt_zk_tree_znode(shunt_zk_tree *tree, shunt_zk_folder *folder, shunt_str name)
-{
-    shunt_mirrored_znode *znode =
-        find_or_add(tree, &folder->znodes, name, sizeof *znode, offsetof(shunt_mirrored_znode, name));
-    if (znode != NULL) {
-        znode->folder = folder;
-    }
-    return znode;
-}
-
-static void leave_sweep(shunt_zk_tree *tree, shunt_mirrored_znode *znode)
-{
-    if (znode->checked_ms != 0) {
-        TAILQ_REMOVE(&tree->sweep, znode, sweep);
-        tree->sweep_count--;
-        znode->checked_ms = 0;
-    }
-}
-
-void shunt_zk_tree_add_to_sweep(shunt_zk_tree *tree, shunt_mirrored_znode *znode, int64_t now_ms)
-{
-    TAILQ_INSERT_TAIL(&tree->sweep, znode, sweep);
-    tree->sweep_count++;
-    znode->checked_ms = SHUNT_MAX(now_ms, 1);
-}
-
-void shunt_zk_tree_set_watch(shunt_zk_tree *tree, shunt_mirrored_znode *znode, shunt_zk_watch watch)
-{
-    tree->watches -= znode->watch != SHUNT_ZK_UNWATCHED;
-    tree->watches_on_budget -= znode->watch == SHUNT_ZK_WATCHED_ON_BUDGET;
-    znode->watch = (uint8_t)watch;
-    tree->watches += watch != SHUNT_ZK_UNWATCHED;
-    tree->watches_on_budget += watch == SHUNT_ZK_WATCHED_ON_BUDGET;
-}
-
-void shunt_zk_tree_drop_znode(shunt_zk_tree *tree, shunt_mirrored_znode *znode)
-{
-    leave_sweep(tree, znode);
-    shunt_zk_tree_set_watch(tree, znode, SHUNT_ZK_UNWATCHED);
-    shunt_map_remove(&znode->folder->znodes, shunt_str_of(znode->name));
-    free(znode);
-}
-
-void shunt_zk_tree_drop_folder(shunt_zk_tree *tree, shunt_zk_folder *folder)
-{
-    for (size_t left = folder->znodes.count; left > 0; left--) {
-        shunt_zk_tree_drop_znode(tree, folder->znodes.entries[left - 1].value);
-    }
-    shunt_map_fini(&folder->znodes);
-    shunt_map_remove(&tree->folders, shunt_str_of(folder->path));
-    free(folder);
-}
-
-static void add_job(shunt_zk_tree *tree, bool *queued, shunt_zk_job job)
-{
-    if (*queued) {
+    if (znode == NULL || znode->is_due) {
         return;
     }
-    if (!SHUNT_RESERVE(tree->jobs, tree->job_capacity, tree->job_count + 1)) {
+    znode->is_due = SHUNT_RESERVE(tree->due, tree->due_capacity, tree->due_count + 1);
+    tree->out_of_memory |= !znode->is_due;
+    if (znode->is_due) {
+        tree->due[tree->due_count++] = znode;
+    }
+}
+
+void shunt_zk_tree_forget(shunt_zk_tree *tree, shunt_zk_znode *znode)
+{
+    znode->modified = SHUNT_ZK_NOT_READ;
+    if (!znode->is_due) {
+        shunt_map_remove(&tree->znodes, shunt_str_of(znode->path));
+        free(znode);
+    }
+}
+
+static void plan_read(shunt_zk_tree *tree, shunt_zk_plan *plan, shunt_zk_znode *znode, bool with_former)
+{
+    if (znode == NULL || znode->is_planned) {
+        return;
+    }
+    if (!SHUNT_RESERVE(plan->paths, plan->path_capacity, plan->count + 1) ||
+        !SHUNT_RESERVE(plan->hints, plan->hint_capacity, plan->count + 1)) {
         tree->out_of_memory = true;
         return;
     }
-    tree->jobs[tree->job_count++] = job;
-    *queued = true;
+    znode->is_planned = true;
+    plan->paths[plan->count] = znode->path;
+    plan->hints[plan->count++] = (shunt_zk_hint){znode->size, with_former};
 }
 
-void shunt_zk_tree_queue(shunt_zk_tree *tree, shunt_mirrored_znode *znode, shunt_zk_op op)
+static void end_plan(const shunt_zk_plan *plan)
 {
-    leave_sweep(tree, znode);
-    add_job(tree, &znode->queued, (shunt_zk_job){op, znode->folder, znode});
+    for (size_t i = 0; i < plan->count; i++) {
+        shunt_zk_plan_znode(plan, i)->is_planned = false;
+    }
 }
 
-void shunt_zk_tree_queue_folder(shunt_zk_tree *tree, shunt_zk_folder *folder, shunt_zk_op op)
+static void plan_lineage(shunt_zk_tree *tree, shunt_zk_plan *plan, shunt_zk_znode *lineage, const char *table)
 {
-    add_job(tree, &folder->queued, (shunt_zk_job){op, folder, NULL});
+    static const char *const folders[] = {SHUNT_IDEAL_STATES, SHUNT_EXTERNAL_VIEWS};
+    plan_read(tree, plan, lineage, false);
+    shunt_buf path = {0};
+    for (size_t i = 0; i < SHUNT_COUNT(folders); i++) {
+        shunt_buf_clear(&path);
+        shunt_buf_printf(&path, "%s/%s", folders[i], table);
+        tree->out_of_memory |= path.failed;
+        plan_read(tree, plan, path.failed ? NULL : shunt_zk_tree_add(tree, shunt_buf_str(&path)), true);
+    }
+    shunt_buf_fini(&path);
 }
 
-void shunt_zk_tree_restart(shunt_zk_tree *tree)
+void shunt_zk_tree_plan_due(shunt_zk_tree *tree, bool only_lineages, shunt_zk_plan *plan)
 {
-    tree->job_count = 0;
-    for (size_t i = 0; i < tree->folders.count; i++) {
-        shunt_zk_folder *folder = tree->folders.entries[i].value;
-        folder->queued = false;
-        if (folder->kind != NULL) {
-            shunt_zk_tree_queue_folder(tree, folder, SHUNT_ZK_LIST);
+    plan->count = 0;
+    for (size_t i = 0; i < tree->due_count; i++) {
+        const char *table = shunt_path_below(tree->due[i]->path, SHUNT_LINEAGES).ptr;
+        if (table != NULL) {
+            plan_lineage(tree, plan, tree->due[i], table);
         }
     }
-    for (size_t i = 0; i < tree->folders.count; i++) {
-        const shunt_zk_folder *folder = tree->folders.entries[i].value;
-        for (size_t j = 0; j < folder->znodes.count; j++) {
-            shunt_mirrored_znode *znode = folder->znodes.entries[j].value;
-            znode->queued = false;
-            shunt_zk_tree_set_watch(tree, znode, SHUNT_ZK_UNWATCHED);
-            if (znode->checked_ms == 0) {
-                shunt_zk_tree_queue(tree, znode, SHUNT_ZK_STAT);
-            }
+    size_t left = 0;
+    for (size_t i = 0; i < tree->due_count; i++) {
+        shunt_zk_znode *znode = tree->due[i];
+        plan_read(tree, plan, only_lineages ? NULL : znode, false);
+        znode->is_due = !znode->is_planned;
+        tree->due[left] = znode;
+        left += znode->is_due;
+    }
+    tree->due_count = left;
+    if (left == 0 && tree->due_capacity > KEPT_CAPACITY) {
+        free(tree->due);
+        tree->due = NULL;
+        tree->due_capacity = 0;
+    }
+    end_plan(plan);
+}
+
+void shunt_zk_tree_plan_survey(shunt_zk_tree *tree, shunt_zk_plan *plan)
+{
+    plan->count = 0;
+    for (size_t i = 0; i < tree->znodes.count; i++) {
+        shunt_zk_znode *znode = tree->znodes.entries[i].value;
+        if (shunt_path_below(znode->path, SHUNT_IDEAL_STATES).ptr != NULL ||
+            shunt_path_below(znode->path, SHUNT_EXTERNAL_VIEWS).ptr != NULL ||
+            shunt_path_below(znode->path, SHUNT_LINEAGES).ptr != NULL) {
+            plan_read(tree, plan, znode, false);
+        } else {
+            shunt_zk_tree_mark_due(tree, znode);
         }
     }
+    end_plan(plan);
+}
+
+void shunt_zk_plan_fini(shunt_zk_plan *plan)
+{
+    free(plan->paths);
+    free(plan->hints);
+    *plan = (shunt_zk_plan){0};
 }

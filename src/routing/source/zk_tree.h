@@ -1,73 +1,65 @@
-/* The mirror's bookkeeping (zk_tree.c), which its reads (zk_mirror.c) act on. Nothing here talks to ZooKeeper.
+/* The mirror's record of znodes: which version of each the router has, and which must be read again. No I/O.
  *
- * A failed allocation sets `out_of_memory`, which ends the next read. */
+ * It has every znode of shunt_folders, but a segment's metadata only while a read of that is due or was denied. So its
+ * memory does not follow the number of segments. A failed allocation sets `out_of_memory`, which ends the next read. */
 #ifndef SHUNT_ROUTING_SOURCE_ZK_TREE_H
 #define SHUNT_ROUTING_SOURCE_ZK_TREE_H
 
-#include <sys/queue.h>
-
 #include "common/base/map.h"
-#include "routing/source/zk_session.h"
+#include "routing/zookeeper/fetch.h"
 
 /* In place of a zxid. */
 enum { SHUNT_ZK_NOT_READ = 0, SHUNT_ZK_WAS_DENIED = -1 };
 
-typedef enum shunt_zk_watch { SHUNT_ZK_UNWATCHED, SHUNT_ZK_WATCHED, SHUNT_ZK_WATCHED_ON_BUDGET } shunt_zk_watch;
+typedef struct shunt_zk_znode {
+    int64_t modified; /* the zxid of what the router has */
+    uint32_t size;    /* as last seen, or 0 */
+    bool is_due;      /* it is in the tree's list of due reads */
+    bool is_planned;  /* it is in the plan that is being made */
+    char path[];      /* below the cluster's root */
+} shunt_zk_znode;
 
-typedef struct shunt_zk_folder {
-    const struct shunt_folder *kind; /* NULL for a table's segments */
-    shunt_map znodes;                /* by name */
-    bool queued;
-    char path[]; /* below the cluster's root */
-} shunt_zk_folder;
-
-typedef struct shunt_mirrored_znode {
-    TAILQ_ENTRY(shunt_mirrored_znode) sweep;
-    shunt_zk_folder *folder;
-    int64_t modified;   /* the zxid of what the router has */
-    int64_t checked_ms; /* 0 unless it stands in the sweep */
-    uint8_t watch;
-    bool queued, unfinished;
-    char name[];
-} shunt_mirrored_znode;
-
-/* A read of a znode, or else of the folder. */
-typedef struct shunt_zk_job {
-    shunt_zk_op op;
-    shunt_zk_folder *folder;
-    shunt_mirrored_znode *znode;
-} shunt_zk_job;
-
+/* Zero-initialised, it is empty. */
 typedef struct shunt_zk_tree {
-    shunt_map folders; /* by path */
-    shunt_zk_job *jobs;
-    size_t job_count, job_capacity;
-    TAILQ_HEAD(, shunt_mirrored_znode) sweep;
-    uint64_t sweep_count, watches, watches_on_budget;
+    shunt_map znodes; /* by path */
+    shunt_zk_znode **due;
+    size_t due_count, due_capacity;
     bool out_of_memory;
 } shunt_zk_tree;
 
-void shunt_zk_tree_init(shunt_zk_tree *tree);
 void shunt_zk_tree_fini(shunt_zk_tree *tree);
 
-/* These two find or add, and give NULL if memory ran out. */
-shunt_zk_folder *shunt_zk_tree_folder(shunt_zk_tree *tree, shunt_str path);
-shunt_mirrored_znode *shunt_zk_tree_znode(shunt_zk_tree *tree, shunt_zk_folder *folder, shunt_str name);
+/* Finds or adds; NULL if memory ran out. */
+shunt_zk_znode *shunt_zk_tree_add(shunt_zk_tree *tree, shunt_str path);
 
-/* Nothing of theirs may still be queued. */
-void shunt_zk_tree_drop_znode(shunt_zk_tree *tree, shunt_mirrored_znode *znode);
-void shunt_zk_tree_drop_folder(shunt_zk_tree *tree, shunt_zk_folder *folder);
+/* Allows NULL. However often a znode is marked, it is read once, in its newest version. */
+void shunt_zk_tree_mark_due(shunt_zk_tree *tree, shunt_zk_znode *znode);
 
-/* These two do nothing if a read is already queued. A queued znode leaves the sweep. */
-void shunt_zk_tree_queue(shunt_zk_tree *tree, shunt_mirrored_znode *znode, shunt_zk_op op);
-void shunt_zk_tree_queue_folder(shunt_zk_tree *tree, shunt_zk_folder *folder, shunt_zk_op op);
+/* Frees a znode, unless another read of it is due. */
+void shunt_zk_tree_forget(shunt_zk_tree *tree, shunt_zk_znode *znode);
 
-void shunt_zk_tree_set_watch(shunt_zk_tree *tree, shunt_mirrored_znode *znode, shunt_zk_watch watch);
+/* Reads, in the form that fetch.h takes them. Each znode is in it once. Zero-initialised, it is empty. */
+typedef struct shunt_zk_plan {
+    const char **paths;
+    shunt_zk_hint *hints;
+    size_t count, path_capacity, hint_capacity;
+} shunt_zk_plan;
 
-/* Puts a znode that was just checked at the end of the sweep. */
-void shunt_zk_tree_add_to_sweep(shunt_zk_tree *tree, shunt_mirrored_znode *znode, int64_t now_ms);
+static inline shunt_zk_znode *shunt_zk_plan_znode(const shunt_zk_plan *plan, size_t index)
+{
+    return (shunt_zk_znode *)(plan->paths[index] - offsetof(shunt_zk_znode, path));
+}
 
-/* For a new session: forgets every watch and queued read, and queues a check of all that is not in the sweep. */
-void shunt_zk_tree_restart(shunt_zk_tree *tree);
+/* Plans the reads that are due, which then no longer are; with `only_lineages`, it leaves all others due.
+ *
+ * A lineage is planned in one batch with its table's ideal state and external view. Were it older than the ideal state,
+ * a replacement's rows would show twice; were it newer than the view, not at all. A batch shows one moment, so this
+ * holds however fast they change. */
+void shunt_zk_tree_plan_due(shunt_zk_tree *tree, bool only_lineages, shunt_zk_plan *plan);
+
+/* Plans the znodes that can be large, whose stats are worth asking for first, and marks all others as due. */
+void shunt_zk_tree_plan_survey(shunt_zk_tree *tree, shunt_zk_plan *plan);
+
+void shunt_zk_plan_fini(shunt_zk_plan *plan);
 
 #endif

@@ -10,19 +10,23 @@
 
 #include "common/base/clock.h"
 #include "common/base/random.h"
+#include "routing/source/cluster.h"
+#include "routing/source/layout.h"
 #include "routing/source/zk_mirror.h"
+#include "routing/source/zk_search.h"
 
 enum { HEARTBEAT_MS = 2000, FIRST_RETRY_MS = 100, LAST_RETRY_MS = 5000, SETTLED_MS = 30000 };
 
 typedef struct zookeeper {
-    shunt_zk_address address;
+    shunt_zk_dialer dialer;
     char *login;
     shunt_cluster *cluster;
     shunt_mirror *mirror;
     shunt_zk_session *session;
     shunt_zookeeper_stats stats;
     shunt_random random;
-    int64_t connected_ms, heartbeat_ms, sweep_ms; /* when it was; when these two are due */
+
+    int64_t connected_ms, heartbeat_ms; /* when it was; when the next is due */
     int64_t retry_ms, pause_ms;
     shunt_error cause; /* of being cut off; SHUNT_OK while we are not */
 } zookeeper;
@@ -30,7 +34,7 @@ typedef struct zookeeper {
 static void publish_stats(zookeeper *zk)
 {
     zk->stats.connected = zk->session != NULL;
-    shunt_mirror_get_stats(zk->mirror, &zk->stats);
+    zk->stats.watches = zk->stats.connected && shunt_cluster_is_live(zk->cluster) ? SHUNT_FOLDER_COUNT + 1 : 0;
     shunt_cluster_set_zookeeper_stats(zk->cluster, &zk->stats);
 }
 
@@ -41,71 +45,36 @@ static void close_session(zookeeper *zk)
     publish_stats(zk);
 }
 
-static shunt_status heartbeat(zookeeper *zk, shunt_error *err)
-{
-    shunt_zk_reply reply;
-    zk->heartbeat_ms = shunt_clock_steady_ms() + HEARTBEAT_MS;
-    return shunt_zk_ask(zk->session, SHUNT_ZK_SYNC, "/", &reply, err);
-}
-
-/* Reads what is due, and commits if anything changed. */
 static shunt_status catch_up(zookeeper *zk, shunt_error *err)
 {
     int64_t now = shunt_clock_steady_ms();
-    bool confirms = now >= zk->heartbeat_ms;
-    if ((confirms && heartbeat(zk, err) != SHUNT_OK) || shunt_mirror_take_events(zk->mirror, err) != SHUNT_OK) {
-        return err->status;
-    }
-    /* A change goes first, unless changes are all that ever comes. */
-    if (now >= zk->sweep_ms + (shunt_mirror_has_reads(zk->mirror) ? FIRST_RETRY_MS : 0)) {
-        zk->sweep_ms = shunt_mirror_sweep(zk->mirror, now);
-    }
-    if (shunt_mirror_has_reads(zk->mirror)) {
-        shunt_cluster_begin(zk->cluster);
-        if (shunt_mirror_read(zk->mirror, err) != SHUNT_OK) {
-            return err->status;
-        }
-    }
-    shunt_status status = shunt_mirror_take_changed(zk->mirror) ? shunt_cluster_commit(zk->cluster, err) : SHUNT_OK;
-    if (status == SHUNT_OK && confirms) {
-        shunt_cluster_confirm(zk->cluster, now);
-    }
-    return status;
-}
-
-static shunt_status read_everything(zookeeper *zk, shunt_error *err)
-{
-    shunt_cluster_begin(zk->cluster);
-    if (zk->address.root[0] == '\0') {
-        return SHUNT_ERR_NOT_FOUND;
-    }
-    if (heartbeat(zk, err) != SHUNT_OK || shunt_mirror_attach(zk->mirror, zk->session, err) != SHUNT_OK) {
-        return err->status;
-    }
-    shunt_mirror_take_changed(zk->mirror);
-    return shunt_cluster_commit(zk->cluster, err);
+    bool beats = now >= zk->heartbeat_ms;
+    zk->heartbeat_ms = beats ? now + HEARTBEAT_MS : zk->heartbeat_ms;
+    return shunt_mirror_catch_up(zk->mirror, beats, err);
 }
 
 static shunt_status connect_and_read(zookeeper *zk, shunt_error *err)
 {
-    shunt_status status = shunt_zk_open(zk->cluster, &zk->address, zk->login, &zk->stats, &zk->session, err);
-    if (status != SHUNT_OK) {
-        return status;
+    if (shunt_zk_dial(&zk->dialer, &zk->session, err) != SHUNT_OK) {
+        return err->status;
     }
     zk->stats.sessions++;
     zk->connected_ms = shunt_clock_steady_ms();
-    status = read_everything(zk, err);
-    if (status == SHUNT_OK && shunt_cluster_get_options(zk->cluster)->follow) {
-        zk->heartbeat_ms = 0;
-        status = catch_up(zk, err);
+    zk->heartbeat_ms = 0;
+    shunt_zk_address *address = &zk->dialer.address;
+    if ((address->root[0] == '\0' && shunt_zk_choose_cluster(zk->session, address, err) != SHUNT_OK) ||
+        shunt_mirror_attach(zk->mirror, zk->session, err) != SHUNT_OK) {
+        return err->status;
     }
-    return status;
+    return shunt_cluster_is_live(zk->cluster) ? catch_up(zk, err) : SHUNT_OK;
 }
 
-/* Whether the fault is ZooKeeper's, or the network's, and so may pass. */
-static bool may_pass(shunt_status status)
+/* Whether the fault may pass. One of the TLS files' does: they can be caught in the middle of a renewal. */
+static bool may_pass(const zookeeper *zk, shunt_status status)
 {
-    return status == SHUNT_ERR_UNAVAILABLE || status == SHUNT_ERR_DENIED || status == SHUNT_ERR_NOT_FOUND;
+    return status == SHUNT_ERR_UNAVAILABLE || status == SHUNT_ERR_DENIED || status == SHUNT_ERR_NOT_FOUND ||
+           status == SHUNT_ERR_UNSUPPORTED ||
+           (zk->session == NULL && (status == SHUNT_ERR_IO || status == SHUNT_ERR_INVALID));
 }
 
 /* Completes the message, and closes the session. */
@@ -113,10 +82,9 @@ static shunt_status explain(zookeeper *zk, shunt_status status, shunt_error *err
 {
     if (status == SHUNT_ERR_NOT_FOUND) {
         close_session(zk); /* it may have reads in flight */
-        status = shunt_zk_open(zk->cluster, &zk->address, zk->login, &zk->stats, &zk->session, err);
-        if (status == SHUNT_OK) {
-            status = shunt_zk_fail_no_cluster(zk->session, zk->address.root, err);
-        }
+        status = shunt_zk_dial(&zk->dialer, &zk->session, err) == SHUNT_OK
+                     ? shunt_zk_fail_no_cluster(zk->session, zk->dialer.address.root, err)
+                     : err->status;
     } else if (status == SHUNT_ERR_DENIED && zk->login == NULL) {
         shunt_error_set(err, status, "%s without a login; give USER:PASSWORD in --zk-login-file or SHUNT_ZK_LOGIN",
                         err->message);
@@ -124,7 +92,7 @@ static shunt_status explain(zookeeper *zk, shunt_status status, shunt_error *err
         shunt_error_set(err, status, "%s by '%.*s': the login is wrong, or the ACL leaves that user out", err->message,
                         (int)strcspn(zk->login, ":"), zk->login);
     }
-    shunt_error_wrap(err, "zk://%.150s", zk->address.text);
+    shunt_error_wrap(err, "%.150s", zk->dialer.address.text);
     close_session(zk);
     return status;
 }
@@ -132,7 +100,7 @@ static shunt_status explain(zookeeper *zk, shunt_status status, shunt_error *err
 /* Pauses grow, with jitter, so that a struggling ensemble is not read in full again and again. */
 static void cut_off(zookeeper *zk, shunt_status status, shunt_error *fault)
 {
-    shunt_cluster_cut_off(zk->cluster, fault->message); /* at once: closing can take seconds */
+    shunt_cluster_cut_off(zk->cluster, fault->message); /* at once: explaining can take seconds */
     int64_t now = shunt_clock_steady_ms();
     if (zk->cause.status == SHUNT_OK && now - zk->connected_ms > SETTLED_MS) {
         zk->pause_ms = 0;
@@ -150,26 +118,24 @@ static void cut_off(zookeeper *zk, shunt_status status, shunt_error *fault)
 
 static shunt_status take_turn(zookeeper *zk, int64_t wait_ms, shunt_error *err)
 {
-    shunt_status status = zk->session != NULL ? shunt_mirror_take_events(zk->mirror, err) : SHUNT_OK;
-    if (status == SHUNT_OK && (zk->session == NULL || !shunt_mirror_has_reads(zk->mirror))) {
-        int64_t due_ms = zk->session != NULL ? SHUNT_MIN(zk->heartbeat_ms, zk->sweep_ms) : zk->retry_ms;
-        due_ms -= shunt_clock_steady_ms();
-        wait_ms = SHUNT_MIN(wait_ms, due_ms);
-        status = zk->session != NULL ? shunt_zk_wait(zk->session, wait_ms, err)
-                                     : shunt_cluster_wait(zk->cluster, wait_ms, err);
+    int64_t due_ms = (zk->session != NULL ? zk->heartbeat_ms : zk->retry_ms) - shunt_clock_steady_ms();
+    wait_ms = SHUNT_MIN(wait_ms, due_ms);
+    if (zk->session != NULL) {
+        bool heard = shunt_zk_wait(zk->session, shunt_mirror_is_behind(zk->mirror) ? 0 : wait_ms, err) == SHUNT_OK;
+        return heard ? catch_up(zk, err) : err->status;
     }
-    if (status != SHUNT_OK || zk->session != NULL) {
-        if (status != SHUNT_OK) {
-            return status;
-        }
-        return catch_up(zk, err);
+    if (shunt_cluster_wait(zk->cluster, wait_ms, err) != SHUNT_OK) {
+        return err->status;
     }
-    if (shunt_clock_steady_ms() >= zk->retry_ms && (status = connect_and_read(zk, err)) == SHUNT_OK) {
-        shunt_cluster_log(zk->cluster, SHUNT_LOG_INFO, "zk://%s: connected again; the view is current",
-                          zk->address.text);
-        zk->cause = (shunt_error){0};
+    if (shunt_clock_steady_ms() < zk->retry_ms) {
+        return SHUNT_OK;
     }
-    return status;
+    if (connect_and_read(zk, err) != SHUNT_OK) {
+        return err->status;
+    }
+    shunt_cluster_log(zk->cluster, SHUNT_LOG_INFO, "%s: connected again; the view is current", zk->dialer.address.text);
+    zk->cause = (shunt_error){0};
+    return SHUNT_OK;
 }
 
 static shunt_status follow(void *state, shunt_cluster *cluster, int64_t wait_ms, shunt_error *err)
@@ -180,7 +146,7 @@ static shunt_status follow(void *state, shunt_cluster *cluster, int64_t wait_ms,
     }
     shunt_error fault = {0};
     shunt_status status = take_turn(zk, wait_ms, &fault);
-    if (may_pass(status) && !shunt_cluster_is_stopped(cluster)) {
+    if (may_pass(zk, status) && !shunt_cluster_is_stopped(cluster)) {
         cut_off(zk, status, &fault);
         return SHUNT_OK;
     }
@@ -192,23 +158,17 @@ static shunt_status load(void *state, shunt_cluster *cluster, shunt_error *err)
 {
     zookeeper *zk = state;
     zk->cluster = cluster;
-    zk->mirror = shunt_mirror_new(cluster, zk->address.root);
+    zk->dialer.cancel_fd = shunt_cluster_stop_fd(cluster);
+    zk->mirror = shunt_mirror_new(cluster, zk->dialer.address.root);
     if (zk->mirror == NULL) {
         return shunt_fail_memory(err);
     }
-    shunt_error fault = {0};
-    shunt_status status = connect_and_read(zk, &fault);
-    if (status == SHUNT_OK && shunt_cluster_get_options(cluster)->all_metadata) {
-        status = shunt_mirror_read_all_segments(zk->mirror, &fault);
-        if (status == SHUNT_OK) {
-            status = shunt_cluster_commit(cluster, &fault);
-        }
-    }
-    if (may_pass(status)) {
-        status = explain(zk, status, &fault);
+    shunt_status status = connect_and_read(zk, err);
+    if (may_pass(zk, status)) {
+        status = explain(zk, status, err);
     }
     publish_stats(zk);
-    return status == SHUNT_OK ? SHUNT_OK : shunt_fail(err, status, "%s", fault.message);
+    return status;
 }
 
 /* A commit that a timer started comes here without passing through follow(), so a failure is dealt with here too. */
@@ -219,7 +179,7 @@ static shunt_status read_metadata(void *state, const char *table, const char *co
     shunt_error fault = {0};
     shunt_status status = zk->session != NULL ? shunt_mirror_read_segments(zk->mirror, table, segments, count, &fault)
                                               : shunt_fail(&fault, SHUNT_ERR_UNAVAILABLE, "the connection was lost");
-    if (may_pass(status)) {
+    if (may_pass(zk, status)) {
         shunt_cluster_cut_off(zk->cluster, fault.message);
         close_session(zk);
     }
@@ -233,6 +193,30 @@ static void free_source(void *state)
     shunt_mirror_free(zk->mirror);
     free(zk->login);
     free(zk);
+}
+
+static shunt_status configure(zookeeper *zk, const char *address, const shunt_cluster_options *options,
+                              shunt_error *err)
+{
+    zk->stats.in_use = true;
+    zk->random.state = (uint64_t)shunt_clock_ns(CLOCK_REALTIME);
+    if (options->login != NULL && (zk->login = strdup(options->login)) == NULL) {
+        return shunt_fail_memory(err);
+    }
+    shunt_zk_dialer *dialer = &zk->dialer;
+    dialer->tls = options->zk_tls;
+    dialer->session = (shunt_zk_session_options){(int32_t)options->session_timeout_ms, zk->login, &zk->stats.traffic};
+    dialer->turn = shunt_random_below(&zk->random, UINT16_MAX);
+    if (shunt_zk_address_parse(address, &dialer->address, err) != SHUNT_OK) {
+        return err->status;
+    }
+    if (!dialer->address.secure && (dialer->tls.ca != NULL || dialer->tls.certificate != NULL)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "%.200s: zk:// uses no certificates; for TLS, write zks://", address);
+    }
+    if (dialer->tls.key != NULL && dialer->tls.certificate == NULL) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--zk-key-file goes with --zk-cert-file");
+    }
+    return SHUNT_OK;
 }
 
 shunt_status shunt_zookeeper_source(const char *address, const shunt_cluster_options *options, shunt_source *out,
@@ -249,15 +233,9 @@ shunt_status shunt_zookeeper_source(const char *address, const shunt_cluster_opt
     if (zk == NULL) {
         return shunt_fail_memory(err);
     }
-    zk->stats.in_use = true;
-    zk->random.state = (uint64_t)shunt_clock_ns(CLOCK_REALTIME);
-    shunt_status status = shunt_zk_address_parse(address, &zk->address, err);
-    if (status == SHUNT_OK && options->login != NULL && (zk->login = strdup(options->login)) == NULL) {
-        status = shunt_fail_memory(err);
-    }
-    if (status != SHUNT_OK) {
+    if (configure(zk, address, options, err) != SHUNT_OK) {
         free_source(zk);
-        return status;
+        return err->status;
     }
     *out = (shunt_source){load, follow, read_metadata, free_source, zk};
     return SHUNT_OK;

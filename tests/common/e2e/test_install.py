@@ -90,7 +90,7 @@ def test_the_library_exports_what_the_headers_declare_and_no_more(prefix, librar
 def test_the_library_is_versioned_and_loads_no_network_library(library):
     assert "soname: [libshunt.so.0]" in tool("readelf", "--dynamic", library)
     loaded = tool("ldd", library)
-    assert "libisal" in loaded and not re.search("libzookeeper|librdkafka|libevent|libssl|libcrypto", loaded)
+    assert "libisal" in loaded and not re.search("librdkafka|libevent|libssl|libcrypto", loaded)
 
 
 def test_the_man_page_has_every_command_and_flag(prefix):
@@ -123,7 +123,7 @@ def test_bash_completes_commands_and_flags(prefix):
 def test_the_debian_package_holds_the_installation_and_names_its_libraries(prefix, tmp_path):
     tool("cpack", "--config", ROOT / "build/CPackConfig.cmake", "-B", tmp_path)
     [package] = tmp_path.glob("shunt_*.deb")
-    assert {"libisal2", "libzookeeper-st2", "tzdata"} <= set(
+    assert {"libisal2", "libcurl4", "tzdata"} <= set(
         re.findall(r"[\w.+-]+", tool("dpkg-deb", "--field", package, "Depends"))
     )
     tool("dpkg-deb", "--extract", package, tmp_path / "root")

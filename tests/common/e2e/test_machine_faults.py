@@ -13,12 +13,11 @@ import time
 import pytest
 import wire
 import znodes as z
+from gateway import Gateway, file_pipe, read_rows, series
+from observer import DEADLINE_S, eventually, serve
 from programs import SHUNT_RELEASE, run
 from test_gateway_crashes import assert_complete, load
 from zookeeper import ZooKeeper
-
-from gateway import Gateway, file_pipe, read_rows, series
-from observer import DEADLINE_S, eventually, serve
 
 T = "t_OFFLINE"
 PAGE = 4096
@@ -273,3 +272,16 @@ def test_a_new_segments_grace_ends_though_the_clock_steps_back(zookeeper, tmp_pa
         eventually(lambda: unavailable(daemon), 1)
         view = daemon.ask("/api/v1/view").json
         assert not view["stale"] and daemon.metrics()["shunt_zookeeper_sessions_total"] == 1
+
+
+def test_a_clock_that_was_ahead_and_is_set_right_gives_new_segments_their_grace(zookeeper, tmp_path, faulty):
+    clock = tmp_path / "clock"
+    step_clock(clock, YEAR_S)
+    pushed = z.metadata(T, "s4", 19004, **{"segment.push.time": str(int(time.time() * 1000))})
+    arriving = pushed | z.assignment("IDEALSTATES", T, ["s1", "s2", "s3", "s4"])
+    cluster = zookeeper.cluster("/ahead", z.small() | arriving)
+    with serve(cluster.url, env=faulty(CLOCK_STEP=clock)) as daemon:
+        assert unavailable(daemon) == 1
+        step_clock(clock, 0)
+        eventually(lambda: unavailable(daemon), 0)
+        assert "the clock was set back" in daemon.log()

@@ -10,16 +10,16 @@ import random
 import shutil
 import signal
 import subprocess
+import time
 import urllib.parse
 
 import pytest
 import znodes as z
 from kazoo.security import OPEN_ACL_UNSAFE, make_digest_acl
+from observer import DEADLINE_S, eventually, serve
 from ports import dead_address, free_port
 from programs import ROOT, SHUNT, SHUNT_TSAN, run
 from zookeeper import Relay, ZooKeeper
-
-from observer import DEADLINE_S, eventually, serve
 
 T = "t_OFFLINE"
 
@@ -78,7 +78,7 @@ def test_a_burst_is_folded_into_its_newest_version(server, make):
         daemon.process.send_signal(signal.SIGCONT)
         eventually(lambda: percent(daemon), 50)
         assert daemon.metrics()["shunt_snapshots_total"] == before["shunt_snapshots_total"] + 1
-        assert daemon.metrics()["shunt_zookeeper_read_bytes_total"] - before["shunt_zookeeper_read_bytes_total"] < 1000
+        assert daemon.metrics()["shunt_zookeeper_requests_total"] - before["shunt_zookeeper_requests_total"] < 50
 
 
 def test_random_writes_converge_while_clients_read(server, make, tmp_path):
@@ -86,7 +86,7 @@ def test_random_writes_converge_while_clients_read(server, make, tmp_path):
     state = z.small()
     cluster = make(state)
     with (
-        serve(cluster.url, "--watch-budget", 3, "--sweep-period", "1s", program=SHUNT_TSAN) as daemon,
+        serve(cluster.url, program=SHUNT_TSAN) as daemon,
         concurrent.futures.ThreadPoolExecutor() as pool,
     ):
         readers = [
@@ -120,7 +120,7 @@ def test_random_writes_converge_while_clients_read(server, make, tmp_path):
 def test_a_table_is_created_deleted_and_created_again(make, seen_gone):
     cluster = make(z.instances())
     first, second = z.table(T, {"s1": 19001, "s2": 19002}), z.table(T, {"s1": 19002, "s3": 19001})
-    with serve(cluster.url, "--watch-budget", 0) as daemon:
+    with serve(cluster.url) as daemon:
         assert routed(daemon) == 404
         cluster.put(first)
         eventually(lambda: routed(daemon, "WHERE day = 19001"), ["s1"])
@@ -130,7 +130,6 @@ def test_a_table_is_created_deleted_and_created_again(make, seen_gone):
         cluster.delete(first)
         if seen_gone:
             eventually(lambda: routed(daemon), 404)
-            eventually(lambda: daemon.metrics()["shunt_sweep_segments"], 0)
             assert not any('table="t"' in series for series in daemon.metrics())
         cluster.put(second)
         daemon.process.send_signal(signal.SIGCONT)
@@ -164,37 +163,48 @@ def test_changes_that_touch_no_assignment_are_noticed(make):
         eventually(lambda: routed(daemon, table='"all"'), ["s3"])
 
 
-def test_the_sweep_finds_rewrites_past_the_watch_budget(server, make):
+def test_every_rewrite_is_found_with_a_few_watches(server, make):
     days = {f"s{n:02}": 19000 for n in range(40)}
     cluster = make(z.instances() | z.table(T, days))
-    with serve(cluster.url, "--watch-budget", 2, "--sweep-period", "1s") as daemon:
-        assert daemon.metrics()["shunt_sweep_segments"] == 38
-        assert int(server.monitor()["zk_watch_count"]) == daemon.metrics()["shunt_zookeeper_watches"] < 22
+    with serve(cluster.url) as daemon:
+        before = daemon.metrics()["shunt_zookeeper_read_bytes_total"]
         for segment in days:
             cluster.put(z.metadata(T, segment, 19001))
         eventually(lambda: routed(daemon, "WHERE day = 19001"), sorted(days))
-        eventually(lambda: 0 < daemon.metrics()["shunt_sweep_age_seconds"] < 1, True)
-        eventually(lambda: daemon.metrics()["shunt_sweep_segments"], 38)
+        assert daemon.metrics()["shunt_zookeeper_read_bytes_total"] - before < 1000 * len(days)
+        # The server counts each once for data and once for children.
+        eventually(lambda: int(server.monitor()["zk_watch_count"]), 2 * daemon.metrics()["shunt_zookeeper_watches"])
 
 
-def test_unfinished_and_missing_metadata_is_watched_whatever_the_budget(make):
+def test_health_is_the_same_without_the_metadata_that_it_does_not_need(server, make, tmp_path):
+    days = {f"s{n}": 19000 + n for n in range(300)}
+    pushed = z.metadata(T, "s0", 19000, **{"segment.push.time": str(int(time.time() * 1000))})
+    cluster = make(z.instances() | z.table(T, days) | pushed | z.assignment("EXTERNALVIEW", T, [*days][2:]))
+    run("dump", cluster.url, tmp_path / "dump")
+    for command, *rest in (["status", "--json"], ["drain", z.SERVERS[0], "--json"], ["restart-plan", "--json"]):
+        with Relay(server) as relay:
+            live = subprocess.run([SHUNT, command, f"zk://{relay.address}{cluster.root}", *rest], capture_output=True)
+        saved = subprocess.run([SHUNT, command, tmp_path / "dump", *rest], capture_output=True)
+        assert json.loads(live.stdout) == json.loads(saved.stdout)
+        assert relay.passed.count(b"segment.start.time") == 2
+
+
+def test_unfinished_and_missing_metadata_is_followed(make):
     znodes = z.instances() | z.table("t_REALTIME", {"open": None, "late": 19001, "done": 19001})
     del znodes["PROPERTYSTORE/SEGMENTS/t_REALTIME/late"]
     cluster = make(znodes)
-    with serve(cluster.url, "--watch-budget", 0, "--sweep-period", "1d") as daemon:
+    with serve(cluster.url) as daemon:
         assert routed(daemon, "WHERE day = 19002", "t") == ["late", "open"]
         cluster.put(z.metadata("t_REALTIME", "open", None, **{"segment.realtime.status": "COMMITTING"}))
         cluster.put(z.metadata("t_REALTIME", "late", 19001))
         eventually(lambda: routed(daemon, "WHERE day = 19002", "t"), ["open"])
         cluster.put(z.metadata("t_REALTIME", "open", 19001, **{"segment.realtime.status": "DONE"}))
         eventually(lambda: routed(daemon, "WHERE day = 19002", "t"), [])
-        eventually(lambda: daemon.metrics()["shunt_sweep_segments"], 3)
 
 
-@pytest.mark.parametrize("budget", [0, 10])
-def test_metadata_that_is_deleted_and_made_again_is_found(make, budget):
+def test_metadata_that_is_deleted_and_made_again_is_found(make):
     cluster = make(z.small())
-    with serve(cluster.url, "--watch-budget", budget, "--sweep-period", "1s") as daemon:
+    with serve(cluster.url) as daemon:
         cluster.delete(z.metadata(T, "s1", 19001))
         eventually(lambda: routed(daemon, "WHERE day = 19003"), ["s1", "s3"])
         cluster.put(z.metadata(T, "s1", 19002))
@@ -203,7 +213,7 @@ def test_metadata_that_is_deleted_and_made_again_is_found(make, budget):
 
 def test_a_segment_that_returns_has_its_newest_metadata(make):
     cluster = make(z.small())
-    with serve(cluster.url, "--watch-budget", 0, "--sweep-period", "1d") as daemon:
+    with serve(cluster.url) as daemon:
         cluster.put(z.assignment("IDEALSTATES", T, ["s2", "s3"]))
         eventually(lambda: routed(daemon), ["s2", "s3"])
         cluster.put(z.metadata(T, "s1", 19003) | z.assignment("IDEALSTATES", T, ["s1", "s2", "s3"]))
@@ -292,11 +302,10 @@ def test_a_cut_off_daemon_serves_its_last_view_and_says_so(server, make):
 def test_changes_during_a_session_expiry_are_found(server, make):
     gone = z.table("gone_OFFLINE", {"s1": 19001})
     cluster = make(z.small() | gone)
-    with serve(cluster.url, "--zk-session-timeout", "2s", "--watch-budget", 1) as daemon:
+    with serve(cluster.url, "--zk-session-timeout", "2s") as daemon:
         expiries = server.log.read_text().count("Expiring session")
         daemon.process.send_signal(signal.SIGSTOP)
-        eventually(lambda: server.monitor()["zk_watch_count"], "0")
-        assert server.log.read_text().count("Expiring session") > expiries
+        eventually(lambda: server.log.read_text().count("Expiring session") > expiries, True)
         cluster.delete(gone)
         cluster.put(lose_replica() | z.table("later_OFFLINE", {"s1": 19001}))
         for segment in ("s1", "s2", "s3"):
@@ -321,29 +330,29 @@ def test_a_vanished_cluster_is_not_an_empty_one(server, make):
         eventually(lambda: (percent(daemon), is_stale(daemon)), (50, False))
 
 
-def test_a_restart_with_more_watches_than_fit_in_a_packet(tmp_path):
-    names = [f"events_2026-01-01_2026-01-02_{n:06}" for n in range(21_000)]
+def test_a_restart_with_replies_larger_than_a_request_may_be(tmp_path):
+    names = [f"events_2026-01-01_2026-01-02_{n:06}" for n in range(32_000)]
     znodes = z.instances() | z.table(T, dict.fromkeys(names, 19000))
     for folder in ("IDEALSTATES", "EXTERNALVIEW"):
         znodes[f"{folder}/{T}"] = gzip.compress(z.encode(znodes[f"{folder}/{T}"]), 1)
+    assert len("".join(names)) > 2**20  # the listing that a dump asks for
     with ZooKeeper(tmp_path) as server:
         cluster = server.cluster("/Pinot", znodes)
+        assert json.loads(run("dump", cluster.url, tmp_path / "dump", "--json").stdout)["znodes"] >= len(znodes)
         with serve(cluster.url) as daemon:
             before = daemon.metrics()
-            assert (
-                before["shunt_zookeeper_watches"]
-                > len(names)
-                > 2**20 / len(f"/Pinot/PROPERTYSTORE/SEGMENTS/{T}/{names[0]}")
-            )
+            assert before["shunt_zookeeper_requests_total"] < len(names) / 100
             server.stop()
             eventually(lambda: is_stale(daemon), True)
             assert len(routed(daemon)) == len(names)
+            daemon.process.send_signal(signal.SIGSTOP)
             server.start()
-            eventually(lambda: is_stale(daemon), False)
             cluster.put(z.metadata(T, names[-1], 19001))
-            eventually(lambda: routed(daemon, "WHERE day = 19001"), names[-1:])
-            reread = daemon.metrics()["shunt_zookeeper_read_bytes_total"] - before["shunt_zookeeper_read_bytes_total"]
-            assert reread < 10_000
+            cluster.delete(z.metadata(T, names[0], 19000))
+            daemon.process.send_signal(signal.SIGCONT)
+            eventually(lambda: is_stale(daemon), False)
+            assert routed(daemon, "WHERE day = 19001") == [names[0], names[-1]]
+            assert daemon.metrics()["shunt_snapshots_total"] == before["shunt_snapshots_total"] + 1
 
 
 def test_a_server_restored_from_a_backup_is_not_believed(tmp_path):
@@ -363,6 +372,8 @@ def test_a_server_restored_from_a_backup_is_not_believed(tmp_path):
 def test_a_wrong_address_says_which_part(tmp_path, dead):
     with ZooKeeper(tmp_path) as server:
         server.cluster("/prod/pinot/Main", z.small())
+        assert "1 healthy" in run("status", f"zk://{server.address}", "--zk-session-timeout", "2m").stdout
+        eventually(lambda: server.monitor()["zk_global_sessions"], "1")  # the test's own
         server.cluster("/Other", {})
         for path, status, says in (
             ("/prod/pinot/Mian", 3, "there is no cluster /prod/pinot/Mian"),
@@ -374,7 +385,9 @@ def test_a_wrong_address_says_which_part(tmp_path, dead):
             assert says in stderr and "clusters found: /Other, /prod/pinot/Main" in stderr
         assert "1 healthy" in run("status", f"zk://{dead},{server.address}/prod/pinot/Main/").stdout
     stderr = run("serve", f"zk://{dead}/Main", "--listen", "127.0.0.1:0", expect=3).stderr
-    assert "Connection refused" in stderr and "no TLS or SASL" in stderr
+    assert "Connection refused" in stderr
+    assert "write zks://" in run("status", f"zk://{dead}/Main", "--zk-ca-file", "ca.pem", expect=2).stderr
+    assert "no.pem: No such" in run("status", f"zks://{dead}/Main", "--zk-cert-file", "no.pem", expect=3).stderr
     assert "hunter2" not in run("status", f"zk://me:hunter2@{dead}/Main", expect=2).stderr
     assert "write zk://" in run("status", f"{dead}/Main", expect=3).stderr
     assert "--at is for" in run("status", f"zk://{dead}/Main", "--at", 1, expect=2).stderr

@@ -25,6 +25,16 @@ static void mark_all(shunt_catalog *catalog)
     }
 }
 
+shunt_table_draft *shunt_catalog_next_table(const shunt_catalog *catalog, size_t *at)
+{
+    shunt_table_draft *table = NULL;
+    for (; table == NULL && *at < catalog->capacity * SHUNT_SIDES; ++*at) {
+        const shunt_family_draft *family = catalog->drafts[*at / SHUNT_SIDES];
+        table = family != NULL ? family->sides[*at % SHUNT_SIDES] : NULL;
+    }
+    return table;
+}
+
 /* Opening */
 
 static shunt_status add_family(shunt_store *store, shunt_catalog *catalog, shunt_str name, uint32_t *id,

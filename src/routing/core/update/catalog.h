@@ -44,6 +44,9 @@ SHUNT_MUST_CHECK shunt_status shunt_catalog_stage_logical(shunt_draft *draft, sh
                                                           shunt_family_draft *family, const shunt_znrecord *record,
                                                           shunt_error *err);
 
+/* Walks the tables, from *at = 0 until it gives NULL. */
+shunt_table_draft *shunt_catalog_next_table(const shunt_catalog *catalog, size_t *at);
+
 /* For a change of the router's settings. */
 void shunt_catalog_reconfigure_all(shunt_catalog *catalog, shunt_effort effort);
 

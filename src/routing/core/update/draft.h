@@ -5,6 +5,7 @@
 #ifndef SHUNT_ROUTING_CORE_UPDATE_DRAFT_H
 #define SHUNT_ROUTING_CORE_UPDATE_DRAFT_H
 
+#include "routing/core/update/feed.h"
 #include "routing/core/update/replica_maps.h"
 
 enum { SHUNT_COUNTERS = SHUNT_COUNTER_TABLES_BUILT + 1 };
@@ -16,6 +17,7 @@ typedef struct shunt_draft {
     shunt_partition_pool partition_sets;
     shunt_broker_settings settings;
     int64_t now_ms;
+    shunt_metadata_use metadata_use;
     bool pulls_metadata; /* there is a metadata reader */
     bool changed;        /* since the last snapshot */
     shunt_arena scratch; /* reset for each znode and each commit */

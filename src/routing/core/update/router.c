@@ -93,6 +93,33 @@ void shunt_router_set_metadata_reader(shunt_router *router, shunt_metadata_reade
     router->draft.pulls_metadata = reader != NULL;
 }
 
+void shunt_router_set_metadata_use(shunt_router *router, shunt_metadata_use use)
+{
+    router->draft.metadata_use = use;
+}
+
+shunt_status shunt_router_recheck_metadata(shunt_router *router, shunt_metadata_reader reader, void *context,
+                                           shunt_error *err)
+{
+    shunt_metadata_source source = {reader, context, router};
+    shunt_status status = router->broken ? shunt_fail_memory(err) : SHUNT_OK;
+    shunt_table_draft *table;
+    for (size_t at = 0; status == SHUNT_OK && (table = shunt_catalog_next_table(&router->catalog, &at)) != NULL;) {
+        status = shunt_table_recheck_metadata(&router->draft, table, &source, err);
+    }
+    return status;
+}
+
+void shunt_router_forget_time(shunt_router *router)
+{
+    router->draft.now_ms = 0;
+    shunt_catalog_reconfigure_all(&router->catalog, SHUNT_BUILD);
+    shunt_table_draft *table;
+    for (size_t at = 0; (table = shunt_catalog_next_table(&router->catalog, &at)) != NULL;) {
+        table->retry_ms = 0;
+    }
+}
+
 /* Staging */
 
 static shunt_status check_readable(change to, shunt_error *err)

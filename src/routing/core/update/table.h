@@ -95,6 +95,10 @@ SHUNT_MUST_CHECK shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shu
                                                          const shunt_table_intent *intent,
                                                          const shunt_metadata_source *source, shunt_error *err);
 
+/* Asks, in one batch, for all the metadata that it has. */
+SHUNT_MUST_CHECK shunt_status shunt_table_recheck_metadata(shunt_draft *draft, const shunt_table_draft *table,
+                                                           const shunt_metadata_source *source, shunt_error *err);
+
 bool shunt_table_apply(shunt_draft *draft, shunt_table_draft *table, const shunt_table_intent *intent);
 
 /* When the table must be committed again; INT64_MAX if never. */

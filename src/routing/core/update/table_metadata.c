@@ -84,6 +84,15 @@ static bool note_missing(const shunt_draft *draft, shunt_table_draft *table, con
     return true;
 }
 
+static bool needs_all(shunt_metadata_use use, const shunt_table_intent *intent)
+{
+    const shunt_table_config *config = intent->how.config;
+    bool prunes = config->prune_empty || config->prune_time || config->partition_column_count > 0;
+    /* A replica group need not hold the segments that the empty pruner drops, so health rests on which those are. */
+    return (config->prune_empty && config->selector == SHUNT_MULTI_STAGE) ||
+           (intent->wants_boundary && use != SHUNT_FOR_DRAIN) || (prunes && use == SHUNT_FOR_ROUTES);
+}
+
 shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shunt_table_draft *table, const shunt_table_intent *intent,
                                         const shunt_metadata_source *source, shunt_error *err)
 {
@@ -94,8 +103,7 @@ shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shunt_table_draft *t
         return SHUNT_OK;
     }
     request r = {.draft = draft, .segments = &table->segments, .judging = intent->how.effort >= SHUNT_REJUDGE};
-    r.wants_all =
-        config->prune_empty || config->prune_time || config->partition_column_count > 0 || intent->wants_boundary;
+    r.wants_all = needs_all(draft->metadata_use, intent);
     bool retry = table->segments.staged_count > 0 || draft->now_ms >= table->retry_ms;
 
     shunt_status status = gather(&r, table, retry) ? SHUNT_OK : shunt_fail_memory(err);
@@ -107,5 +115,22 @@ shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shunt_table_draft *t
     }
     table->has_asked_all = status == SHUNT_OK ? r.wants_all : table->has_asked_all;
     shunt_ids_fini(&r.ids);
+    return status;
+}
+
+shunt_status shunt_table_recheck_metadata(shunt_draft *draft, const shunt_table_draft *table,
+                                          const shunt_metadata_source *source, shunt_error *err)
+{
+    shunt_ids held = {0};
+    bool ok = true;
+    for (uint32_t id = 1; ok && id <= table->segments.names.ids.highest; id++) {
+        ok = (shunt_segments_latest(&table->segments, id)->flags & SHUNT_SEGMENT_HAS_METADATA) == 0 ||
+             shunt_ids_push(&held, id);
+    }
+    shunt_status status = ok ? SHUNT_OK : shunt_fail_memory(err);
+    if (ok && held.count > 0) {
+        status = ask(draft, table, &held, source, err);
+    }
+    shunt_ids_fini(&held);
     return status;
 }

@@ -1,0 +1,26 @@
+/* What a live source needs of a router, beyond shunt/router.h. Threads: the writer's. */
+#ifndef SHUNT_ROUTING_CORE_UPDATE_FEED_H
+#define SHUNT_ROUTING_CORE_UPDATE_FEED_H
+
+#include "shunt/router.h"
+
+/* What the snapshots will be asked, which decides whose metadata the reader is asked for. Each use reads that of the
+ * segments which may be new. A snapshot gives wrong answers to the questions of a use that comes before its own. */
+typedef enum shunt_metadata_use {
+    SHUNT_FOR_ROUTES, /* anything: also all that the pruners and the partition metadata need */
+    SHUNT_FOR_STATUS, /* health, and the time boundary */
+    SHUNT_FOR_DRAIN   /* health alone */
+} shunt_metadata_use;
+
+/* Call it before the first commit. */
+void shunt_router_set_metadata_use(shunt_router *router, shunt_metadata_use use);
+
+/* Names to the reader, table by table, every segment whose metadata the router holds. It is for a source that may have
+ * missed writes: the reader puts what was rewritten, and deletes what is gone. */
+SHUNT_MUST_CHECK shunt_status shunt_router_recheck_metadata(shunt_router *router, shunt_metadata_reader reader,
+                                                            void *context, shunt_error *err);
+
+/* Lets the next commit's time lie before that of the last. That commit judges anew which segments are new. */
+void shunt_router_forget_time(shunt_router *router);
+
+#endif
