@@ -21,7 +21,8 @@ typedef enum shunt_setting_kind {
 } shunt_setting_kind;
 
 /* A table ends with a flag that has no name. A flag with a `kind` is a setting: settings.h reads it into a struct. */
-typedef struct shunt_flag { /* NOLINT(*.Padding): tables give the members in this order */
+/* NOLINTNEXTLINE(*.Padding): tables give the members in this order */
+typedef struct shunt_flag {
     const char *name;  /* as typed: "--listen" or "-e" */
     const char *value; /* what --help calls its value, such as "HOST:PORT"; NULL if it takes none */
     shunt_setting_kind kind;
