@@ -38,6 +38,8 @@ enum {
     SHUNT_CSV_MAX_NUMBER_BYTES = 399,
     /** Rows above its header, not counting blank ones | {count} | The file is refused */
     SHUNT_MAX_TITLE_ROWS = 100,
+    /** Devices or tags in the rows of a file | {count} | The file is refused */
+    SHUNT_MAX_IMPORT_TRACKS = 1 << 18,
     /** Tries while the gateway's disk is full | {count} for each batch | Exit 3 */
     SHUNT_MAX_IMPORT_TRIES = 21,
 

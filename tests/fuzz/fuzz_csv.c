@@ -4,7 +4,7 @@
  * cli/import_*.c iotdb/value.c */
 #include "fuzz/inserts.h"
 #include "pipe/csv/number.h"
-#include "pipe/import/sheet.h"
+#include "pipe/import/reader.h"
 
 static void read_cell(shunt_str text)
 {
@@ -59,12 +59,15 @@ static bool import(const char *path, shunt_precision precision)
 {
     shunt_sheet sheet = {0};
     shunt_sheet_options options = {.precision = precision, .date_order = SHUNT_DATE_ORDERS};
+    options.device = precision == SHUNT_PRECISION_US ? SHUNT_STR("root.a") : options.device;
     shunt_insert insert = {0};
     shunt_error err;
-    bool read = shunt_sheet_open(&sheet, path, &options, &err) == SHUNT_OK &&
-                shunt_sheet_survey(&sheet, "reading", &err) == SHUNT_OK;
+    bool read = shunt_sheet_open(&sheet, path, &options, &err) == SHUNT_OK;
     while (read && (read = shunt_sheet_next(&sheet, &err) == SHUNT_OK) && sheet.csv.count > 0) {
         FUZZ_CHECK(shunt_sheet_read_row(&sheet, &insert, &err) != SHUNT_ERR_NO_MEMORY);
+    }
+    for (size_t i = 0; i < insert.count; i++) { /* as the gateway does on receiving them */
+        FUZZ_CHECK(shunt_entry_check(&insert.entries[i], precision, &err) == SHUNT_CODE_OK);
     }
     fuzz_forward(&insert);
     read &= insert.points > 0;

@@ -395,6 +395,11 @@ def test_csv_titles(n, gateway, tmp_path):
     return import_csv(gateway, tmp_path, "A title\n\n" * n + "Time,root.a.d.s\n1700000000000,1\n", 1)
 
 
+@edge("Devices or tags in the rows of a file", "262144")
+def test_csv_devices(n, gateway, tmp_path):
+    return import_csv(gateway, tmp_path, "Time,Device,s\n" + "".join(f"1,root.a.d{i},1\n" for i in range(n)), n)
+
+
 @edge("A number in CSV", "number")
 def test_csv_number(n, gateway, tmp_path):
     return import_csv(gateway, tmp_path, f"Time,root.a.d.s(DOUBLE)\n1700000000000,{'0.'.ljust(n, '1')}\n", 1)

@@ -4,15 +4,24 @@
 #include "common/terminal/terminal.h"
 #include "pipe/commands/login_flags.h"
 #include "pipe/commands/pipe_commands.h"
+#include "pipe/import/preview.h"
+#include "pipe/model/path.h"
 
 static const shunt_flag flags[] = {
+    {"--dry-run", NULL, .help = "show how each column is read, and the first points; send nothing"},
+    {"--device", "PATH", .help = "the device of columns, tags or devices that are not whole paths"},
+    {"--time-column", "NAME", .help = "holds the time; give it twice for a date and a time of day", .repeats = true},
+    {"--ignore-column", "NAME", .help = "leave this column out", .repeats = true},
+    {"--type", "NAME=TYPE", .help = "the type of a column or tag, as in batch=TEXT", .repeats = true},
+    {"--missing", "WORD", .help = "a cell that holds this has no value", .repeats = true},
+    {"--keep-last", NULL, .help = "of values of a series that have the same time"},
     {"--aligned", NULL, .help = "the devices are aligned"},
     {"--time-zone", "ZONE", .help = "of times without an offset: a name, an offset, or local"},
-    {"--time-unit", "UNIT", .help = "of times that are numbers: s, ms, us, ns, or days for serial dates"},
+    {"--time-unit", "UNIT", .help = "of times that are numbers: s, ms, us, ns, days, or digits as in 20240314"},
     {"--date-order", "ORDER", .help = "of dates such as 01/02/24: dmy, mdy or ymd"},
     {"--decimal", "MARK", .help = "point or comma"},
     {"--backslash", "MEANING", .help = "escape, as in IoTDB's export, or text"},
-    {"--encoding", "NAME", .help = "of a file that is not UTF-8, UTF-16 or Windows-1252"},
+    {"--encoding", "NAME", .help = "of a file that is not UTF-8 and has no byte-order mark"},
     {0},
 };
 
@@ -46,12 +55,50 @@ static shunt_status read_zone(const char *given, shunt_arena *arena, shunt_sheet
     return status;
 }
 
+static bool collect(const shunt_args *args, const char *flag, shunt_arena *arena, shunt_words *words)
+{
+    words->items = shunt_arena_alloc(arena, args->given_count, sizeof *words->items);
+    size_t at = 0;
+    for (const char *word; words->items != NULL && (word = shunt_args_next(args, flag, &at)) != NULL;) {
+        words->items[words->count++] = word;
+    }
+    return words->items != NULL;
+}
+
+static shunt_status read_layout(const shunt_args *args, shunt_arena *arena, shunt_sheet_options *options,
+                                shunt_error *err)
+{
+    if (!collect(args, "--time-column", arena, &options->time_columns) ||
+        !collect(args, "--ignore-column", arena, &options->ignored) ||
+        !collect(args, "--type", arena, &options->types) || !collect(args, "--missing", arena, &options->missing)) {
+        return shunt_fail_memory(err);
+    }
+    if (options->time_columns.count > 2) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--time-column: give it once, or twice for a date and a time of day");
+    }
+    for (size_t i = 0; i < options->types.count; i++) {
+        const char *equals = strrchr(options->types.items[i], '=');
+        if (equals == NULL || !shunt_type_parse(shunt_str_of(equals + 1), &(shunt_type){0})) {
+            return shunt_fail(err, SHUNT_ERR_INVALID,
+                              "--type %s: expected NAME=TYPE, where TYPE is BOOLEAN, INT32, INT64, FLOAT, DOUBLE, "
+                              "TEXT, STRING, BLOB, DATE or TIMESTAMP",
+                              options->types.items[i]);
+        }
+    }
+    options->device = shunt_str_of(shunt_args_text(args, "--device", NULL));
+    if (options->device.ptr != NULL && shunt_path_device(&options->device, arena, err) != SHUNT_CODE_OK) {
+        shunt_error_wrap(err, "--device");
+        return err->status;
+    }
+    return SHUNT_OK;
+}
+
 static shunt_status read_options(const shunt_args *args, shunt_arena *arena, shunt_sheet_options *options,
                                  shunt_error *err)
 {
-    static const int64_t units_ns[] = {0, SHUNT_DAY_NS, 1000000000, 1000000, 1000, 1};
+    static const int64_t units_ns[] = {0, SHUNT_DAY_NS, 1000000000, 1000000, 1000, 1, SHUNT_DIGITS_UNIT};
     int unit, order, decimal, backslash;
-    if (choose(args, "--time-unit", "days, s, ms, us, ns", &unit, err) != SHUNT_OK ||
+    if (choose(args, "--time-unit", "days, s, ms, us, ns, digits", &unit, err) != SHUNT_OK ||
         choose(args, "--date-order", "dmy, mdy, ymd", &order, err) != SHUNT_OK ||
         choose(args, "--decimal", "point, comma", &decimal, err) != SHUNT_OK ||
         choose(args, "--backslash", "escape, text", &backslash, err) != SHUNT_OK) {
@@ -59,37 +106,49 @@ static shunt_status read_options(const shunt_args *args, shunt_arena *arena, shu
     }
     *options = (shunt_sheet_options){.encoding = shunt_args_text(args, "--encoding", NULL),
                                      .aligned = shunt_args_has(args, "--aligned"),
+                                     .allows_repeats = shunt_args_has(args, "--keep-last"),
                                      .date_order = order < 0 ? SHUNT_DATE_ORDERS : (shunt_date_order)order,
                                      .decimal = "\0.,"[decimal + 1],
                                      .unit_ns = units_ns[unit + 1],
                                      .backslash = (shunt_backslash)(backslash + 1)};
+    if (read_layout(args, arena, options, err) != SHUNT_OK) {
+        return err->status;
+    }
     return read_zone(shunt_args_text(args, "--time-zone", NULL), arena, options, err);
 }
 
-static void report(shunt_import *f, bool as_json)
+static void report_as_json(shunt_import *f)
 {
-    shunt_progress_end();
-    if (as_json) {
-        shunt_buf line = {0};
-        shunt_buf_putc(&line, '{');
-        shunt_json_text(&line, "file", f->path);
-        shunt_json_number(&line, "rows", (int64_t)f->rows);
-        shunt_json_number(&line, "points", (int64_t)f->points);
-        shunt_json_number(&line, "rejectedRows", (int64_t)f->rejected);
-        shunt_json_text(&line, "timeZone", f->sheet.options.zone_name);
-        if (f->rejected > 0) {
-            shunt_json_text(&line, "rejectsFile", shunt_buf_str(&f->rejects_path).ptr);
-        }
-        printf("%s}\n", shunt_buf_str(&line).ptr);
-        shunt_buf_fini(&line);
-        return;
+    shunt_buf line = {0};
+    shunt_buf_putc(&line, '{');
+    shunt_json_text(&line, "file", f->path);
+    shunt_json_number(&line, "rows", (int64_t)f->rows);
+    shunt_json_number(&line, "points", (int64_t)f->points);
+    shunt_json_number(&line, "rejectedRows", (int64_t)f->rejected);
+    shunt_json_number(&line, "missingValues", (int64_t)f->sheet.gaps);
+    shunt_json_text(&line, "timeZone", f->sheet.options.zone_name);
+    if (f->rejects != NULL) {
+        shunt_json_text(&line, "rejectsFile", shunt_buf_str(&f->rejects_path).ptr);
     }
-    shunt_term_print(stdout, SHUNT_PLAIN, "%s: imported %s point%s from %s row%s (time zone %s)\n", f->path,
-                     shunt_term_count(f->points).text, shunt_term_plural(f->points), shunt_term_count(f->rows).text,
-                     shunt_term_plural(f->rows), f->sheet.options.zone_name);
+    printf("%s}\n", shunt_buf_str(&line).ptr);
+    shunt_buf_fini(&line);
+}
+
+static void report(shunt_import *f)
+{
+    const shunt_sheet *sheet = &f->sheet;
+    shunt_term_print(stdout, SHUNT_PLAIN, "%s: %s %s point%s from %s row%s (time zone %s)\n", f->path,
+                     f->session != NULL ? "imported" : "would import", shunt_term_count(f->points).text,
+                     shunt_term_plural(f->points), shunt_term_count(f->rows).text, shunt_term_plural(f->rows),
+                     sheet->options.zone_name);
+    if (sheet->gaps > 0) {
+        shunt_term_print(stdout, SHUNT_PLAIN, "%s: %s cell%s had no value, such as '%s' in line %" PRIu64 "\n", f->path,
+                         shunt_term_count(sheet->gaps).text, shunt_term_plural(sheet->gaps), sheet->first_gap.text,
+                         sheet->first_gap.line);
+    }
     if (f->rejected > 0) {
-        shunt_term_print(stdout, SHUNT_WARN, "%s: %s bad row%s left out; see %s\n", f->path,
-                         shunt_term_count(f->rejected).text, shunt_term_plural(f->rejected),
+        shunt_term_print(stdout, SHUNT_WARN, "%s: %s bad row%s%s%s\n", f->path, shunt_term_count(f->rejected).text,
+                         shunt_term_plural(f->rejected), f->rejects != NULL ? "; see " : "",
                          shunt_buf_str(&f->rejects_path).ptr);
     }
 }
@@ -97,19 +156,37 @@ static void report(shunt_import *f, bool as_json)
 static int import_file(const char *path, const shunt_sheet_options *options, shunt_session *session, bool as_json)
 {
     shunt_error err = {0};
-    shunt_import f = {.path = path, .session = session};
+    shunt_import f = {.path = path, .session = session, .previews = session == NULL && !as_json};
     int exit_status = SHUNT_EXIT_DONE;
-    if (shunt_sheet_open(&f.sheet, strcmp(path, "-") == 0 ? "/dev/stdin" : path, options, &err) != SHUNT_OK ||
-        shunt_sheet_survey(&f.sheet, "Checking", &err) != SHUNT_OK) {
+    if (shunt_sheet_open(&f.sheet, strcmp(path, "-") == 0 ? "/dev/stdin" : path, options, &err) != SHUNT_OK) {
         exit_status = shunt_cli_exit(SHUNT_EXIT_BAD_INPUT, "%s: %s", path, err.message);
-    } else if (shunt_import_run(&f, &err) != SHUNT_OK) {
-        exit_status = shunt_cli_exit(SHUNT_EXIT_UNREACHABLE, "%s: %s", path, err.message);
-    } else {
-        report(&f, as_json);
-        exit_status = f.rejected > 0 ? SHUNT_EXIT_NO : SHUNT_EXIT_DONE;
+        goto done;
     }
+    if (f.previews) {
+        shunt_progress_end();
+        shunt_preview_columns(&f.sheet);
+    }
+    if (shunt_import_run(&f, &err) != SHUNT_OK) {
+        exit_status = shunt_cli_exit(SHUNT_EXIT_UNREACHABLE, "%s: %s", path, err.message);
+        goto done;
+    }
+    shunt_progress_end();
+    (as_json ? report_as_json : report)(&f);
+    exit_status = f.rejected > 0 ? SHUNT_EXIT_NO : SHUNT_EXIT_DONE;
+done:
     shunt_import_fini(&f);
     return exit_status;
+}
+
+/* A dry run wants only the gateway's precision, and can do without. */
+static shunt_status log_in(const shunt_args *args, shunt_session *session, shunt_error *err)
+{
+    shunt_status status = shunt_cli_log_in(args, session, err);
+    if (status == SHUNT_ERR_UNAVAILABLE && shunt_args_has(args, "--dry-run")) {
+        shunt_cli_warn("%s; taking its timestamp precision to be ms", err->message);
+        return SHUNT_OK;
+    }
+    return status;
 }
 
 static int run_import(const shunt_args *args)
@@ -118,12 +195,12 @@ static int run_import(const shunt_args *args)
     shunt_arena arena = {0};
     shunt_sheet_options options = {0};
     shunt_session session = {0};
-    bool ready =
-        read_options(args, &arena, &options, &err) == SHUNT_OK && shunt_cli_log_in(args, &session, &err) == SHUNT_OK;
+    bool ready = read_options(args, &arena, &options, &err) == SHUNT_OK && log_in(args, &session, &err) == SHUNT_OK;
     int worst = ready ? SHUNT_EXIT_DONE : shunt_cli_fail(&err);
     options.precision = session.precision;
     for (size_t i = 1; ready && i < args->operand_count && worst != SHUNT_EXIT_UNREACHABLE; i++) {
-        int exit_status = import_file(args->operands[i], &options, &session, shunt_args_has(args, "--json"));
+        int exit_status = import_file(args->operands[i], &options, shunt_args_has(args, "--dry-run") ? NULL : &session,
+                                      shunt_args_has(args, "--json"));
         worst = SHUNT_MAX(worst, exit_status);
     }
     shunt_session_close(&session);
@@ -138,9 +215,10 @@ const shunt_command shunt_import_command = {
     .max_operands = SHUNT_ANY_COUNT,
     .summary = "Send CSV files to a gateway",
     .details =
-        "The header is Time,root.plant.d1.temp,... or Time,Device,temp,...; a heading may end in a type, as in\n"
-        "rpm(INT32). FILE may be - for standard input. Bad rows go to FILE.failed, and the exit status is then 1.\n"
-        "How a file spells things is found out from it; the flags settle what it leaves in doubt.\n",
+        "The header is Time,root.plant.d1.temp,... or Time,Device,temp,... or Time,Tag,Value; with --device it may be\n"
+        "Time,temp,... FILE may be - for standard input. Bad rows go to FILE.failed, and the exit status is then 1.\n"
+        "How a file spells things is found out from it; the flags settle what it leaves in doubt. Try --dry-run "
+        "first.\n",
     .flags = {flags, shunt_login_flags, shunt_json_flags},
     .run = run_import,
 };

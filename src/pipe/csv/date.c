@@ -128,9 +128,36 @@ static bool take_offset(shunt_str *text, shunt_csv_date *out)
            (minutes.digits == 2 || (minutes.digits == 0 && !colon));
 }
 
+/* 20240314, 202403140830, 20240314T083000Z and the like. */
+static bool read_compact(shunt_str text, shunt_csv_date *out)
+{
+    field year = take_number(&text, 4), month = take_number(&text, 2), day = take_number(&text, 2);
+    out->days[SHUNT_DMY] = out->days[SHUNT_MDY] = out->days[SHUNT_YMD] = day_of(year, month, day);
+    take(&text, "Tt _");
+    if (shunt_scan_count_digits(text) <= 2 && text.len > 2) {
+        return take_time(&text, &out->time_ns) && take_offset(&text, out) && text.len == 0 && out->days[0] != 0;
+    }
+    size_t digits = shunt_scan_count_digits(text);
+    int hour = take_number(&text, 2).value, minute = take_number(&text, 2).value, second = take_number(&text, 2).value;
+    int nanos = 0;
+    bool complete = digits % 2 == 0 && (digits < 6 || !take(&text, ".,") || shunt_scan_fraction(&text, 9, &nanos));
+    out->time_ns = ((hour * 60 + minute) * 60 + second) * INT64_C(1000000000) + nanos;
+    return complete && hour < 24 && minute < 60 && second < 60 && take_offset(&text, out) && text.len == 0 &&
+           out->days[0] != 0;
+}
+
+bool shunt_csv_is_time_of_day(shunt_str text)
+{
+    shunt_csv_date date = {0};
+    return take_time(&text, &date.time_ns) && take_offset(&text, &date) && text.len == 0;
+}
+
 bool shunt_csv_date_read(shunt_str text, shunt_csv_date *out)
 {
     *out = (shunt_csv_date){0};
+    if (shunt_scan_count_digits(text) >= 8) {
+        return read_compact(text, out);
+    }
     if (take_name(&text, "monday tuesday wednesday thursday friday saturday sunday", 3) > 0) {
         take(&text, ",");
         skip_spaces(&text);

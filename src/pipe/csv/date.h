@@ -27,4 +27,7 @@ static inline int64_t shunt_csv_date_ms(int32_t day, int64_t time_ns)
 /* False unless some order makes it a date. Two-digit years run from 1970 to 2069. */
 bool shunt_csv_date_read(shunt_str text, shunt_csv_date *out);
 
+/* Whether it is a time without a date, such as 08:30 or 8:30:15 PM. */
+bool shunt_csv_is_time_of_day(shunt_str text);
+
 #endif

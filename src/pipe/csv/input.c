@@ -46,54 +46,6 @@ static shunt_status spool(shunt_csv_input *input, shunt_error *err)
     return status;
 }
 
-typedef struct census {
-    uint64_t valid, invalid; /* characters of UTF-8 beyond ASCII, and bytes that are none */
-    uint64_t high, in_runs;  /* bytes beyond ASCII, and those that are the third or later in a row */
-    unsigned run;
-} census;
-
-/* Returns how many bytes at the end must wait for more. */
-static size_t count_bytes(census *c, shunt_str bytes, bool ended)
-{
-    size_t at = 0;
-    while (at < bytes.len && (ended || at + 4 <= bytes.len)) {
-        size_t start = at;
-        if ((unsigned char)bytes.ptr[at] < 0x80) {
-            at++;
-            c->run = 0;
-            continue;
-        }
-        shunt_utf8_next(bytes, &at);
-        *(at - start > 1 ? &c->valid : &c->invalid) += 1;
-        for (; start < at; start++) {
-            c->high++;
-            c->in_runs += ++c->run >= 3;
-        }
-    }
-    return bytes.len - at;
-}
-
-/* Western text has an accent here and there; other scripts have whole words beyond ASCII. */
-static shunt_status guess_encoding(shunt_csv_input *input, shunt_error *err)
-{
-    census c = {0};
-    shunt_status status = shunt_csv_input_rewind(input, err);
-    for (size_t keep = 0; status == SHUNT_OK && !input->ended;) {
-        status = read_more(input, keep, err);
-        keep = count_bytes(&c, shunt_buf_str(&input->raw), input->ended);
-    }
-    if (status != SHUNT_OK || c.invalid <= c.valid) {
-        return status;
-    }
-    if (c.in_runs * 4 > c.high) {
-        return shunt_fail(err, SHUNT_ERR_INVALID,
-                          "the text is neither UTF-8 nor Western European; name its encoding, as in --encoding GBK, "
-                          "SHIFT_JIS or WINDOWS-1251, or save it as UTF-8");
-    }
-    input->guessed = "Windows-1252";
-    return SHUNT_OK;
-}
-
 static shunt_status refuse_other_formats(shunt_str head, shunt_error *err)
 {
     if (shunt_str_strip_prefix(&head, "PK\x03\x04") || shunt_str_strip_prefix(&head, "\xd0\xcf\x11\xe0")) {
@@ -115,13 +67,8 @@ static shunt_status choose_encoding(shunt_csv_input *input, const char *name, sh
         name = marked == SHUNT_ENCODING_UTF16LE ? "UTF-16LE" : "UTF-16BE";
     } else if (input->start > 0) {
         name = NULL;
-    } else if (name == NULL) {
-        shunt_status status = guess_encoding(input, err);
-        if (status != SHUNT_OK) {
-            return status;
-        }
-        name = input->guessed;
     }
+    input->assumed = name == NULL && input->start == 0;
     if (name != NULL) {
         input->converter = iconv_open("UTF-8", name);
         input->converts = (intptr_t)input->converter != -1;

@@ -10,7 +10,7 @@
 #include "common/base/error.h"
 
 typedef struct shunt_csv_input {
-    const char *guessed; /* the name of the encoding, if nothing but its bytes suggested it; or NULL */
+    bool assumed; /* it is read as UTF-8 only because nothing says otherwise */
     uint64_t size, bytes_read;
 
     FILE *file;
@@ -22,7 +22,7 @@ typedef struct shunt_csv_input {
     size_t at; /* in `text`; the reader moves it */
 } shunt_csv_input;
 
-/* A byte-order mark overrides `encoding`. With NULL it takes UTF-16, UTF-8 or Windows-1252, whichever fits. A pipe is
+/* A byte-order mark overrides `encoding`. With neither it is UTF-8. A pipe is
  * first copied to a temporary file. Call shunt_csv_input_close() even if it fails. Errors do not name the path. */
 SHUNT_MUST_CHECK shunt_status shunt_csv_input_open(shunt_csv_input *input, const char *path, const char *encoding,
                                                    shunt_error *err);

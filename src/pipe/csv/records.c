@@ -178,7 +178,8 @@ static shunt_status read_record(shunt_csv *csv, shunt_str text, shunt_error *err
     if (status != SHUNT_OK) {
         return shunt_fail_memory(err);
     }
-    if (!is_utf8(csv->raw)) {
+    csv->garbled = !is_utf8(csv->raw);
+    if (csv->garbled) {
         csv->fault = "it has bytes that do not fit the file's encoding (see --encoding)";
     }
     skip_line_end(&s);

@@ -27,6 +27,7 @@ typedef struct shunt_csv {
     uint64_t line;     /* where it starts, from 1 */
     shunt_str raw;     /* as it was written, without the line's end */
     const char *fault; /* why its cells cannot be trusted; or NULL */
+    bool garbled;      /* the fault is that its bytes do not fit the encoding */
 
     uint64_t next_line;
     size_t capacity;

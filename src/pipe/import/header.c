@@ -1,168 +1,186 @@
-/* Finding a sheet's header and separator, and what each column holds. */
+/* Finding a sheet's header, separator and escapes, and stepping through the rows below it. */
 #include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
-#include "common/base/map.h"
-#include "pipe/import/sheet.h"
-#include "pipe/model/path.h"
+#include "common/base/scan.h"
+#include "pipe/core/attributes.h"
+#include "pipe/import/steps.h"
 
-/* Takes "(INT32)" off the end of a heading. */
-static shunt_type take_type(shunt_str *heading)
+shunt_type shunt_heading_take_type(shunt_str *heading)
 {
-    shunt_str rest = *heading = shunt_csv_trim(*heading);
-    const char *open = shunt_str_strip_suffix(&rest, ")") ? memrchr(rest.ptr, '(', rest.len) : NULL;
-    shunt_type type = SHUNT_TYPE_UNTYPED;
-    if (open != NULL &&
-        shunt_type_parse(shunt_csv_trim((shunt_str){open + 1, (size_t)(rest.ptr + rest.len - open - 1)}), &type)) {
-        *heading = shunt_csv_trim((shunt_str){rest.ptr, (size_t)(open - rest.ptr)});
-    }
-    return type;
-}
-
-static bool is_time(shunt_str heading)
-{
-    return shunt_str_is_nocase(heading, "time") || shunt_str_is_nocase(heading, "timestamp");
-}
-
-typedef enum likeness { NO_HEADER, HAS_TIME, IS_HEADER } likeness;
-
-static likeness judge(const shunt_csv *csv)
-{
-    bool time = false, device = false;
-    for (size_t i = 0; i < csv->count; i++) {
-        shunt_str heading = csv->cells[i].text;
-        take_type(&heading);
-        time |= is_time(heading);
-        device |= shunt_str_is_nocase(heading, "device") ||
-                  (heading.len > 5 && shunt_str_is_nocase((shunt_str){heading.ptr, 5}, "root."));
-    }
-    return !time ? NO_HEADER : device ? IS_HEADER : HAS_TIME;
-}
-
-static shunt_status find_header(shunt_csv *csv, shunt_error *err)
-{
-    uint64_t time_line = 0;
-    bool empty = true;
-    for (const char *separator = ",;\t|"; *separator != '\0'; separator++) {
-        csv->separator = *separator;
-        shunt_status status = shunt_csv_rewind(csv, err);
-        for (int row = 0; row <= SHUNT_MAX_TITLE_ROWS && status == SHUNT_OK; row++) {
-            status = shunt_csv_next(csv, err);
-            likeness found = status == SHUNT_OK ? judge(csv) : NO_HEADER;
-            if (found == IS_HEADER) {
-                return SHUNT_OK;
+    static const char *const brackets[][2] = {{"(", ")"}, {"\xef\xbc\x88", "\xef\xbc\x89"}}; /* also in full width */
+    *heading = shunt_csv_trim(*heading);
+    for (size_t i = 0; i < SHUNT_COUNT(brackets); i++) {
+        shunt_str rest = *heading;
+        bool closed = shunt_str_strip_suffix(&rest, brackets[i][1]);
+        for (shunt_str before = rest; closed && before.len > 0; before.len--) {
+            shunt_str inside = shunt_csv_trim((shunt_str){before.ptr + before.len, rest.len - before.len});
+            shunt_type type;
+            if (shunt_type_parse(inside, &type) && shunt_str_strip_suffix(&before, brackets[i][0])) {
+                *heading = shunt_csv_trim(before);
+                return type;
             }
-            time_line = found == HAS_TIME ? csv->line : time_line;
-            empty &= csv->count == 0;
-        }
-        if (status != SHUNT_OK) {
-            return status;
         }
     }
-    if (empty) {
-        return shunt_fail(err, SHUNT_ERR_INVALID, "the file is empty");
-    }
-    if (time_line > 0) {
-        return shunt_fail(err, SHUNT_ERR_INVALID,
-                          "line %" PRIu64 ": the header names no device: add a Device column, or head each column with "
-                          "a whole path such as root.plant.d1.temp",
-                          time_line);
-    }
-    return shunt_fail(err, SHUNT_ERR_INVALID,
-                      "found no header with a Time column, such as Time,root.plant.d1.temp or Time,Device,temp, in the "
-                      "first %d rows; cells may be separated by commas, semicolons, tabs or bars",
-                      SHUNT_MAX_TITLE_ROWS);
+    return SHUNT_TYPE_UNTYPED;
 }
 
-static shunt_status read_series(shunt_sheet *sheet, shunt_sheet_column *column, shunt_str name, shunt_error *err)
+bool shunt_heading_is(shunt_str heading, const char *words)
 {
-    shunt_code code = sheet->device_at != SIZE_MAX
-                          ? shunt_path_measurement(&name, err)
-                          : shunt_path_series(name, &sheet->arena, &column->device, &name, err);
-    /* A node of a path may hold what a measurement that is sent alone may not. */
-    code = code == SHUNT_CODE_OK ? shunt_path_measurement(&name, err) : code;
-    column->name = name;
-    return code == SHUNT_CODE_OK ? SHUNT_OK : SHUNT_ERR_INVALID;
+    char bare[24];
+    size_t len = 0;
+    shunt_heading_take_type(&heading);
+    for (size_t i = 0; i < heading.len && len < sizeof bare; i++) {
+        bare[len] = heading.ptr[i];
+        len += strchr(" _-/()[]", heading.ptr[i]) == NULL;
+    }
+    return shunt_is_one_of((shunt_str){bare, len}, words);
 }
 
-static shunt_status read_column(shunt_sheet *sheet, size_t at, shunt_map *seen, shunt_error *err)
+bool shunt_words_have(const shunt_words *words, shunt_str text)
 {
-    shunt_sheet_column *column = &sheet->columns[at];
-    shunt_str name = column->heading;
-    column->type = take_type(&name);
-    column->declared = column->type != SHUNT_TYPE_UNTYPED;
-    if (at == sheet->time_at || at == sheet->device_at || column->heading.len == 0) {
-        return SHUNT_OK;
+    for (size_t i = 0; i < words->count; i++) {
+        if (shunt_str_is_nocase(text, words->items[i])) {
+            return true;
+        }
     }
-    shunt_status status = read_series(sheet, column, name, err);
-    if (status != SHUNT_OK) {
-        return status;
-    }
-    sheet->series[sheet->series_count++] = (uint32_t)at;
-    sheet->scratch.len = 0;
-    shunt_buf_sized(&sheet->scratch, column->device);
-    shunt_buf_sized(&sheet->scratch, column->name);
-    shunt_str key = shunt_arena_copy(&sheet->arena, shunt_buf_str(&sheet->scratch));
-    if (sheet->scratch.failed || key.ptr == NULL) {
-        return shunt_fail_memory(err);
-    }
-    if (shunt_map_get(seen, key) != NULL) {
-        return shunt_fail(err, SHUNT_ERR_INVALID, "%.*s is there twice", SHUNT_STR_ARG(name));
-    }
-    return shunt_map_put(seen, key, column) ? SHUNT_OK : shunt_fail_memory(err);
+    return false;
 }
 
-static int by_device(const void *a, const void *b, void *context)
+size_t shunt_sheet_find_time(const shunt_sheet *sheet)
 {
-    const shunt_sheet_column *columns = context;
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    int order = columns[x].device.ptr != NULL ? shunt_str_compare_java(columns[x].device, columns[y].device) : 0;
-    return order != 0 ? order : SHUNT_ORDER(x, y);
+    static const char *const best_first[] = {"time|timestamp", "datetime|timeutc|timestamputc|datetimeutc", "date"};
+    const shunt_csv *csv = &sheet->csv;
+    const shunt_words *given = &sheet->options.time_columns;
+    for (size_t rank = 0; rank < SHUNT_COUNT(best_first); rank++) {
+        for (size_t i = 0; i < csv->count; i++) {
+            shunt_str heading = shunt_sheet_cell(sheet, i);
+            if (given->count > 0 ? shunt_str_is_nocase(heading, given->items[given->count - 1])
+                                 : shunt_heading_is(heading, best_first[rank]) &&
+                                       !shunt_words_have(&sheet->options.ignored, heading)) {
+                return i;
+            }
+        }
+    }
+    return SHUNT_NO_COLUMN;
 }
 
-static bool copy_headings(shunt_sheet *sheet)
+/* Whether the current record, taken as a header, says where its values belong. */
+static bool names_series(const shunt_csv *csv)
+{
+    bool tag = false, value = false;
+    for (size_t i = 0; i < csv->count; i++) {
+        shunt_str heading = shunt_csv_trim(csv->cells[i].text);
+        if (shunt_heading_is(heading, "device") ||
+            (heading.len > 5 && shunt_str_is_nocase((shunt_str){heading.ptr, 5}, "root."))) {
+            return true;
+        }
+        tag |= shunt_heading_is(heading, SHUNT_TAG_HEADINGS);
+        value |= shunt_heading_is(heading, "value");
+    }
+    return tag && value;
+}
+
+/* What the rows at the top of a file suggest, under one separator. */
+typedef struct search {
+    uint64_t sure;      /* the line of a header that has a time and names its series */
+    uint64_t likely;    /* of one that names none, but has times below it */
+    uint64_t candidate; /* of one that waits for such a row */
+    size_t time_at;     /* in that one */
+    bool unnamed;       /* its time would be the index of a pandas frame, which has no heading */
+    uint64_t garbled, rows;
+} search;
+
+static void weigh_row(const shunt_sheet *sheet, search *s)
 {
     const shunt_csv *csv = &sheet->csv;
-    sheet->header_line = csv->line;
-    sheet->header = shunt_arena_copy(&sheet->arena, csv->raw);
-    sheet->columns = shunt_arena_alloc(&sheet->arena, csv->count, sizeof *sheet->columns);
-    sheet->series = shunt_arena_alloc(&sheet->arena, csv->count, sizeof *sheet->series);
-    sheet->time_at = sheet->device_at = SIZE_MAX;
-    bool copied = sheet->header.ptr != NULL && sheet->columns != NULL && sheet->series != NULL;
-    for (size_t i = 0; i < csv->count && copied; i++) {
-        shunt_str heading = sheet->columns[i].heading =
-            shunt_arena_copy(&sheet->arena, shunt_csv_trim(csv->cells[i].text));
-        copied = heading.ptr != NULL;
-        sheet->column_count = heading.len > 0 ? i + 1 : sheet->column_count;
-        take_type(&heading);
-        if (sheet->time_at == SIZE_MAX && is_time(heading)) {
-            sheet->time_at = i;
-        } else if (sheet->device_at == SIZE_MAX && shunt_str_is_nocase(heading, "device")) {
-            sheet->device_at = i;
-        }
+    shunt_csv_date date;
+    size_t time_at = shunt_sheet_find_time(sheet);
+    shunt_str below = s->candidate > 0 && s->time_at < csv->count ? shunt_sheet_cell(sheet, s->time_at) : SHUNT_STR("");
+    size_t digits = shunt_scan_count_digits(below);
+    bool is_time = (digits < below.len && shunt_csv_date_read(below, &date)) || (digits > 0 && !s->unnamed);
+    s->garbled = s->garbled == 0 && csv->garbled ? csv->line : s->garbled;
+    s->rows++;
+    if (time_at != SHUNT_NO_COLUMN && names_series(csv)) {
+        s->sure = csv->line;
+    } else if (is_time && s->likely == 0) {
+        s->likely = s->candidate;
+    } else if (csv->count > 1 && time_at != SHUNT_NO_COLUMN) {
+        *s = (search){0, s->likely, csv->line, time_at, false, s->garbled, s->rows};
+    } else if (csv->count > 1 && shunt_sheet_cell(sheet, 0).len == 0 && sheet->options.time_columns.count == 0 &&
+               (s->candidate == 0 || s->unnamed)) {
+        *s = (search){0, s->likely, csv->line, 0, true, s->garbled, s->rows};
     }
-    return copied;
 }
 
-static shunt_status read_header(shunt_sheet *sheet, shunt_error *err)
+static shunt_status search_top(shunt_sheet *sheet, search *s, shunt_error *err)
 {
-    if (sheet->csv.fault != NULL) {
-        return shunt_fail(err, SHUNT_ERR_INVALID, "line %" PRIu64 ": %s", sheet->csv.line, sheet->csv.fault);
+    if (shunt_csv_rewind(&sheet->csv, err) != SHUNT_OK) {
+        return err->status;
     }
-    if (!copy_headings(sheet)) {
-        return shunt_fail_memory(err);
+    while (s->rows <= SHUNT_MAX_TITLE_ROWS && s->sure == 0) {
+        if (shunt_csv_next(&sheet->csv, err) != SHUNT_OK) {
+            return err->status;
+        }
+        if (sheet->csv.count == 0) {
+            break;
+        }
+        weigh_row(sheet, s);
     }
-    shunt_map seen = {0};
-    shunt_status status = SHUNT_OK;
-    for (size_t i = 0; i < sheet->column_count && status == SHUNT_OK; i++) {
-        status = read_column(sheet, i, &seen, err);
-        if (status != SHUNT_OK) {
-            shunt_error_wrap(err, "line %" PRIu64 ", column %zu", sheet->header_line, i + 1);
+    return SHUNT_OK;
+}
+
+static shunt_status go_to_line(shunt_csv *csv, uint64_t line, shunt_error *err)
+{
+    shunt_status status = shunt_csv_rewind(csv, err);
+    while (status == SHUNT_OK && csv->next_line <= line) {
+        status = shunt_csv_next(csv, err);
+        line = csv->count > 0 ? line : 0;
+    }
+    return status;
+}
+
+shunt_status shunt_sheet_refuse_encoding(uint64_t line, shunt_error *err)
+{
+    return shunt_fail(err, SHUNT_ERR_INVALID,
+                      "line %" PRIu64 ": this is not UTF-8; name the file's encoding, as in --encoding WINDOWS-1252, "
+                      "WINDOWS-1250, GBK or SHIFT_JIS, or save it as UTF-8",
+                      line);
+}
+
+static shunt_status find_line(shunt_sheet *sheet, shunt_error *err)
+{
+    search s = {0}, best = {0};
+    char best_separator = ',';
+    for (const char *separator = ",;\t|"; *separator != '\0'; separator++) {
+        sheet->csv.separator = *separator;
+        s = (search){0};
+        if (search_top(sheet, &s, err) != SHUNT_OK) {
+            return err->status;
+        }
+        if (s.sure > 0) {
+            return SHUNT_OK;
+        }
+        if (best.likely == 0 && s.likely > 0) {
+            best = s;
+            best_separator = *separator;
         }
     }
-    shunt_map_fini(&seen);
-    qsort_r(sheet->series, sheet->series_count, sizeof *sheet->series, by_device, sheet->columns);
-    return status;
+    if (best.likely > 0) {
+        sheet->csv.separator = best_separator;
+        return go_to_line(&sheet->csv, best.likely, err);
+    }
+    if (s.rows == 0) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "the file is empty");
+    }
+    if (s.garbled > 0 && sheet->csv.input.assumed) {
+        return shunt_sheet_refuse_encoding(s.garbled, err);
+    }
+    const shunt_words *given = &sheet->options.time_columns;
+    return shunt_fail(err, SHUNT_ERR_INVALID,
+                      "found no header with a %s column and times below it in the first %d rows; name the column with "
+                      "--time-column. Cells may be separated by commas, semicolons, tabs or bars",
+                      given->count > 0 ? given->items[given->count - 1] : "Time", SHUNT_MAX_TITLE_ROWS);
 }
 
 /* Whether the backslashes were written by IoTDB's export, which puts quotes round every text and a backslash before
@@ -190,23 +208,20 @@ static shunt_status find_escapes(shunt_sheet *sheet, bool *escapes, shunt_error 
     return status;
 }
 
-shunt_status shunt_sheet_open(shunt_sheet *sheet, const char *path, const shunt_sheet_options *options,
-                              shunt_error *err)
+shunt_status shunt_sheet_find_header(shunt_sheet *sheet, shunt_error *err)
 {
-    *sheet = (shunt_sheet){.options = *options, .csv = {.escapes = options->backslash == SHUNT_BACKSLASH_ESCAPE}};
-    if (shunt_csv_input_open(&sheet->csv.input, path, options->encoding, err) != SHUNT_OK ||
-        find_header(&sheet->csv, err) != SHUNT_OK) {
-        return SHUNT_ERR_INVALID;
+    if (find_line(sheet, err) != SHUNT_OK) {
+        return err->status;
     }
-    if (options->backslash == SHUNT_BACKSLASH_UNKNOWN && sheet->csv.separator == ',') {
-        bool escapes = false;
-        shunt_status status = find_escapes(sheet, &escapes, err);
-        sheet->csv.escapes = escapes;
-        if (status != SHUNT_OK || find_header(&sheet->csv, err) != SHUNT_OK) {
-            return SHUNT_ERR_INVALID;
-        }
+    if (sheet->options.backslash != SHUNT_BACKSLASH_UNKNOWN || sheet->csv.separator != ',') {
+        return SHUNT_OK;
     }
-    return read_header(sheet, err);
+    bool escapes = false;
+    if (find_escapes(sheet, &escapes, err) != SHUNT_OK) {
+        return err->status;
+    }
+    sheet->csv.escapes = escapes;
+    return find_line(sheet, err);
 }
 
 static bool repeats_header(const shunt_sheet *sheet)
@@ -234,23 +249,19 @@ shunt_status shunt_sheet_next(shunt_sheet *sheet, shunt_error *err)
             continue;
         }
         shunt_str time = sheet->time_at < csv->count ? csv->cells[sheet->time_at].text : (shunt_str){0};
-        if ((time.len > 0 && time.ptr[0] >= '0' && time.ptr[0] <= '9') || judge(csv) != IS_HEADER) {
+        if ((time.len > 0 && time.ptr[0] >= '0' && time.ptr[0] <= '9')) {
             return SHUNT_OK;
         }
-        if (!repeats_header(sheet)) {
+        if (repeats_header(sheet)) {
+            continue;
+        }
+        if (shunt_sheet_find_time(sheet) != SHUNT_NO_COLUMN &&
+            (names_series(csv) || sheet->options.device.ptr != NULL)) {
             return shunt_fail(err, SHUNT_ERR_INVALID,
                               "line %" PRIu64
                               ": a second table starts here, with other columns; give it a file of its own",
                               csv->line);
         }
+        return SHUNT_OK;
     }
-}
-
-void shunt_sheet_close(shunt_sheet *sheet)
-{
-    shunt_csv_fini(&sheet->csv);
-    shunt_buf_fini(&sheet->names);
-    shunt_buf_fini(&sheet->values);
-    shunt_buf_fini(&sheet->scratch);
-    shunt_arena_fini(&sheet->arena);
 }

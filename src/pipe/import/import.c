@@ -6,12 +6,17 @@
 
 #include "common/terminal/command.h"
 #include "common/terminal/terminal.h"
+#include "pipe/import/preview.h"
 
 enum { BATCH_BYTES = 512 * 1024, BATCH_ENTRIES = 8192, SHOWN_REJECTS = 5 };
 
 static shunt_status send_batch(shunt_import *f, shunt_error *err)
 {
-    shunt_reply_status reply = {.code = SHUNT_CODE_OK, .retry = f->batch.count > 0};
+    shunt_reply_status reply = {.code = SHUNT_CODE_OK, .retry = f->batch.count > 0 && f->session != NULL};
+    if (f->previews && f->points == 0 && f->batch.count > 0) {
+        shunt_progress_end();
+        shunt_preview_points(&f->sheet, &f->batch);
+    }
     shunt_status status = SHUNT_OK;
     for (int tries = 0; status == SHUNT_OK && reply.retry && tries < SHUNT_MAX_IMPORT_TRIES; tries++) {
         if (tries > 0) {
@@ -58,12 +63,14 @@ static shunt_status open_rejects(shunt_import *f, shunt_error *err)
 static shunt_status reject_row(shunt_import *f, shunt_error reason, shunt_error *err)
 {
     const shunt_csv *csv = &f->sheet.csv;
-    shunt_status status = f->rejects == NULL ? open_rejects(f, err) : SHUNT_OK;
-    if (status != SHUNT_OK) {
-        return status;
-    }
     if (f->rejected++ < SHOWN_REJECTS) {
         shunt_cli_warn("%s: line %" PRIu64 ": %s", f->path, csv->line, reason.message);
+    }
+    if (f->session == NULL) {
+        return SHUNT_OK;
+    }
+    if (f->rejects == NULL && open_rejects(f, err) != SHUNT_OK) {
+        return err->status;
     }
     /* The reason must stay one line that changes nothing in how the rest is read. */
     for (char *c = reason.message; *c != '\0'; c++) {
@@ -81,10 +88,10 @@ static shunt_status import_row(shunt_import *f, shunt_error *err)
     f->batch_line = f->batch_rows == 0 ? f->sheet.csv.line : f->batch_line;
     f->batch_bytes += f->sheet.csv.raw.len;
     shunt_status status = shunt_sheet_read_row(&f->sheet, &f->batch, err);
-    if (status != SHUNT_OK) {
-        return status == SHUNT_ERR_INVALID ? reject_row(f, *err, err) : status;
+    if (status != SHUNT_OK && (status != SHUNT_ERR_INVALID || reject_row(f, *err, err) != SHUNT_OK)) {
+        return err->status;
     }
-    f->batch_rows++;
+    f->batch_rows += status == SHUNT_OK || f->batch.count > before;
     for (size_t i = before; i < f->batch.count; i++) {
         f->batch_bytes += f->batch.entries[i].device.len + f->batch.entries[i].names.packed.len;
     }
@@ -94,9 +101,6 @@ static shunt_status import_row(shunt_import *f, shunt_error *err)
 shunt_status shunt_import_run(shunt_import *f, shunt_error *err)
 {
     const shunt_csv *csv = &f->sheet.csv;
-    if (csv->input.guessed != NULL) {
-        shunt_cli_warn("%s: not UTF-8, so read as %s; --encoding names another", f->path, csv->input.guessed);
-    }
     do {
         shunt_progress_show(f->path, shunt_csv_input_done(&csv->input), csv->input.size);
         if (shunt_sheet_next(&f->sheet, err) != SHUNT_OK ||

@@ -1,17 +1,18 @@
 /* Sends the rows of a surveyed sheet to a gateway in batches, and keeps the bad ones in a file of their own.
  *
- * Each row is either acknowledged or in that file; after a failure, the message says from which line on neither holds.
- * Threads: one. */
+ * Each row is acknowledged, in that file, or both if only some of its values are bad; after a failure, the message says
+ * from which line on neither holds. Threads: one. */
 #ifndef SHUNT_PIPE_IMPORT_IMPORT_H
 #define SHUNT_PIPE_IMPORT_IMPORT_H
 
 #include "pipe/client/session.h"
-#include "pipe/import/sheet.h"
+#include "pipe/import/reader.h"
 
-/* Zero it, set the first two members, and open and survey the sheet. */
+/* Zero it, set the first three members, and open the sheet. */
 typedef struct shunt_import {
     const char *path;
-    shunt_session *session;
+    shunt_session *session; /* NULL for a dry run, which sends and writes nothing */
+    bool previews;          /* the first points are printed */
     shunt_sheet sheet;
     uint64_t rows, points, rejected; /* the first two count what was acknowledged */
     shunt_buf rejects_path;

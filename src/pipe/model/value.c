@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/base/number.h"
+
 static const char *const type_names[] = {"BOOLEAN", "INT32", "INT64",     "FLOAT", "DOUBLE", "TEXT",
                                          NULL,      NULL,    "TIMESTAMP", "DATE",  "BLOB",   "STRING"};
 
@@ -42,6 +44,29 @@ void shunt_value_write(shunt_buf *out, shunt_value value)
     } else if (value.type != SHUNT_TYPE_NULL) {
         shunt_buf_sized(out, value.bytes);
     }
+}
+
+void shunt_value_print(shunt_buf *out, shunt_value value)
+{
+    shunt_number_text room;
+    shunt_str text = value.bytes;
+    if (value.type == SHUNT_TYPE_BLOB) {
+        shunt_buf_puts(out, "0x");
+        for (size_t i = 0; i < value.bytes.len; i++) {
+            shunt_buf_printf(out, "%02x", (uint8_t)value.bytes.ptr[i]);
+        }
+        return;
+    }
+    if (value.type == SHUNT_TYPE_BOOLEAN) {
+        text = value.bytes.ptr[0] == 1 ? SHUNT_STR("true") : SHUNT_STR("false");
+    } else if (value.type == SHUNT_TYPE_FLOAT || value.type == SHUNT_TYPE_DOUBLE) {
+        bool single = value.type == SHUNT_TYPE_FLOAT;
+        text = shunt_number_print_real(single ? shunt_value_float(value) : shunt_value_double(value), single,
+                                       SHUNT_NOTATION_JAVA, &room);
+    } else if (shunt_type_width(value.type) > 0) {
+        text = shunt_number_print_integer(shunt_value_integer(value), &room);
+    }
+    shunt_buf_append(out, text.ptr, text.len);
 }
 
 static bool infer_double(shunt_str text, shunt_buf *scratch)

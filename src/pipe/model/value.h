@@ -61,6 +61,9 @@ void shunt_value_write(shunt_buf *out, shunt_value value);
  * and then fail to read stays text. The result may lie in `scratch`, which is overwritten. */
 shunt_value shunt_value_infer(shunt_str text, shunt_buf *scratch);
 
+/* Appends a value that has a type, as IoTDB spells it in the answer to SELECT LAST. */
+void shunt_value_print(shunt_buf *out, shunt_value value);
+
 /* Replaces what `scratch` holds with the bytes that pairs of hex digits stand for. */
 bool shunt_hex_read(shunt_str text, shunt_buf *scratch);
 

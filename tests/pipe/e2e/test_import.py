@@ -7,6 +7,7 @@ import json
 import ssl
 import subprocess
 
+import pandas
 import pytest
 from certificates import self_signed
 from ports import dead_address
@@ -91,7 +92,8 @@ def in_utc(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("zone", "hours"), [("CST-8", 8), ("UTC-8", 8), ("<-03>3", -3), ("CET-1CEST,M3.5.0,M10.5.0/3", 2), ("Europe/London", 1)]
+    ("zone", "hours"),
+    [("CST-8", 8), ("UTC-8", 8), ("<-03>3", -3), ("CET-1CEST,M3.5.0,M10.5.0/3", 2), ("Europe/London", 1)],
 )
 def test_a_time_that_differs_in_the_machines_zone_needs_a_zone(target, tmp_path, monkeypatch, zone, hours):
     monkeypatch.setenv("TZ", zone)
@@ -123,10 +125,81 @@ def test_the_gateway_reads_a_posix_zone(tmp_path, monkeypatch):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_variant_gives_the_same_points(target, tmp_path, variant):
     (tmp_path / "a.csv").write_bytes(VARIANTS[variant])
-    done, arrived = target.take("a.csv", cwd=tmp_path)
+    flags = ["--encoding", "cp1252"] if variant in ("Windows-1252", "German Excel") else []
+    if flags:
+        done, arrived = target.take("a.csv", cwd=tmp_path, expect=2)
+        assert "line 2: this is not UTF-8" in done.stderr and "--encoding" in done.stderr and not arrived
+    done, arrived = target.take("a.csv", *flags, cwd=tmp_path)
     assert arrived == POINTS
     assert done.stdout == "a.csv: imported 7 points from 2 rows (time zone UTC)\n"
-    assert ("read as Windows-1252" in done.stderr) == (variant in ("Windows-1252", "German Excel"))
+
+
+AT, NEXT, PUMP = 1710401400000, 1710401460000, "root.plant.pump1"
+TEMPS = {(PUMP, AT, "temp"): 21.5, (PUMP, NEXT, "temp"): 21.75}
+PUMPS = TEMPS | {(PUMP, AT, "rpm"): 1200, (PUMP, NEXT, "rpm"): 1210, ("root.plant.pump2", AT, "temp"): 19.25}
+SAMPLES = {
+    "by-series": ([], PUMPS),
+    "by-device": (
+        [],
+        PUMPS
+        | {
+            (PUMP, AT, "state"): "running",
+            (PUMP, NEXT, "state"): "running",
+            ("root.plant.pump2", AT, "state"): "Überlast",
+        },
+    ),
+    "iotdb-export": (
+        [],
+        TEMPS
+        | {(PUMP, AT, "note"): "checked, no leak", (PUMP, NEXT, "note"): "007"}
+        | {(PUMP, AT, "frame"): "AP8=", (PUMP, AT, "serviced"): "2024-02-29"},
+    ),
+    "logger": (
+        ["--device", PUMP],
+        {
+            (PUMP, AT, "`Flow rate (l/s)`"): 1.5,
+            (PUMP, AT, "`Temperature [°C]`"): 21.5,
+            (PUMP, NEXT, "`Temperature [°C]`"): 21.75,
+        },
+    ),
+    "historian": (
+        ["--device", PUMP, "--ignore-column", "Quality"],
+        {(PUMP, AT, "`FIC101.PV`"): 1.5, (PUMP, AT, "Mode"): "auto"},
+    ),
+    "pandas": ([], TEMPS | {(PUMP, AT, "running"): True, (PUMP, NEXT, "running"): False}),
+}
+
+
+@pytest.mark.parametrize("sample", sorted((ROOT / "examples/csv").iterdir()), ids=lambda path: path.stem)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_sample_gives_its_points(target, tmp_path, sample, encoding):
+    flags, expected = SAMPLES[sample.stem]
+    (tmp_path / "a.csv").write_text(sample.read_text(), encoding, newline="\n" if encoding == "utf-8" else "\r\n")
+    assert target.take(tmp_path / "a.csv", *flags)[1] == expected
+
+
+def test_what_pandas_writes(target, tmp_path):
+    frame = pandas.DataFrame(
+        {"root.a.d.n": [1, None], "root.a.d.ok": [True, False]}, pandas.to_datetime([1, 2], unit="s")
+    )
+    expected = {("root.a.d", 1000, "n"): 1, ("root.a.d", 1000, "ok"): True, ("root.a.d", 2000, "ok"): False}
+    for saved_frame in (frame, frame.reset_index(names="timestamp")):
+        saved_frame.to_csv(tmp_path / "a.csv")
+        assert target.take(tmp_path / "a.csv")[1] == expected
+
+
+def test_a_dry_run_shows_the_reading_and_sends_nothing(target, tmp_path):
+    flags = [ROOT / "examples/csv/logger.csv", "--dry-run", "--device", PUMP]
+    done, arrived = target.take(*flags)
+    assert not arrived and "would import 3 points" in done.stdout and "such as '#N/A' in line 3" in done.stdout
+    shown = " ".join(done.stdout.split())
+    assert f"1 Date the date 2 Time the time 3 Flow rate (l/s) {PUMP}.`Flow rate (l/s)` DOUBLE" in shown
+    assert f"2024-03-14 07:30:00.000 {PUMP}.`Flow rate (l/s)` 1.5" in shown
+    with dead_address() as address:
+        assert run("import", address, *flags).stdout == done.stdout
+    (tmp_path / "a.csv").write_text("Time,root.a.d.v\nnever,1\n")
+    target.take(tmp_path / "a.csv", "--dry-run", expect=1)
+    assert not (tmp_path / "a.csv.failed").exists()
 
 
 def test_a_doubtful_file_sends_nothing_until_its_flag_is_given(target, tmp_path):
@@ -141,13 +214,13 @@ def test_a_doubtful_file_sends_nothing_until_its_flag_is_given(target, tmp_path)
 def test_bad_rows_go_to_a_file_that_can_be_mended_and_imported(target, tmp_path):
     (tmp_path / "a.csv").write_bytes(saved(delimiter=";").replace(b"21.5", b"#DIV/0!") + b"Total;;1;2;;\n")
     done, good = target.take("a.csv", "--json", cwd=tmp_path, expect=1)
-    report = {"file": "a.csv", "rows": 1, "points": 3, "rejectedRows": 2, "rejectsFile": "a.csv.failed"}
-    report["timeZone"] = "UTC"
+    report = {"file": "a.csv", "rows": 2, "points": 6, "rejectedRows": 2, "rejectsFile": "a.csv.failed"}
+    report |= {"timeZone": "UTC", "missingValues": 0}
     assert json.loads(done.stdout) == report
     failed = tmp_path / "a.csv.failed"
     lines = failed.read_text().splitlines()
     assert lines[1].startswith("# line 2: column 3, temp: '#DIV/0!' is not a number")
-    assert lines[3].startswith("# line 4: column 1, Time: 'Total' is not a date")
+    assert lines[3].startswith("# line 4: column 2, Device, is empty")
     failed.write_text("\n".join(lines[:3]).replace("#DIV/0!", "21.5"))
     assert good | target.take(failed)[1] == POINTS
 

@@ -7,7 +7,7 @@
 #include "support/unit.h"
 
 #include "common/base/random.h"
-#include "pipe/import/sheet.h"
+#include "pipe/import/reader.h"
 #include "pipe/sinks/row_json.h"
 
 static void describe(const shunt_insert *insert, shunt_buf *out)
@@ -40,7 +40,6 @@ static void read_sheet(shunt_str bytes, shunt_sheet_options options, shunt_buf *
     shunt_sheet sheet;
     shunt_insert insert = {0};
     shunt_status status = shunt_sheet_open(&sheet, path, &options, &err);
-    status = status == SHUNT_OK ? shunt_sheet_survey(&sheet, "", &err) : status;
     while (status == SHUNT_OK && (status = shunt_sheet_next(&sheet, &err)) == SHUNT_OK && sheet.csv.count > 0) {
         shunt_insert_reset(&insert);
         if (shunt_sheet_read_row(&sheet, &insert, &err) != SHUNT_OK) {
@@ -91,13 +90,14 @@ static void layouts_and_quoting(void **state)
         {"Plant 7\nTime,12:00\n\nTime|root.a.x|\n1|2|\n||\nTime|root.a.x\n2|3",
          "root.a@1{\"x\":2.0} root.a@2{\"x\":3.0} "},
         {"Time,Device,s\r\n1,root.a,\"a,\r\n\"\"b\"\"\"\r\n2,x,y",
-         "root.a@1{\"s\":\"a,\\n\\\"b\\\"\"} [4: x is not a legal path*] "},
+         "root.a@1{\"s\":\"a,\\n\\\"b\\\"\"} [4: the device x is not a path*] "},
         {"Time,root.a.`x,y`\n1,`p,q`", "root.a@1{\"`x,y`\":\"p,q\"} "},
         {"Time,root.a.s\n1,\"5 inch\n2,b\n3,\"c\"",
          "[2: a cell opens a quote*] root.a@2{\"s\":\"b\"} root.a@3{\"s\":\"c\"} "},
         {"Time,root.a.x,root.a.y\n1,2\n2,3,4,5\n",
          "[2: the header has 3 cells, and this row only 2] [3: column 4 has a value but*] "},
-        {"Time,root.a.x,root.b.y(INT32)\n1,2,x\n", "[2: column 3, root.b.y(INT32): 'x' is not a number] "},
+        {"Time,root.a.x,root.b.y(INT32)\n1,2,x\n",
+         "[2: column 3, root.b.y(INT32): 'x' is not a number] root.a@1{\"x\":2.0} "},
         /* IoTDB's export, and backslashes that are not its. */
         {"Time,root.a.s(TEXT)\n1,\"a\\, \"b\"\\nC:\\\\\"\n2,\"\"\n3,\"null\"\n4,null",
          "root.a@1{\"s\":\"a, \\\"b\\\"\\nC:\\\\\"} root.a@2{\"s\":\"\"} root.a@3{\"s\":\"null\"} "},
@@ -107,10 +107,25 @@ static void layouts_and_quoting(void **state)
         {"Time,root.a.s,root.a.x\n1,C:\\dir\\,2", "root.a@1{\"s\":\"C:\\\\dir\\\\\",\"x\":2.0} "},
         {"", "!the file is empty"},
         {"PK\x03\x04", "!this is a workbook*"},
-        {"Date,temp\n1,2", "!found no header with a Time column*"},
-        {"Time,temp\n1,2", "!line 1: the header names no device*"},
+        {"When,temp\n1,2", "!found no header with a Time column*--time-column*"},
+        {"Time,temp\n1,2", "!line 1, column 2: nothing names the device of temp*--device*"},
         {"Time,Device,a,`a`(INT32)", "!line 1, column 4: `a` is there twice"},
-        {"Time,Device,flow rate", "!line 1, column 3: *needs backquotes"},
+        {"Time,Device,flow rate,T [C]\n1,root.pump-1,2,3", "root.`pump-1`@1{\"`flow rate`\":2.0,\"`T [C]`\":3.0} "},
+        {"Time,root.a.flow (l.s),root.7.x\n1,2,3", "root.`7`@1{\"x\":3.0} root.a@1{\"`flow (l.s)`\":2.0} "},
+        {"Time,Device,rpm(INT23)\n1,root.a,2", "!line 1, column 3: there is no type INT23*"},
+        {",Time,root.a.x\n0,5,1\n7,6,2", "root.a@5{\"x\":1.0} root.a@6{\"x\":2.0} "},
+        {",root.a.x\n1970-01-01 00:00:01,1", "root.a@1000{\"x\":1.0} "},
+        {"DateTime,root.a.x\n5,1", "root.a@5{\"x\":1.0} "},
+        {"Date,Time,root.a.x\n1970-01-02,0:01,1\n1970-01-02 00:00:00,0:02,2", "root.a@86460000{*root.a@86520000{*"},
+        {"Time,Device,date\n1,root.a,x", "root.a@1{\"date\":\"x\"} "},
+        {"Time,root.a.x\n08:30,1", "!line 1: the times have no date*--time-column*"},
+        {"Time,Tag,Value\n1,root.a.x,1\n1,root.a.s,on\n2,root.a.x,Bad", "root.a@1{\"x\":1.0} root.a@1{\"s\":\"on\"} "},
+        {"Time,Tag,Value,Quality\n1,root.a.x,1,Good", "!*--ignore-column 'Quality'"},
+        {"Time,Tag,Value\n1,x,1", "!line 2: nothing names the device of x*"},
+        {"Time,Device,tag,value\n1,root.a,x,1", "root.a@1{\"tag\":\"x\",\"value\":1.0} "},
+        {"Time,root.a.x\n1,1\n1,2", "!line 3: root.a.x has a second value*--keep-last"},
+        {"Time,Device,x\n2,root.a,1\n1,root.a,1\n3,root.b,1\n2,root.`a`,1", "!line 5: x has a second value*"},
+        {"Time,root.a.x,root.a.y\n1,1,\n1,,2", "root.a@1{\"x\":1.0} root.a@1{\"y\":2.0} "},
         {"Time,root.a.x\n1,2\nTime,root.a.y\n1,3", "!line 3: a second table starts here*"},
     };
     (void)state;
@@ -129,11 +144,26 @@ static void types_and_numbers(void **state)
         {"Time,root.a.f(FLOAT)\n1,1e39\n2,-inf", "[2: *too large*] root.a@2{\"f\":\"-Infinity\"} "},
         {"Time,root.a.x\n1,9007199254740993", "root.a@1{\"x\":9007199254740993} "},
         {"Time,root.a.x\n1,Infinity", "root.a@1{\"x\":\"Infinity\"} "},
-        {"Time,root.a.x\n1,1\n2,n/a\n3,(3)", "root.a@1{\"x\":1.0} [3: *(TEXT)] [4: *(TEXT)] "},
+        {"Time,root.a.x\n1,1\n2,n/a\n3,(3)", "root.a@1{\"x\":1.0} [4: *--type)] "},
+        {"Time,root.a.x\n1,Bad\n2,#N/A\n3,NA\n4,2", "root.a@4{\"x\":2.0} "},
+        {"Time,root.a.x\n1,Off\n2,Off\n3,2", "!line 2: *both numbers and 'Off'; give --missing 'Off'*"},
+        {"Time,root.a.x\n1,NA", "!line 2: *'NA'; give --missing*"},
+        {"Time,root.a.x\n1,Good\n2,Bad", "root.a@1{\"x\":\"Good\"} root.a@2{\"x\":\"Bad\"} "},
+        {"Time,root.a.x,root.a.y\n1,#DIV/0!,2", "[2: *not a number*] root.a@1{\"y\":2.0} "},
+        {"Time,root.a.x\n1,00123", "!line 2: 00123 could be a label*--type 'root.a.x=TEXT'*"},
+        {"Time,root.a.x\n1,24E10", "!line 2: 24E10 could be a label*"},
+        {"Time,root.a.x\n1,89014103211118510720", "!line 2: *could be a label*"},
+        {"Time,root.a.x\n1,1.9\n2,1.10", "!line 3: 1.10 could be a label*"},
+        {"Time,root.a.firmware\n1,1.10", "!line 2: 1.10 could be a label*"},
+        {"Time,root.a.x\n1,1.10\n2,1.25\n3,1e-05", "root.a@1{\"x\":1.1} root.a@2{\"x\":1.25} *"},
+        {"Time,root.a.x\n1,0x00ff", "!line 2: 0x00ff could be a label or bytes*"},
+        {"Time,Device,l,b,d,t,s\n1970-01-01T00:00:00.001Z,root.a,9007199254740993,0xcafe,2024-02-29,1970-01-01T00:00:"
+         "01.000Z,\"7\"",
+         "root.a@1{\"l\":9007199254740993,\"b\":\"yv4=\",\"d\":\"2024-02-29\",\"t\":1000,\"s\":\"7\"} "},
         {"Time,root.a.s\n1,a\n2,007\n3,'b'\n4,c",
          "root.a@1{\"s\":\"a\"} root.a@2{\"s\":\"007\"} root.a@3{\"s\":\"'b'\"} *"},
         {"Time,root.a.s\n1,\"007\"", "root.a@1{\"s\":\"007\"} "},
-        {"Time,root.a.x\n\"1\",\"007\"", "root.a@1{\"x\":7.0} "},
+        {"Time,root.a.x\n\"1\",\"7\"", "root.a@1{\"x\":7.0} "},
         {"Time,root.a.x\n1,\"1,234.5\"\n2,\"1,234\"\n3,\xe2\x88\x92.5",
          "root.a@1{\"x\":1234.5} root.a@2{\"x\":1234.0} root.a@3{\"x\":-0.5} "},
         {"Time;root.a.x\n1;1.234\n2;1\xc2\xa0"
@@ -151,6 +181,44 @@ static void types_and_numbers(void **state)
     shunt_sheet_options options = no_flags;
     options.decimal = ',';
     expect("Time;root.a.x\n1;1,234", options, "root.a@1{\"x\":1.234} ");
+}
+
+static void flags_settle_the_layout(void **state)
+{
+    (void)state;
+    shunt_sheet_options options = no_flags;
+    options.device = SHUNT_STR("root.a");
+    expect("Date,14 March\nTime,12:00\nTime,x y\n1,2", options, "root.a@1{\"`x y`\":2.0} ");
+    expect("Time,Device,x\n1,pump 1,2", options, "root.a.`pump 1`@1{\"x\":2.0} ");
+    expect("Time,Tag,Value\n1,FIC.PV,2", options, "root.a@1{\"`FIC.PV`\":2.0} ");
+    options.time_columns = (shunt_words){(const char *[]){"Datum", "Zeit"}, 2};
+    options.ignored = (shunt_words){(const char *[]){"nr"}, 1};
+    options.types = (shunt_words){(const char *[]){"Los=TEXT"}, 1};
+    options.missing = (shunt_words){(const char *[]){"-999"}, 1};
+    options.allows_repeats = true;
+    expect("Nr;Zeit;Datum;Los;x\n1;0:00;13.01.1970;007;-999\n2;0:00;13.01.1970;008;1", options,
+           "root.a@1036800000{\"Los\":\"007\"} root.a@1036800000{\"Los\":\"008\",\"x\":1.0} ");
+    expect("Zeit;Datum;Los\n0:00;13.01.1970;007", options, "!--ignore-column nr: *");
+    expect("Nr;Zeit;Datum;x\n1;0:00;13.01.1970;1", options, "!--type Los=TEXT: *");
+}
+
+static void the_order_of_rows_settles_the_repeated_hour(void **state)
+{
+    (void)state;
+    shunt_arena arena = {0};
+    shunt_error err = {0};
+    shunt_sheet_options options = no_flags;
+    assert_ok(shunt_zone_load(SHUNT_STR("Europe/Berlin"), &arena, &options.zone, &err), err);
+#define AT(time) "\n2024-10-27 " time ",root.a,1"
+    expect("Time,Device,x" AT("01:30") AT("02:00") AT("02:30") AT("02:00") AT("02:30") AT("03:00"), options,
+           "*@1729985400000*@1729987200000*@1729989000000*@1729990800000*@1729992600000*@1729994400000*");
+    expect("Time,Device,x" AT("03:00") AT("02:00") AT("02:00") AT("01:00"), options,
+           "*@1729994400000*@1729990800000*@1729987200000*@1729983600000*");
+    expect("Time,Device,x" AT("02:00") "\n2024-10-27 02:00,root.b,1" AT("02:00"), options,
+           "root.a@1729987200000*[3: *came twice*] root.a@1729990800000*");
+    expect("Time,Device,x" AT("01:00") AT("02:00") AT("03:00"), options, "*[3: *came twice*");
+    expect("Time,Device,x" AT("02:30") AT("02:10") AT("02:00"), options, "[2: *[3: *[4: *came twice*");
+    shunt_arena_fini(&arena);
 }
 
 static void expect_time(const char *text, shunt_sheet_options options, const char *want)
@@ -176,6 +244,9 @@ static void dates_and_times(void **state)
                                        "2024-03-14 21:30:00+01",
                                        "2024-03-14 15:00:00,000 -0530",
                                        "1710448200000.0",
+                                       "202403142030",
+                                       "20240314203000",
+                                       "20240314T203000Z",
                                        "2024年3月14日 20:30"};
     static const char *const others[][2] = {
         {"1/1/1970 12:00 AM", "0"},
@@ -187,7 +258,11 @@ static void dates_and_times(void **state)
         {"24-03-14", "!*day, month and year could be swapped*"},
         {"45365,5", "!*serial date*--time-unit days*"},
         {"1710448200", "!*--time-unit s*"},
-        {"20240314", "!*without separators*"},
+        {"20240314", "!*without separators*--time-unit digits*"},
+        {"0;1\n1710448200", "!line 3: *--time-unit s*"},
+        {"0;1\n45365,5", "!line 3: *--time-unit days*"},
+        {"0;1\n202403142030", "!line 3: *--time-unit digits*"},
+        {"30000;1\n40000", "30000"},
         {"2023-02-29", "[2: *not a date*"},
         {"2024-03-14 24:00", "[2: *"},
         {"2024-03-14 10:00 CET", "[2: *"},
@@ -221,12 +296,9 @@ static void encodings(void **state)
 {
     static const char *const cases[][2] = {
         {"\xef\xbb\xbfTime,root.a.s\n1,\xc3\xa9", "root.a@1{\"s\":\"\xc3\xa9\"} "},
-        {"Time,root.a.s\n1,Gr\xf6\xdf"
-         "e \x80",
-         "root.a@1{\"s\":\"Gr\xc3\xb6\xc3\x9f"
-         "e \xe2\x82\xac\"} "},
-        {"Time,root.a.s\n1,\xc3\xa9\n2,\xe9", "root.a@1{\"s\":\"\xc3\xa9\"} [3: *--encoding)] "},
-        {"Time,root.a.s\n1,\xd4\xcb\xd0\xd0", "!the text is neither UTF-8 nor Western*"},
+        {"Time,root.a.\xb0\n1,2", "!line 1: this is not UTF-8*--encoding*"},
+        {"\xef\xbb\xbfTime,root.a.s\n1,\xc3\xa9\n2,\xe9", "root.a@1{\"s\":\"\xc3\xa9\"} [3: *--encoding)] "},
+        {"Time,root.a.s\n1,\xd4\xcb\xd0\xd0", "!line 2: this is not UTF-8*--encoding*"},
     };
     (void)state;
     expect_all(cases, SHUNT_COUNT(cases));
@@ -264,7 +336,10 @@ static void any_text_gives_valid_rows_or_a_message(void **state)
         for (int i = 0; i < 80; i++) {
             shunt_buf_puts(&file, pieces[shunt_random_below(&random, SHUNT_COUNT(pieces))]);
         }
-        read_sheet(shunt_buf_str(&file), no_flags, &out);
+        shunt_sheet_options options = no_flags;
+        options.encoding = "UTF-8";
+        options.allows_repeats = round % 2;
+        read_sheet(shunt_buf_str(&file), options, &out);
     }
     assert_non_null(strstr(shunt_buf_str(&out).ptr, "root.a@1{"));
     shunt_buf_fini(&file);
@@ -274,9 +349,14 @@ static void any_text_gives_valid_rows_or_a_message(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(layouts_and_quoting), cmocka_unit_test(types_and_numbers),
-        cmocka_unit_test(dates_and_times),     cmocka_unit_test(encodings),
-        cmocka_unit_test(rows_have_a_limit),   cmocka_unit_test(any_text_gives_valid_rows_or_a_message),
+        cmocka_unit_test(layouts_and_quoting),
+        cmocka_unit_test(types_and_numbers),
+        cmocka_unit_test(dates_and_times),
+        cmocka_unit_test(encodings),
+        cmocka_unit_test(rows_have_a_limit),
+        cmocka_unit_test(flags_settle_the_layout),
+        cmocka_unit_test(the_order_of_rows_settles_the_repeated_hour),
+        cmocka_unit_test(any_text_gives_valid_rows_or_a_message),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
