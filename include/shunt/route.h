@@ -1,7 +1,8 @@
 /* Routing a query: which servers, for which segments.
  *
- * A route is a reusable buffer that belongs to one thread at a time. Once warm, filling it allocates nothing. Its
- * contents are valid until it is filled again or its snapshot is released. */
+ * A route is a reusable buffer that belongs to one thread at a time. Once warm, filling it allocates nothing, except
+ * when the snapshot keeps a large answer for later queries to share. Its contents are valid until it is filled again or
+ * its snapshot is released. */
 #ifndef SHUNT_ROUTE_H
 #define SHUNT_ROUTE_H
 
@@ -36,6 +37,9 @@ typedef struct shunt_route_table {
     size_t server_count;
     shunt_id_list unavailable_segments;
     uint32_t pruned_count;
+    /** 0, or the number of an answer that queries share. Two routes of the same shunt_table with the same number have
+     *  the same contents, so what a caller has made of one serves for the other. */
+    uint32_t shared_id;
 } shunt_route_table;
 
 SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_route_new(shunt_route **out, shunt_error *err);

@@ -54,6 +54,9 @@ enum {
     SHUNT_MAX_FOLDED_BYTES = 64 << 20,
     /** Intervals combined in pruning it, summed over its levels | {count} | Less is pruned */
     SHUNT_MAX_COMBINED_SPANS = 4000000,
+    /** Routes that a snapshot keeps for queries to share | {count} bytes for each segment of the table | Others are
+       worked out for each query */
+    SHUNT_SHARED_BYTES_PER_SEGMENT = 64,
     /** Nesting of a filter given to `shunt_route_filter` | {count} levels | Refused */
     SHUNT_MAX_GIVEN_DEPTH = 100,
 

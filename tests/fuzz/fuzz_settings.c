@@ -3,7 +3,7 @@
 #include "common/settings/settings.h"
 #include "fuzz/fuzz.h"
 #include "pipe/listeners/users.h"
-#include "routing/source/zk_address.h"
+#include "routing/zookeeper/address.h"
 
 typedef struct values {
     const char *text, *path;
@@ -50,7 +50,7 @@ static bool read_address(shunt_str text)
     char *copy = strndup(text.len > 0 ? text.ptr : "", text.len);
     shunt_zk_address address;
     shunt_error err;
-    bool accepted = shunt_zk_address_parse(copy, &address, &err) == SHUNT_OK;
+    bool accepted = shunt_is_zk_address(copy) && shunt_zk_address_parse(copy, &address, &err) == SHUNT_OK;
     FUZZ_CHECK(!accepted || (address.host_count >= 1 && address.host_count <= SHUNT_ZK_MAX_HOSTS));
     free(copy);
     return accepted;

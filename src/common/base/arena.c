@@ -38,10 +38,10 @@ static bool advance(shunt_arena *arena, size_t size)
     return true;
 }
 
-void *shunt_arena_alloc(shunt_arena *arena, size_t count, size_t item_size)
+/* Not initialised. */
+static inline char *take(shunt_arena *arena, size_t size)
 {
-    size_t size;
-    if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX / 4) {
+    if (size > SIZE_MAX / 4) {
         return NULL;
     }
     size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
@@ -50,16 +50,24 @@ void *shunt_arena_alloc(shunt_arena *arena, size_t count, size_t item_size)
     }
     char *room = arena->current->bytes + arena->used;
     arena->used += size;
-    return memset(room, 0, size);
+    return room;
+}
+
+void *shunt_arena_alloc(shunt_arena *arena, size_t count, size_t item_size)
+{
+    size_t size;
+    char *room = __builtin_mul_overflow(count, item_size, &size) ? NULL : take(arena, size);
+    return room != NULL ? memset(room, 0, size) : NULL;
 }
 
 shunt_str shunt_arena_copy(shunt_arena *arena, shunt_str text)
 {
-    char *copy = shunt_arena_alloc(arena, text.len + 1, 1);
-    if (copy != NULL && text.len > 0) {
-        memcpy(copy, text.ptr, text.len);
+    char *copy = take(arena, text.len + 1);
+    if (copy == NULL) {
+        return (shunt_str){0};
     }
-    return (shunt_str){copy, copy != NULL ? text.len : 0};
+    copy[text.len] = '\0';
+    return (shunt_str){text.len > 0 ? memcpy(copy, text.ptr, text.len) : copy, text.len};
 }
 
 void *shunt_arena_extend(shunt_arena *arena, void *items, size_t count, size_t *capacity, size_t item_size)

@@ -55,7 +55,13 @@ void shunt_ids_sort_unique(shunt_ids *ids)
     if (ids->count < 2) {
         return;
     }
-    qsort(ids->items, ids->count, sizeof *ids->items, compare_ids);
+    size_t sorted = 1;
+    while (sorted < ids->count && ids->items[sorted - 1] <= ids->items[sorted]) {
+        sorted++;
+    }
+    if (sorted < ids->count) {
+        qsort(ids->items, ids->count, sizeof *ids->items, compare_ids);
+    }
     size_t kept = 1;
     for (size_t i = 1; i < ids->count; i++) {
         if (ids->items[i] != ids->items[kept - 1]) {

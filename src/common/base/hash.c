@@ -31,3 +31,13 @@ shunt_digest shunt_digest_of(const void *bytes, size_t len)
 #endif
     return shunt_digest_portable(bytes, len);
 }
+
+uint64_t shunt_short_digest_of(const void *bytes, size_t len)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2")) {
+        return shunt_short_digest_avx2(bytes, len);
+    }
+#endif
+    return XXH3_64bits(bytes, len);
+}

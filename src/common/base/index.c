@@ -38,7 +38,7 @@ static bool grow(shunt_index *index)
 bool shunt_index_add(shunt_index *index, uint64_t hash, uint32_t id)
 {
     assert(id != 0);
-    if (index->count >= index->capacity / 4 * 3 && !grow(index)) {
+    if (index->count >= index->capacity / 8 * 7 && !grow(index)) {
         return false;
     }
     place(index, (shunt_index_slot){id, (uint32_t)hash});

@@ -123,9 +123,9 @@ bool shunt_str_split(shunt_str *rest, char separator, shunt_str *part)
 
 bool shunt_str_to_i64(shunt_str text, int64_t *out)
 {
-    bool negative = shunt_str_strip_prefix(&text, "-");
-    if (!negative) {
-        shunt_str_strip_prefix(&text, "+");
+    bool negative = text.len > 0 && text.ptr[0] == '-';
+    if (negative || (text.len > 0 && text.ptr[0] == '+')) {
+        text = (shunt_str){text.ptr + 1, text.len - 1};
     }
     int64_t below_zero = 0; /* the negative range is the larger */
     for (size_t i = 0; i < text.len; i++) {

@@ -3,9 +3,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+#include "common/base/bytes.h"
 
 /* With the inflater's own state, a window of this size stays in a core's second-level cache. */
-enum { BUFFER_SIZE = (256 << 10) / SHUNT_HELIX_SHRINK, MOST_DEFLATE_RATIO = 1032 };
+enum { BUFFER_SIZE = (256 << 10) / SHUNT_HELIX_SHRINK, MOST_DEFLATE_RATIO = 1032, FIRST_SCRATCH_BYTES = 256 };
 
 bool shunt_scanner_check(shunt_scanner *scanner, shunt_status status)
 {
@@ -128,10 +133,10 @@ static bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
-static void skip_space_in_window(shunt_scanner *scanner)
+static inline void skip_space_in_window(shunt_scanner *scanner)
 {
     const char *at = scanner->at;
-    while (at < scanner->end && is_space(*at)) {
+    while (at < scanner->end && *at <= ' ' && is_space(*at)) {
         at++;
     }
     scanner->at = at;
@@ -157,9 +162,10 @@ static bool unexpected(shunt_scanner *scanner, const char *expected)
     return shunt_scanner_fail(scanner, SHUNT_ERR_CORRUPT, "expected %s, found '%c'", expected, found);
 }
 
-static bool take(shunt_scanner *scanner, char byte)
+static inline bool take(shunt_scanner *scanner, char byte)
 {
-    if (shunt_scanner_peek(scanner) != byte) {
+    skip_space_in_window(scanner);
+    if ((scanner->at < scanner->end ? *scanner->at : shunt_scanner_peek(scanner)) != byte) {
         return false;
     }
     scanner->at++;
@@ -188,8 +194,19 @@ shunt_status shunt_scanner_finish(shunt_scanner *scanner)
 }
 
 /* The first byte that is a quote, a backslash, a control character or not ASCII. */
-static const char *find_special(const char *at, const char *end)
+static inline const char *find_special(const char *at, const char *end)
 {
+#if defined(__SSE2__)
+    for (; end - at >= 16; at += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)at);
+        int found =
+            _mm_movemask_epi8(_mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')) | _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')) |
+                              _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+        if (found != 0) {
+            return at + __builtin_ctz((unsigned)found);
+        }
+    }
+#else
     const uint64_t ones = 0x0101010101010101U;
     for (uint64_t word; end - at >= 8; at += 8) {
         memcpy(&word, at, 8);
@@ -198,6 +215,7 @@ static const char *find_special(const char *at, const char *end)
             break;
         }
     }
+#endif
     while (at < end && *at != '"' && *at != '\\' && (signed char)*at >= ' ') {
         at++;
     }
@@ -270,15 +288,20 @@ static bool use_scratch(shunt_scanner *scanner, shunt_str *text)
 static bool decode_string(shunt_scanner *scanner, shunt_str *text)
 {
     shunt_buf_clear(&scanner->scratch);
+    shunt_buf_reserve(&scanner->scratch, FIRST_SCRATCH_BYTES);
     for (bool going = true; going;) {
         const char *special = find_special(scanner->at, scanner->end);
         if ((size_t)(special - scanner->at) + scanner->scratch.len > SHUNT_MAX_JSON_STRING) {
             return shunt_scanner_fail(scanner, SHUNT_ERR_TOO_BIG, "a string exceeds the limit of %d bytes",
                                       SHUNT_MAX_JSON_STRING);
         }
-        shunt_buf_append(&scanner->scratch, scanner->at, (size_t)(special - scanner->at));
+        bool is_quote = scanner->end - special >= 2 && special[0] == '\\' && special[1] == '"';
+        shunt_buf_put(&scanner->scratch, scanner->at, (size_t)(special - scanner->at));
         scanner->at = special;
-        if (special == scanner->end) {
+        if (is_quote) { /* by far the most common escape, as records hold JSON in their strings */
+            shunt_buf_put(&scanner->scratch, "\"", 1);
+            scanner->at += 2;
+        } else if (special == scanner->end) {
             going = refill(scanner) || unexpected(scanner, "a closing quote");
         } else if (*special == '"') {
             scanner->at++;

@@ -88,7 +88,7 @@ static const char *describe_block(subject *s, uint16_t server)
                 shunt_advice_append(s->advice, &blockers, &capacity, shunt_members_of(s->advice, &s->members, id));
             }
         }
-        id = member->next;
+        id = shunt_ring_link_get(view, id).next;
     } while (id != s->placement);
     shunt_advice_say(s->advice, "with strict replica groups it must also serve ");
     shunt_advice_say_names(s->advice, s->table->names, blockers);

@@ -176,7 +176,7 @@ static void lay_blame(const inquiry *q, uint32_t id)
 
 static uint32_t next_in_ring(const inquiry *q, uint32_t id)
 {
-    return q->table->config->strict ? shunt_placement_get(q->view, id)->next : id;
+    return q->table->config->strict ? shunt_ring_link_get(q->view, id).next : id;
 }
 
 /* A replica that the ideal state has off blocks its server too, but that matters only if another segment wants it. */

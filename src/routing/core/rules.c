@@ -93,7 +93,7 @@ void shunt_find_blocked(shunt_column maps, const shunt_view *view, uint32_t plac
                 blocked[i] |= !shunt_replica_serves(&walk);
             }
         }
-        id = member->next;
+        id = shunt_ring_link_get(view, id).next;
     } while (id != placement);
 }
 

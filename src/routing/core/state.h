@@ -11,6 +11,7 @@
 #include "routing/core/config/partition_set.h"
 #include "routing/core/config/schema.h"
 #include "routing/core/config/table_config.h"
+#include "routing/core/store/memo.h"
 #include "routing/core/store/names.h"
 #include "routing/core/store/tree.h"
 #include "routing/helix/assignment.h"
@@ -148,11 +149,15 @@ typedef struct shunt_placement {
     shunt_candidates candidates;
     uint32_t ideal, external; /* replica maps; `ideal` is 0 for an id that is not in use */
     uint32_t segments;        /* how many share it */
-    uint32_t next, previous;  /* strict views: a ring of the placements whose ideal states name the same servers */
     uint16_t expected;        /* replicas that are up in the ideal state */
     bool is_new;
     bool is_pruned; /* by the empty pruner */
 } shunt_placement;
+
+/* Under strict routing, the placements whose ideal states name the same servers form a ring. */
+typedef struct shunt_ring_link {
+    uint32_t next, previous;
+} shunt_ring_link;
 
 /* A segment's cell is its placement, with this bit if that is pruned; 0 if it is not in the view. */
 #define SHUNT_CELL_PRUNED (1U << 31)
@@ -162,9 +167,11 @@ typedef struct shunt_view {
     shunt_column cells;      /* uint32_t, by segment */
     shunt_column new_since;  /* int64_t, by segment: when a new segment's grace began */
     shunt_column placements; /* shunt_placement */
+    shunt_column rings;      /* shunt_ring_link, by placement */
     shunt_column serving;    /* uint32_t, by server: segments of which it is a candidate */
     shunt_tree by_cell;      /* so each placement's segments lie together, in the order of the placements */
     uint32_t highest_placement;
+    uint32_t period; /* request ids this far apart pick the same candidates; 0 if that is not known */
     uint32_t segments, new_segments;
     uint32_t lowest_percent, at_lowest_percent, without_redundancy, unavailable;
 } shunt_view;
@@ -172,6 +179,11 @@ typedef struct shunt_view {
 static inline const shunt_placement *shunt_placement_get(const shunt_view *view, uint32_t id)
 {
     return shunt_column_get(view->placements, id, sizeof(shunt_placement));
+}
+
+static inline shunt_ring_link shunt_ring_link_get(const shunt_view *view, uint32_t placement)
+{
+    return *(const shunt_ring_link *)shunt_column_get(view->rings, placement, sizeof(shunt_ring_link));
 }
 
 /* Partitions */
@@ -226,6 +238,8 @@ typedef struct shunt_boundary {
 } shunt_boundary;
 
 struct shunt_table {
+    shunt_finalizer finalizer;
+    shunt_memo routes; /* the one part that readers write to: see query/shared_routes.h */
     const char *name;
     shunt_side side;
     int32_t raw_name_hash;

@@ -10,6 +10,7 @@ enum {
     RUN_BYTES = (16 << 10) / SHUNT_HELIX_SHRINK,
     SHORT_RUN = RUN_BYTES / 2, /* shorter ones are joined to their neighbours, so runs cannot crumble */
     CHANGED_STREAK = 8,        /* after so many changed runs, the next is not worth a digest */
+    PRINT_LENGTHS = 2048,
     /* Real text is mostly entries. Tying its length to their number stops an inflate bomb early. */
     ENTRY_ALLOWANCE = 64 << 10
 };
@@ -21,9 +22,15 @@ typedef struct shunt_run {
     uint64_t *prints; /* of each entry's text, behind `segments`; NULL unless the assignment is churns */
     uint32_t len;     /* 0 if it must not be skipped */
     uint32_t count;
-    bool fresh; /* made by the pass in progress */
+    bool fresh;     /* made by the pass in progress */
+    bool counts_up; /* its ids do, as after a first read, and `segments` holds only the first */
     uint32_t segments[];
 } run;
+
+static uint32_t segment_at(const run *r, uint32_t at)
+{
+    return r->counts_up ? r->segments[0] + at : r->segments[at];
+}
 
 typedef enum fate { DROPPED, KEPT, JOINED } fate;
 
@@ -104,13 +111,18 @@ static bool close_run(pass *p)
     if (p->open.count == 0) {
         return true;
     }
-    size_t size = sizeof(run) + (p->open.count + 1) / 2 * sizeof(uint64_t);
+    size_t rising = 1;
+    while (rising < p->open.count && p->open.items[rising] == p->open.items[0] + rising) {
+        rising++;
+    }
+    size_t listed = rising == p->open.count ? 1 : p->open.count;
+    size_t size = sizeof(run) + (listed + 1) / 2 * sizeof(uint64_t);
     size_t print_size = p->last->churns ? p->open.count * sizeof *p->prints : 0;
     run *made = reserve_run(p) ? malloc(size + print_size) : NULL;
     if (made == NULL) {
         return out_of_memory(p);
     }
-    *made = (run){.count = (uint32_t)p->open.count, .fresh = true};
+    *made = (run){.count = (uint32_t)p->open.count, .fresh = true, .counts_up = listed == 1};
     if (p->scanner.mark != NULL && p->open_len <= SHUNT_SCANNER_REACH) {
         made->len = p->open_len;
         made->digest = shunt_digest_of(p->scanner.mark, made->len);
@@ -120,7 +132,7 @@ static bool close_run(pass *p)
     if (print_size > 0) {
         made->prints = memcpy((char *)made + size, p->prints, print_size);
     }
-    memcpy(made->segments, p->open.items, p->open.count * sizeof *made->segments);
+    memcpy(made->segments, p->open.items, listed * sizeof *made->segments);
     p->runs[p->run_count++] = made;
     p->open.count = 0;
     p->scanner.mark = NULL;
@@ -128,18 +140,44 @@ static bool close_run(pass *p)
 }
 
 /* Adds the segments that the scanner has just passed to the open run. */
-static bool extend_run(pass *p, const uint32_t *segments, const uint64_t *prints, size_t count)
+static bool reserve_entries(pass *p, size_t more)
 {
-    size_t at = p->open.count;
-    if (!SHUNT_RESERVE(p->prints, p->print_capacity, at + count) || !shunt_ids_append(&p->open, segments, count)) {
-        return out_of_memory(p);
-    }
-    if (prints != NULL) {
-        memcpy(p->prints + at, prints, count * sizeof *prints);
-    }
+    size_t need = p->open.count + more;
+    return (SHUNT_RESERVE(p->prints, p->print_capacity, need) &&
+            SHUNT_RESERVE(p->open.items, p->open.capacity, need)) ||
+           out_of_memory(p);
+}
+
+/* Ends the open run here, if it is long enough. */
+static void measure_run(pass *p)
+{
     uint64_t len = shunt_scanner_offset(&p->scanner) - p->open_at;
     p->open_len = (uint32_t)SHUNT_MIN(len, UINT32_MAX);
-    return len < RUN_BYTES || close_run(p);
+    if (len >= RUN_BYTES) {
+        close_run(p);
+    }
+}
+
+/* These two add what the scanner has just passed to the open run: one entry, or some of an old run's. */
+static void extend_run(pass *p, uint32_t segment, uint64_t print)
+{
+    if (reserve_entries(p, 1)) {
+        p->prints[p->open.count] = print;
+        p->open.items[p->open.count++] = segment;
+        measure_run(p);
+    }
+}
+
+static void extend_run_with(pass *p, const run *old, uint32_t first, uint32_t count)
+{
+    if (!reserve_entries(p, count)) {
+        return;
+    }
+    for (uint32_t at = first; at < first + count; at++) {
+        p->prints[p->open.count] = old->prints != NULL ? old->prints[at] : 0;
+        p->open.items[p->open.count++] = segment_at(old, at);
+    }
+    measure_run(p);
 }
 
 /* Skipping the old runs */
@@ -161,7 +199,7 @@ static bool skip_run(pass *p, size_t index)
     p->changed_runs = 0;
     if (old->len < SHORT_RUN) {
         p->fates[index] = JOINED;
-        extend_run(p, old->segments, old->prints, old->count);
+        extend_run_with(p, old, 0, old->count);
     } else if (close_run(p) && reserve_run(p)) {
         shunt_scanner_vouch(scanner, text, old->len, old->crc);
         p->fates[index] = KEPT;
@@ -230,11 +268,10 @@ static bool mark_seen(pass *p, uint32_t segment)
 }
 
 /* A print covers the text from the end of the entry before, so the entries of a changed run can be told one by one at
- * the cost of a hash each. It is never 0. */
-static uint64_t print_of(const char *from, const char *end)
+ * the cost of a hash each. Its low bits are that text's length, so it is never 0. */
+static uint64_t print_of(const char *from, size_t len)
 {
-    uint64_t print = shunt_hash(from, (size_t)(end - from));
-    return print + (print == 0);
+    return shunt_short_digest_of(from, len) * PRINT_LENGTHS + len;
 }
 
 /* The text at an offset that the scanner has passed; NULL for offset 0, or if it has left the window. */
@@ -255,29 +292,31 @@ static bool skip_entries(pass *p, uint64_t after)
     const char *start = scanner->at;
     uint32_t first = p->guided;
     for (const char *from = text_at(scanner, after); from != NULL && p->guided < guide->count; p->guided++) {
-        const char *brace = shunt_find_brace(scanner->at, scanner->end);
-        uint32_t segment = guide->segments[p->guided];
-        if (brace == NULL || print_of(from, brace + 1) != guide->prints[p->guided] || has_bit(&p->seen, segment) ||
-            !mark_seen(p, segment)) {
+        uint64_t print = guide->prints[p->guided];
+        size_t len = print % PRINT_LENGTHS;
+        uint32_t segment = segment_at(guide, p->guided);
+        if (len == 0 || len > (size_t)(scanner->end - from) || print_of(from, len) != print ||
+            has_bit(&p->seen, segment) || !mark_seen(p, segment)) {
             break;
         }
-        from = scanner->at = brace + 1;
+        from = scanner->at = from + len;
     }
     uint32_t count = p->guided - first;
     p->delta->bytes_skipped += (uint64_t)(scanner->at - start);
     p->changed_runs = count == guide->count ? 0 : p->changed_runs;
     if (count > 0 && count_entries(p, count)) {
-        extend_run(p, guide->segments + first, guide->prints + first, count);
+        extend_run_with(p, guide, first, count);
     }
     return count > 0;
 }
 
-/* The print of the entry that was just parsed, if it ends at its first brace and is still in the window. */
+/* The print of the entry that was just parsed, if it is short, ends in a brace and is still in the window. */
 static uint64_t print_since(const pass *p, uint64_t offset)
 {
     const shunt_scanner *scanner = &p->scanner;
     const char *from = p->last->churns ? text_at(scanner, offset) : NULL;
-    return from != NULL && shunt_find_brace(from, scanner->at) == scanner->at - 1 ? print_of(from, scanner->at) : 0;
+    bool is_printable = from != NULL && scanner->at - from < PRINT_LENGTHS && scanner->at[-1] == '}';
+    return is_printable ? print_of(from, (size_t)(scanner->at - from)) : 0;
 }
 
 /* Where the guide ends, so does the open run, so that the next one starts where it did. */
@@ -313,7 +352,7 @@ static void read_entries(pass *p, uint64_t after)
     }
 
     shunt_str name;
-    uint32_t guess = p->guide != NULL && p->guided < p->guide->count ? p->guide->segments[p->guided] : 0;
+    uint32_t guess = p->guide != NULL && p->guided < p->guide->count ? segment_at(p->guide, p->guided) : 0;
     uint32_t segment = guess;
     if (!shunt_scanner_key(scanner, &name) ||
         !shunt_scanner_check(scanner, p->interner->segment(p->interner->context, name, &segment, scanner->err))) {
@@ -329,7 +368,7 @@ static void read_entries(pass *p, uint64_t after)
     uint32_t replicas;
     if (!p->in_step && count_entries(p, 1) && shunt_replica_reader_read(&p->replicas, scanner, &replicas) &&
         mark_seen(p, segment) && add_entry(p, segment, replicas)) {
-        extend_run(p, &segment, &(uint64_t){print_since(p, after)}, 1);
+        extend_run(p, segment, print_since(p, after));
         end_with_guide(p);
     }
 }
@@ -491,10 +530,10 @@ static size_t add_departures(pass *p)
     for (size_t i = 0; i < p->last->run_count; i++) {
         const run *old = p->last->runs[i];
         for (uint32_t j = 0; p->fates[i] == DROPPED && j < old->count; j++) {
-            if (has_bit(&p->seen, old->segments[j])) {
+            if (has_bit(&p->seen, segment_at(old, j))) {
                 returned++;
             } else {
-                add_entry(p, old->segments[j], 0);
+                add_entry(p, segment_at(old, j), 0);
             }
         }
     }

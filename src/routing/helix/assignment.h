@@ -4,8 +4,9 @@
  * that run. A run whose bytes come again, at whatever offset, is skipped; everything else is parsed. Order and spacing
  * decide only how much is skipped, never the result.
  *
- * Of an assignment that churns more is remembered: a 64-bit hash of each entry, for when a server's loss changes a few
- * entries of every run; and a few stops, so that stored bytes which start as they did are not even inflated. */
+ * Of an assignment that churns more is remembered: the length and a 53-bit hash of each entry, for when a server's loss
+ * changes a few entries of every run; and a few stops, so that stored bytes which start as they did are not even
+ * inflated. */
 #ifndef SHUNT_ROUTING_HELIX_ASSIGNMENT_H
 #define SHUNT_ROUTING_HELIX_ASSIGNMENT_H
 

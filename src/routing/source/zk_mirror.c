@@ -12,8 +12,10 @@
 
 #define PROGRESS "reading from ZooKeeper"
 
-/* Changing an ACL fires no watch. */
-enum { DENIED_RETRY_MS = 5000 };
+enum {
+    DENIED_RETRY_MS = 5000, /* changing an ACL fires no watch */
+    PROGRESS_EVERY = 1024
+};
 
 struct shunt_mirror {
     shunt_cluster *cluster;
@@ -293,7 +295,9 @@ static shunt_status take_segment(void *context, size_t index, const shunt_zk_res
 {
     const segment_read *read = context;
     shunt_mirror *mirror = read->mirror;
-    shunt_cluster_progress(mirror->cluster, PROGRESS, index, read->count);
+    if (index % PROGRESS_EVERY == 0) {
+        shunt_cluster_progress(mirror->cluster, PROGRESS, index, read->count);
+    }
     if (result->outcome == SHUNT_ZK_FOUND && read->is_recheck && result->modified <= mirror->current_zxid) {
         return SHUNT_OK;
     }

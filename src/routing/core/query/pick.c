@@ -7,7 +7,7 @@
 #include "routing/core/query/pick.h"
 
 enum { REQUEST_ID_MODULUS = 1000000000, TURN_SLOTS = 256, BATCH = 64 };
-enum { MOST_UNDIVIDED = 8, DIVIDED = UINT16_MAX };
+enum { MOST_UNDIVIDED = 8, DIVIDED = UINT16_MAX, SHORT_COPY = MOST_UNDIVIDED };
 
 /* The rule for one number of candidates. A turn is a fraction of 2^32, so that advancing needs no division. */
 typedef struct rule {
@@ -66,7 +66,23 @@ static uint32_t count_same(const picker *p, const uint32_t *segments, uint32_t m
     return least;
 }
 
-/* Segments in the order of their cells: those of each placement are dealt out in equal slices. */
+/* Deals out segments of one placement in equal slices. */
+static bool deal_slices(const picker *p, uint32_t id, const uint32_t *segments, uint32_t left, shunt_buckets *out)
+{
+    const shunt_placement *placement = shunt_column_at(p->view->placements, id, sizeof *placement);
+    rule r = rule_for(p, placement);
+    for (uint32_t slices = r.width, turn = first_turn(id); left > 0; slices--, turn += r.step) {
+        uint32_t size = (left + slices - 1) / slices;
+        if (!shunt_buckets_append(out, bucket_at(placement, r, turn), segments, size)) {
+            return false;
+        }
+        segments += size;
+        left -= size;
+    }
+    return true;
+}
+
+/* Segments in the order of their cells. */
 static bool deal_placements(const picker *p, const shunt_ids *selected, shunt_buckets *out)
 {
     for (size_t at = 0; at < selected->count;) {
@@ -77,15 +93,10 @@ static bool deal_placements(const picker *p, const shunt_ids *selected, shunt_bu
         const shunt_placement *placement = shunt_column_at(p->view->placements, cell, sizeof *placement);
         uint32_t left =
             count_same(p, selected->items + at, (uint32_t)SHUNT_MIN(placement->segments, selected->count - at), cell);
-        rule r = rule_for(p, placement);
-        for (uint32_t slices = r.width, turn = first_turn(cell); left > 0; slices--, turn += r.step) {
-            uint32_t size = (left + slices - 1) / slices;
-            if (!shunt_buckets_append(out, bucket_at(placement, r, turn), selected->items + at, size)) {
-                return false;
-            }
-            at += size;
-            left -= size;
+        if (!deal_slices(p, cell, selected->items + at, left, out)) {
+            return false;
         }
+        at += left;
     }
     return true;
 }
@@ -171,8 +182,53 @@ static bool deal_scattered(const picker *p, shunt_ids *segments, shunt_arena *ar
     return deal_segments(p, segments, out);
 }
 
-static bool deal(const picker *p, shunt_selection *selection, shunt_arena *arena, shunt_buckets *out)
+/* Adds up to SHORT_COPY ids without a branch on how many, by copying too many. So many must be there to read. */
+static inline bool add_few(shunt_buckets *out, uint32_t which, const uint32_t *segments, uint32_t count)
 {
+    shunt_bucket *bucket = &out->all[which];
+    if (SHUNT_UNLIKELY(bucket->end - bucket->next < SHORT_COPY) && !shunt_buckets_make_room(out, which, SHORT_COPY)) {
+        return false;
+    }
+    memcpy(bucket->next, segments, SHORT_COPY * sizeof *segments);
+    bucket->next += count;
+    return true;
+}
+
+/* All of a scattered view, in the order of its cells. The placements say how many segments each has, so no cell is
+ * read, and both are read from end to end. */
+static bool deal_whole_view(const picker *p, shunt_ids *segments, shunt_buckets *out)
+{
+    if (!SHUNT_RESERVE(segments->items, segments->capacity, segments->count + SHORT_COPY)) {
+        return false;
+    }
+    const uint32_t *next = segments->items;
+    for (uint32_t first = 0; first <= p->view->highest_placement; first += SHUNT_PAGE_ITEMS) {
+        const shunt_page *page = shunt_column_page(p->view->placements, first);
+        const char *ahead = (const char *)shunt_column_page(p->view->placements, first + SHUNT_PAGE_ITEMS);
+        for (uint32_t i = 0, count = page != NULL ? (uint32_t)page->count : 0; i < count; i++) {
+            __builtin_prefetch(ahead != NULL ? ahead + i * sizeof(shunt_placement) : NULL);
+            const shunt_placement *placement = (const shunt_placement *)shunt_page_items(page) + i;
+            if (SHUNT_UNLIKELY(placement->segments == 0 || placement->is_pruned)) { /* the pruned come last */
+                continue;
+            }
+            bool ok = SHUNT_UNLIKELY(placement->segments > SHORT_COPY)
+                          ? deal_slices(p, first + i, next, placement->segments, out)
+                          : add_few(out, bucket_at(placement, rule_for(p, placement), first_turn(first + i)), next,
+                                    placement->segments);
+            if (!ok) {
+                return false;
+            }
+            next += placement->segments;
+        }
+    }
+    return true;
+}
+
+static bool deal(const picker *p, shunt_selection *selection, bool whole_view, shunt_arena *arena, shunt_buckets *out)
+{
+    if (whole_view && !selection->by_cell && shunt_view_is_scattered(p->view)) {
+        return deal_whole_view(p, &selection->ids, out);
+    }
     if (selection->by_cell) {
         return deal_placements(p, &selection->ids, out);
     }
@@ -181,11 +237,21 @@ static bool deal(const picker *p, shunt_selection *selection, shunt_arena *arena
                : deal_segments(p, &selection->ids, out);
 }
 
+bool shunt_pick_turn(const shunt_pick_request *request, uint32_t *out)
+{
+    const shunt_table *table = request->table;
+    uint32_t period =
+        table->config->selector == SHUNT_MULTI_STAGE ? table->instance_partitions->groups : request->view->period;
+    *out = request->fixed_replica || period == 0 ? 0 : (uint32_t)(request->request_id % REQUEST_ID_MODULUS) % period;
+    return request->fixed_replica || period > 0;
+}
+
 shunt_status shunt_pick(const shunt_pick_request *request, shunt_selection *selection, shunt_arena *arena,
                         shunt_buckets *out, shunt_error *err)
 {
     shunt_selector selector = request->table->config->selector;
     uint32_t request_id = (uint32_t)(request->request_id % REQUEST_ID_MODULUS);
+    bool whole_view = selection->whole_view;
     if (!shunt_selection_spell_out(selection, request->view)) {
         return shunt_fail_memory(err);
     }
@@ -202,5 +268,5 @@ shunt_status shunt_pick(const shunt_pick_request *request, shunt_selection *sele
     for (uint32_t count = 0; count <= SHUNT_FEW_CANDIDATES; count++) {
         p.rules[count] = make_rule(&p, count);
     }
-    return deal(&p, selection, arena, out) ? SHUNT_OK : shunt_fail_memory(err);
+    return deal(&p, selection, whole_view, arena, out) ? SHUNT_OK : shunt_fail_memory(err);
 }

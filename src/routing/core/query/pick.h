@@ -18,6 +18,9 @@ typedef struct shunt_pick_request {
 SHUNT_MUST_CHECK shunt_status shunt_pick(const shunt_pick_request *request, shunt_selection *selection,
                                          shunt_arena *arena, shunt_buckets *out, shunt_error *err);
 
+/* Gives all that the request id says about the picks. False if no small number does. */
+bool shunt_pick_turn(const shunt_pick_request *request, uint32_t *out);
+
 /* The multi-stage selector, for shunt_pick(). It tries replica groups from `preferred` on, cyclically. */
 SHUNT_MUST_CHECK shunt_status shunt_pick_by_partition(const shunt_pick_request *request, uint32_t preferred,
                                                       const shunt_ids *segments, shunt_arena *arena, shunt_buckets *out,

@@ -1,5 +1,7 @@
 #include "routing/core/query/prune.h"
 
+#include "routing/core/rules.h"
+
 enum { LEAST_WORTH_REORDERING = 1024, LEAST_WORTH_SLICING = 8 };
 
 /* Picking for a placement at a time pays only if placements are shared by many segments, as in replica groups. */
@@ -103,6 +105,16 @@ static shunt_status select_by_key(const shunt_table *table, const shunt_plan *pl
     return add_timely(table, index->loose, plan, out) ? sift(table, plan, out, certain, err) : shunt_fail_memory(err);
 }
 
+uint32_t shunt_prune_sole_partition(const shunt_table *table, const shunt_plan *plan)
+{
+    const shunt_partition_index *index = table->partition_indexes;
+    shunt_partition_ids partitions;
+    bool is_sole = plan->key_columns == 1 && index->scheme_count == 1 && index->loose.root == NULL &&
+                   find_partitions(table, plan, 0, index->schemes, &partitions, NULL) == SHUNT_OK && !partitions.all &&
+                   partitions.count == 1;
+    return is_sole ? (uint32_t)partitions.ids[0] : SHUNT_NO_PARTITION;
+}
+
 /* Lists the view in the order of its cells, less the segments that are in `ids` on entry. */
 static bool list_all_but(const shunt_view *view, shunt_ids *ids)
 {
@@ -167,30 +179,9 @@ shunt_status shunt_prune(const shunt_table *table, size_t view, const shunt_plan
     return select_by_time(table, plan, out) ? SHUNT_OK : shunt_fail_memory(err);
 }
 
-static bool list_by_id(const shunt_view *view, shunt_ids *ids)
-{
-    if (!SHUNT_RESERVE(ids->items, ids->capacity, view->segments + 1)) {
-        return false;
-    }
-    uint32_t *next = ids->items;
-    for (uint32_t first = 0, limit = shunt_column_limit(view->cells); first < limit; first += SHUNT_PAGE_ITEMS) {
-        const shunt_page *page = shunt_column_page(view->cells, first);
-        shunt_view_prefetch_cells(view, first);
-        for (uint32_t i = 0, count = page != NULL ? (uint32_t)page->count : 0; i < count; i++) {
-            *next = first + i;
-            next += ((const uint32_t *)shunt_page_items(page))[i] != 0;
-        }
-    }
-    ids->count = (size_t)(next - ids->items);
-    return true;
-}
-
 bool shunt_selection_spell_out(shunt_selection *selection, const shunt_view *view)
 {
     bool whole_view = selection->whole_view;
     selection->whole_view = false;
-    if (whole_view && !selection->by_cell && shunt_view_is_scattered(view)) {
-        return list_by_id(view, &selection->ids);
-    }
     return !whole_view || shunt_tree_list(view->by_cell, 0, UINT32_MAX, &selection->ids);
 }

@@ -16,6 +16,10 @@ typedef struct shunt_selection {
 SHUNT_MUST_CHECK shunt_status shunt_prune(const shunt_table *table, size_t view, const shunt_plan *plan,
                                           shunt_selection *out, shunt_error *err);
 
+/* The partition that a plan's keys come to, if the table has one partition function and they keep exactly that one
+ * partition's segments. Otherwise SHUNT_NO_PARTITION. */
+uint32_t shunt_prune_sole_partition(const shunt_table *table, const shunt_plan *plan);
+
 /* Whether a view has so many placements that they do not stay in the cache, as when it was placed at random. */
 static inline bool shunt_view_is_scattered(const shunt_view *view)
 {

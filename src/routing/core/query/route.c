@@ -6,9 +6,10 @@
 #include "routing/core/filter/nodes.h"
 #include "routing/core/query/adaptive.h"
 #include "routing/core/query/prepared.h"
+#include "routing/core/query/shared_routes.h"
 
 typedef struct table_route {
-    shunt_route_table shown; /* first, so that it leads back to this struct */
+    shunt_shown_route shown;
     shunt_buckets buckets;
     shunt_route_server *servers;
     size_t server_capacity;
@@ -66,19 +67,38 @@ static bool show(table_route *out, const shunt_pick_request *request)
     if (!SHUNT_RESERVE(out->servers, out->server_capacity, buckets->used.count)) {
         return false;
     }
-    out->shown = (shunt_route_table){.table = request->table,
-                                     .unavailable_segments = shunt_buckets_list(buckets, SHUNT_BUCKET_UNAVAILABLE),
-                                     .pruned_count = request->view->segments};
+    out->shown.servers = out->servers;
+    shunt_route_table *shown = &out->shown.table;
+    *shown = (shunt_route_table){.table = request->table,
+                                 .unavailable_segments = shunt_buckets_list(buckets, SHUNT_BUCKET_UNAVAILABLE),
+                                 .pruned_count = request->view->segments};
     for (size_t i = 0; i < buckets->used.count; i++) {
         uint32_t which = buckets->used.items[i];
         shunt_id_list segments = shunt_buckets_list(buckets, which);
-        out->shown.pruned_count -= (uint32_t)segments.count;
+        shown->pruned_count -= (uint32_t)segments.count;
         if (which != SHUNT_BUCKET_UNAVAILABLE && which % 2 == 0) {
-            out->servers[out->shown.server_count++] =
+            out->servers[shown->server_count++] =
                 (shunt_route_server){which / 2, segments, shunt_buckets_list(buckets, which + 1)};
         }
     }
     return true;
+}
+
+static shunt_status work_out(shunt_route *route, const shunt_state *state, const shunt_pick_request *request,
+                             const shunt_plan *plan, const shunt_route_request *asked, table_route *out,
+                             shunt_error *err)
+{
+    shunt_status status =
+        shunt_prune(request->table, (size_t)(request->view - request->table->views), plan, &route->selection, err);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    if (!shunt_adaptive_applies(request, asked)) {
+        status = shunt_pick(request, &route->selection, &route->arena, &out->buckets, err);
+    } else if (!shunt_adaptive_pick(state, request, asked, &route->selection, &route->arena, &out->buckets)) {
+        return shunt_fail_memory(err);
+    }
+    return status != SHUNT_OK || show(out, request) ? status : shunt_fail_memory(err);
 }
 
 static shunt_status route_table(shunt_route *route, const shunt_state *state, const shunt_table *table, size_t view,
@@ -97,18 +117,23 @@ static shunt_status route_table(shunt_route *route, const shunt_state *state, co
     if (out == NULL) {
         return shunt_fail_memory(err);
     }
-    shunt_status status = shunt_prune(table, view, plan, &route->selection, err);
-    if (status == SHUNT_OK && !shunt_adaptive_applies(&request, asked)) {
-        status = shunt_pick(&request, &route->selection, &route->arena, &out->buckets, err);
-    } else if (status == SHUNT_OK &&
-               !shunt_adaptive_pick(state, &request, asked, &route->selection, &route->arena, &out->buckets)) {
-        status = shunt_fail_memory(err);
+    shunt_memo_key key;
+    bool is_common = !shunt_adaptive_applies(&request, asked) && shunt_shared_route_key(&request, plan, &key);
+    const shunt_shown_route *shared = is_common ? shunt_shared_route_find(table, &key) : NULL;
+    if (shared != NULL) {
+        out->shown = *shared;
+        route->count++;
+        return SHUNT_OK;
     }
-    if (status == SHUNT_OK && !show(out, &request)) {
-        status = shunt_fail_memory(err);
+    shunt_status status = work_out(route, state, &request, plan, asked, out, err);
+    if (status != SHUNT_OK) {
+        return status;
     }
-    route->count += status == SHUNT_OK;
-    return status;
+    if (is_common) {
+        shunt_shared_route_offer(&out->shown, &key);
+    }
+    route->count++;
+    return SHUNT_OK;
 }
 
 static shunt_route_request request_of(const shunt_query *query, uint64_t request_id)
@@ -223,10 +248,10 @@ size_t shunt_route_table_count(const shunt_route *route)
 
 const shunt_route_table *shunt_route_table_at(const shunt_route *route, size_t index)
 {
-    return index < route->count ? &route->tables[index].shown : NULL;
+    return index < route->count ? &route->tables[index].shown.table : NULL;
 }
 
 const shunt_route_server *shunt_route_server_at(const shunt_route_table *table, size_t index)
 {
-    return index < table->server_count ? &((const table_route *)table)->servers[index] : NULL;
+    return index < table->server_count ? &((const shunt_shown_route *)table)->servers[index] : NULL;
 }

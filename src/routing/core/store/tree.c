@@ -225,6 +225,38 @@ bool shunt_tree_insert(shunt_store *store, shunt_tree *tree, const shunt_order *
     return true;
 }
 
+/* A node of this height, each of whose items holds up to `per_item` of the ids. NULL if memory ran out. */
+static node *build_node(shunt_store *store, const shunt_order *order, uint16_t height, size_t per_item,
+                        const uint32_t *ids, size_t count)
+{
+    node *n = new_node(store, height, (count + per_item - 1) / per_item);
+    if (n != NULL && height == 0) {
+        memcpy(ids_of(n), ids, count * sizeof *ids);
+        n->count = (uint16_t)count;
+    }
+    for (size_t at = 0; n != NULL && height > 0 && at < count; at += per_item) {
+        node *child = build_node(store, order, height - 1, height > 1 ? per_item / BRANCHES : 1, ids + at,
+                                 SHUNT_MIN(per_item, count - at));
+        if (child == NULL) {
+            free_node(store, n);
+            return NULL;
+        }
+        branches_of(n)[n->count++] = summarize(order, child);
+    }
+    return n;
+}
+
+bool shunt_tree_build(shunt_store *store, shunt_tree *tree, const shunt_order *order, const uint32_t *ids, size_t count)
+{
+    assert(tree->root == NULL);
+    uint16_t height = 0;
+    size_t per_item = 1;
+    for (size_t most = LEAF_IDS; most < count; most *= BRANCHES, height++) {
+        per_item = most;
+    }
+    return count == 0 || (tree->root = build_node(store, order, height, per_item, ids, count)) != NULL;
+}
+
 /* Leaves *link NULL if the node became empty. */
 static bool remove_below(const edit *e, node **link)
 {

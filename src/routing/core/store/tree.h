@@ -25,6 +25,10 @@ typedef struct shunt_order {
 /* The id must not be there. Like the rest, false if memory ran out. */
 bool shunt_tree_insert(shunt_store *store, shunt_tree *tree, const shunt_order *order, uint32_t id);
 
+/* Fills an empty tree with ids that are in order. */
+bool shunt_tree_build(shunt_store *store, shunt_tree *tree, const shunt_order *order, const uint32_t *ids,
+                      size_t count);
+
 /* The id must be there. */
 bool shunt_tree_remove(shunt_store *store, shunt_tree *tree, const shunt_order *order, uint32_t id);
 

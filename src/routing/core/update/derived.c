@@ -28,11 +28,6 @@ static const shunt_segment *row_of(const void *segments, uint32_t id)
     return shunt_segment_get(((const shunt_segments *)segments)->rows, id);
 }
 
-static int compare_ends(const void *segments, uint32_t a, uint32_t b)
-{
-    return SHUNT_ORDER(row_of(segments, a)->end_ms, row_of(segments, b)->end_ms);
-}
-
 static int compare_creations(const void *segments, uint32_t a, uint32_t b)
 {
     return SHUNT_ORDER(row_of(segments, a)->created_ms, row_of(segments, b)->created_ms);
@@ -65,6 +60,34 @@ static bool move(const job *j, direction way, shunt_tree *tree, shunt_order orde
     return (way == IN ? shunt_tree_insert : shunt_tree_remove)(&j->draft->store, tree, &order, id);
 }
 
+#define COUNTS_FOR_END (SHUNT_SEGMENT_ONLINE | SHUNT_SEGMENT_LOADED | SHUNT_SEGMENT_SETS_END)
+
+static void count_end(shunt_derived *derived, direction way, int64_t end_ms)
+{
+    if (end_ms > derived->max_end_ms) {
+        derived->max_end_ms = end_ms;
+        derived->at_max_end = 0;
+    }
+    if (end_ms == derived->max_end_ms) {
+        derived->at_max_end += way == IN ? 1 : UINT32_MAX;
+    }
+}
+
+/* The boundary seldom moves back, so a scan when it does costs less than keeping every end in order. */
+static void settle_end(const job *j)
+{
+    shunt_derived *derived = j->derived;
+    if (derived->at_max_end > 0 || derived->max_end_ms == 0) {
+        return;
+    }
+    derived->max_end_ms = 0;
+    for (uint32_t id = 1; id <= j->segments->names.ids.highest; id++) {
+        if (has(row_of(j->segments, id), COUNTS_FOR_END)) {
+            count_end(derived, IN, row_of(j->segments, id)->end_ms);
+        }
+    }
+}
+
 /* Takes a segment out of, or puts it into, each ordered structure where `row`, the committed one, belongs and `other`
  * would not have the same place. */
 static bool refile(const job *j, direction way, uint32_t id, const shunt_segment *row, const shunt_segment *other)
@@ -79,22 +102,24 @@ static bool refile(const job *j, direction way, uint32_t id, const shunt_segment
     shunt_span other_span = shunt_segment_span(other);
     bool crosses = !has(other, SHUNT_SEGMENT_ONLINE);
     bool retimed = crosses || span.first != other_span.first || span.last != other_span.last;
-    const uint64_t counts = SHUNT_SEGMENT_LOADED | SHUNT_SEGMENT_SETS_END;
 
     bool ok = true;
-    if (config->prune_time && retimed) {
+    bool for_routes = j->draft->metadata_use == SHUNT_FOR_ROUTES;
+    if (config->prune_time && retimed && for_routes) {
         ok = move(j, way, &derived->by_time, shunt_order_by_time(rows), id);
     }
     if (config->sampler_count > 0 && crosses) {
         ok = ok && move(j, way, &derived->by_name, (shunt_order){j->segments, compare_names, NULL}, id);
     }
-    if (derived->has_ends && has(row, counts) && !(has(other, counts) && other->end_ms == row->end_ms)) {
-        ok = ok && move(j, way, &derived->by_end, (shunt_order){j->segments, compare_ends, NULL}, id);
+    if (derived->has_ends && has(row, COUNTS_FOR_END) &&
+        !(has(other, COUNTS_FOR_END) && other->end_ms == row->end_ms)) {
+        count_end(derived, way, row->end_ms);
     }
     if (has(row, SHUNT_SEGMENT_RECENT) && !(has(other, SHUNT_SEGMENT_RECENT) && other->created_ms == row->created_ms)) {
         ok = ok && move(j, way, &derived->recent, (shunt_order){j->segments, compare_creations, NULL}, id);
     }
-    for (size_t i = 0; ok && i < derived->index_count && (retimed || row->partitions != other->partitions); i++) {
+    for (size_t i = 0;
+         ok && for_routes && i < derived->index_count && (retimed || row->partitions != other->partitions); i++) {
         ok = (way == IN ? shunt_partition_index_add : shunt_partition_index_remove)(
             &j->draft->store, &derived->indexes[i], &config->partition_columns[i], rows, id);
     }
@@ -135,8 +160,9 @@ static bool update_segment(job *j, uint32_t id, shunt_segment after, bool indexe
     }
     j->draft->counters[SHUNT_COUNTER_SEGMENTS_TOUCHED]++;
     j->crossings += has(&before, SHUNT_SEGMENT_ONLINE) != has(&after, SHUNT_SEGMENT_ONLINE);
-    if (derived->has_coverages && !shunt_coverages_update(j->draft, &derived->coverages,
-                                                          &derived->config->partition_columns[0], &before, &after)) {
+    if (derived->has_coverages && j->draft->metadata_use == SHUNT_FOR_ROUTES &&
+        !shunt_coverages_update(j->draft, &derived->coverages, &derived->config->partition_columns[0], &before,
+                                &after)) {
         return false;
     }
     before.flags ^= (before.flags ^ after.flags) & SHUNT_SEGMENT_RECENT; /* only the coverages show that one */
@@ -182,8 +208,9 @@ static bool update_segments(job *j, bool frozen)
         for (uint32_t id = 1; ok && id <= segments->names.ids.highest; id++) {
             ok = update_segment(j, id, frozen ? *row_of(segments, id) : *shunt_segments_latest(segments, id), false);
         }
-    } else {
-        for (size_t i = 0; ok && !frozen && i < segments->staged_count; i++) {
+    } else if (!frozen) {
+        ok = j->derived->view_count == 0 || shunt_view_move_whole_placements(j->draft, &j->derived->views[0], segments);
+        for (size_t i = 0; ok && i < segments->staged_count; i++) {
             ok = update_segment(j, segments->staged[i].id, segments->staged[i].row, true);
         }
     }
@@ -249,7 +276,7 @@ static bool settle_view(job *j, size_t index, bool servers_flipped)
 {
     shunt_view_draft *view = &j->derived->views[index];
     if ((index > 0 && !update_sample(j, view, j->derived->config->samplers[index - 1].first_n)) ||
-        !shunt_view_expire(j->draft, view, j->segments->rows) ||
+        !shunt_view_expire(j->draft, view, j->segments->rows) || !shunt_view_order(j->draft, view) ||
         (servers_flipped && !shunt_placements_review_servers(j->draft, &view->placements))) {
         return false;
     }
@@ -268,6 +295,7 @@ bool shunt_derived_apply(shunt_draft *draft, shunt_derived *derived, shunt_segme
     for (size_t i = 0; ok && i < derived->view_count; i++) {
         ok = settle_view(&j, i, how->servers_flipped);
     }
+    settle_end(&j);
     shunt_ids_fini(&j.touched);
     *changed |= j.changed || derived->coverages.replicated_version == draft->store.generation;
     return ok && (how->frozen || shunt_segments_unstage(draft, segments));
@@ -308,12 +336,6 @@ int64_t shunt_derived_next_timer(const shunt_draft *draft, const shunt_derived *
     return next;
 }
 
-int64_t shunt_derived_max_end(const shunt_derived *derived, shunt_column rows)
-{
-    uint32_t count = shunt_tree_size(derived->by_end);
-    return count > 0 ? shunt_segment_get(rows, shunt_tree_at(derived->by_end, count - 1))->end_ms : 0;
-}
-
 void shunt_derived_fini(shunt_store *store, shunt_derived *derived)
 {
     for (size_t i = 0; i < derived->view_count; i++) {
@@ -327,7 +349,6 @@ void shunt_derived_fini(shunt_store *store, shunt_derived *derived)
     shunt_column_clear_blocks(store, &derived->coverages.coverages);
     shunt_tree_clear(store, &derived->by_time);
     shunt_tree_clear(store, &derived->by_name);
-    shunt_tree_clear(store, &derived->by_end);
     shunt_tree_clear(store, &derived->recent);
     *derived = (shunt_derived){0};
 }

@@ -20,8 +20,9 @@ typedef struct shunt_derived {
     shunt_coverages coverages;
     shunt_tree by_time, by_name;
     bool has_ends;
-    shunt_tree by_end; /* the segments that count for the time boundary */
-    shunt_tree recent; /* by creation time */
+    int64_t max_end_ms;  /* among the segments that count for the time boundary; 0 if there are none */
+    uint32_t at_max_end; /* how many of them end then */
+    shunt_tree recent;   /* by creation time */
 } shunt_derived;
 
 /* How much a commit has to do. Each step includes those above it. */
@@ -47,9 +48,6 @@ bool shunt_derived_apply(shunt_draft *draft, shunt_derived *derived, shunt_segme
                          const shunt_derivation *how, bool *changed);
 
 int64_t shunt_derived_next_timer(const shunt_draft *draft, const shunt_derived *derived, shunt_column rows);
-
-/* The greatest end time among the segments that count for the time boundary; 0 if there are none. */
-int64_t shunt_derived_max_end(const shunt_derived *derived, shunt_column rows);
 
 void shunt_derived_fini(shunt_store *store, shunt_derived *derived);
 

@@ -22,6 +22,7 @@ static bool account(shunt_draft *draft, shunt_placements *all, const shunt_place
     uint32_t change = (uint32_t)segments;
     uint32_t serving = placement->candidates.count;
     view->segments += change;
+    all->with_candidates[SHUNT_MIN(serving, SHUNT_FEW_CANDIDATES + 1)] += change;
     if (placement->is_new) {
         view->new_segments += change;
     } else {
@@ -79,16 +80,16 @@ static uint32_t find_ring(const shunt_draft *draft, const shunt_placements *all,
 
 static bool chain(shunt_draft *draft, shunt_placements *all, uint32_t first, uint32_t second)
 {
-    shunt_placement *placement = edit(draft, all, first);
-    if (placement == NULL) {
+    shunt_ring_link *link = shunt_column_edit(&draft->store, &all->view.rings, first, sizeof *link);
+    if (link == NULL) {
         return false;
     }
-    placement->next = second;
-    placement = edit(draft, all, second);
-    if (placement != NULL) {
-        placement->previous = first;
+    link->next = second;
+    link = shunt_column_edit(&draft->store, &all->view.rings, second, sizeof *link);
+    if (link != NULL) {
+        link->previous = first;
     }
-    return placement != NULL;
+    return link != NULL;
 }
 
 static bool join_ring(shunt_draft *draft, shunt_placements *all, uint32_t id)
@@ -98,13 +99,13 @@ static bool join_ring(shunt_draft *draft, shunt_placements *all, uint32_t id)
     if (head == 0) {
         return chain(draft, all, id, id) && shunt_index_add(&all->rings, hash_servers(servers), id);
     }
-    return chain(draft, all, id, get(all, head)->next) && chain(draft, all, head, id);
+    return chain(draft, all, id, shunt_ring_link_get(&all->view, head).next) && chain(draft, all, head, id);
 }
 
 static bool leave_ring(shunt_draft *draft, shunt_placements *all, uint32_t id)
 {
     shunt_replicas servers = ideal_of(draft, all, id);
-    uint32_t next = get(all, id)->next;
+    uint32_t next = shunt_ring_link_get(&all->view, id).next;
     if (find_ring(draft, all, servers) == id) {
         uint64_t hash = hash_servers(servers);
         shunt_index_remove(&all->rings, hash, id);
@@ -112,7 +113,7 @@ static bool leave_ring(shunt_draft *draft, shunt_placements *all, uint32_t id)
             return false;
         }
     }
-    return chain(draft, all, get(all, id)->previous, next);
+    return chain(draft, all, shunt_ring_link_get(&all->view, id).previous, next);
 }
 
 /* Making and freeing */
@@ -128,17 +129,42 @@ static uint64_t hash_key(const shunt_placement *placement)
     return shunt_hash(key, sizeof key);
 }
 
+static uint32_t find(const shunt_placements *all, uint64_t hash, const shunt_placement *like)
+{
+    shunt_probe probe = shunt_index_probe(&all->index, hash);
+    uint32_t id = shunt_probe_next(&probe);
+    while (id != 0 && !shunt_placement_same(get(all, id), like)) {
+        id = shunt_probe_next(&probe);
+    }
+    return id;
+}
+
+bool shunt_placements_rekey(shunt_draft *draft, shunt_placements *all, uint32_t id, uint32_t external)
+{
+    shunt_placement like = *get(all, id);
+    uint64_t old_hash = hash_key(&like);
+    like.external = external;
+    uint64_t hash = hash_key(&like);
+    if (find(all, hash, &like) != 0) {
+        return true;
+    }
+    shunt_placement *placement = edit(draft, all, id);
+    if (placement == NULL) {
+        return false;
+    }
+    placement->external = external;
+    shunt_index_remove(&all->index, old_hash, id);
+    return shunt_index_add(&all->index, hash, id) && shunt_ids_push(&all->unsettled, id);
+}
+
 static uint32_t intern(shunt_draft *draft, shunt_placements *all, const shunt_placement *like)
 {
     uint64_t hash = hash_key(like);
-    shunt_probe probe = shunt_index_probe(&all->index, hash);
-    for (uint32_t id; (id = shunt_probe_next(&probe)) != 0;) {
-        if (shunt_placement_same(get(all, id), like)) {
-            return id;
-        }
+    uint32_t id = find(all, hash, like);
+    if (id != 0) {
+        return id;
     }
-
-    uint32_t id = shunt_id_pool_take(&all->ids);
+    id = shunt_id_pool_take(&all->ids);
     shunt_placement *made = edit(draft, all, id);
     if (made == NULL) {
         return 0;
@@ -268,10 +294,10 @@ static bool settle_from(shunt_draft *draft, shunt_placements *all, uint32_t firs
     uint32_t last = first;
     if (all->strict) {
         shunt_find_blocked(draft->replica_maps.maps, &all->view, first, room->blocked);
-        last = get(all, first)->previous;
+        last = shunt_ring_link_get(&all->view, first).previous;
     }
     for (uint32_t id = first, next;; id = next) {
-        next = get(all, id)->next;
+        next = shunt_ring_link_get(&all->view, id).next;
         if (!(get(all, id)->segments > 0 ? refresh(draft, all, id, room) : discard(draft, all, id))) {
             return false;
         }
@@ -279,6 +305,17 @@ static bool settle_from(shunt_draft *draft, shunt_placements *all, uint32_t firs
             return true;
         }
     }
+}
+
+static uint32_t find_period(const shunt_placements *all)
+{
+    uint32_t period = 1;
+    for (uint32_t count = 2; count <= SHUNT_FEW_CANDIDATES; count++) {
+        for (uint32_t step = period; all->with_candidates[count] > 0 && period % count != 0;) {
+            period += step;
+        }
+    }
+    return all->with_candidates[SHUNT_FEW_CANDIDATES + 1] == 0 ? period : 0;
 }
 
 bool shunt_placements_settle(shunt_draft *draft, shunt_placements *all)
@@ -307,6 +344,7 @@ bool shunt_placements_settle(shunt_draft *draft, shunt_placements *all)
     while (percent < 100 && all->at_percent[percent] == 0) {
         percent++;
     }
+    all->view.period = find_period(all);
     all->view.lowest_percent = percent;
     all->view.at_lowest_percent = all->at_percent[percent];
     return true;
@@ -318,6 +356,7 @@ void shunt_placements_fini(shunt_store *store, shunt_placements *all)
         retire_candidates(store, &get(all, id)->candidates);
     }
     shunt_column_clear(store, &all->view.placements);
+    shunt_column_clear(store, &all->view.rings);
     shunt_column_clear(store, &all->view.serving);
     shunt_ids_fini(&all->ids.spare);
     shunt_index_fini(&all->index);

@@ -16,6 +16,7 @@ typedef struct shunt_placements {
     shunt_index rings; /* one member of each, by the servers of its ideal state */
     shunt_ids unsettled;
     uint32_t at_percent[101]; /* old segments with two or more expected replicas, by the share that is served */
+    uint32_t with_candidates[SHUNT_FEW_CANDIDATES + 2]; /* segments, by how many they have; the last is for more */
 } shunt_placements;
 
 /* Whether two have the same replica maps, `is_new` and `is_pruned`, which is all that tells placements apart. */
@@ -25,6 +26,9 @@ bool shunt_placement_same(const shunt_placement *a, const shunt_placement *b);
 uint32_t shunt_placements_join(shunt_draft *draft, shunt_placements *all, const shunt_placement *like);
 
 bool shunt_placements_leave(shunt_draft *draft, shunt_placements *all, uint32_t id);
+
+/* Gives a placement another entry of the external view, unless one like that exists. Its segments must follow. */
+bool shunt_placements_rekey(shunt_draft *draft, shunt_placements *all, uint32_t id, uint32_t external);
 
 /* Unsettles the placements on the servers that have just flipped. */
 bool shunt_placements_review_servers(shunt_draft *draft, shunt_placements *all);

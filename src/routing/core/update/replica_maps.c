@@ -47,16 +47,24 @@ static bool store_map(shunt_store *store, shunt_replica_maps *maps, uint32_t id,
     return true;
 }
 
+static bool holds(const shunt_replica_maps *maps, uint32_t id, shunt_replicas wanted)
+{
+    shunt_replicas known = shunt_replicas_get(maps->maps, id);
+    return known.count == wanted.count &&
+           (known.count == 0 || memcmp(known.items, wanted.items, known.count * sizeof *known.items) == 0);
+}
+
 uint32_t shunt_replica_maps_intern(shunt_store *store, shunt_replica_maps *maps, shunt_servers *servers,
-                                   shunt_replica *replicas, size_t count)
+                                   shunt_replica *replicas, size_t count, uint32_t guess)
 {
     shunt_replicas wanted = {replicas, sort_keeping_last(replicas, count)};
+    if (guess != 0 && holds(maps, guess, wanted)) {
+        return guess;
+    }
     uint64_t hash = hash_of(wanted);
     shunt_probe probe = shunt_index_probe(&maps->index, hash);
     for (uint32_t id; (id = shunt_probe_next(&probe)) != 0;) {
-        shunt_replicas known = shunt_replicas_get(maps->maps, id);
-        if (known.count == wanted.count &&
-            (known.count == 0 || memcmp(known.items, wanted.items, known.count * sizeof *known.items) == 0)) {
+        if (holds(maps, id, wanted)) {
             return id;
         }
     }

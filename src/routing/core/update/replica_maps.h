@@ -14,9 +14,9 @@ typedef struct shunt_replica_maps {
 } shunt_replica_maps;
 
 /* Takes replicas in any order, of which the last for each server counts, and rearranges them. It takes no reference:
- * the id lasts until the next sweep. 0 if memory ran out. */
+ * the id lasts until the next sweep. `guess` is a map in use that it may well be, or 0. Returns 0 if memory ran out. */
 uint32_t shunt_replica_maps_intern(shunt_store *store, shunt_replica_maps *maps, shunt_servers *servers,
-                                   shunt_replica *replicas, size_t count);
+                                   shunt_replica *replicas, size_t count, uint32_t guess);
 
 /* Both allow id 0. False if memory ran out. */
 void shunt_replica_maps_retain(shunt_replica_maps *maps, uint32_t id);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* An ideal state and an external view may each be full of segments that the other lacks. */
-enum { MAX_NAMES = 2 * SHUNT_MAX_SEGMENTS, KEPT_CAPACITY = 64 };
+enum { MAX_NAMES = 2 * SHUNT_MAX_SEGMENTS, KEPT_CAPACITY = 64, POSITIONS_PER_PAGE = 256 };
 
 static void retain_row(shunt_draft *draft, const shunt_segment *row)
 {
@@ -23,29 +23,43 @@ static bool release_row(shunt_draft *draft, const shunt_segment *row)
 
 static shunt_segment *add_staged(shunt_segments *segments, uint32_t id)
 {
-    if (!shunt_ids_extend(&segments->staged_at, id + 1) ||
+    size_t had = segments->page_capacity;
+    if (!SHUNT_RESERVE(segments->staged_at, segments->page_capacity, id / POSITIONS_PER_PAGE + 1) ||
         !SHUNT_RESERVE(segments->staged, segments->staged_capacity, segments->staged_count + 1)) {
+        segments->page_capacity = had;
+        return NULL;
+    }
+    for (size_t i = had; i < segments->page_capacity; i++) {
+        segments->staged_at[i] = NULL;
+    }
+    uint32_t **page = &segments->staged_at[id / POSITIONS_PER_PAGE];
+    if (*page == NULL && (*page = calloc(POSITIONS_PER_PAGE, sizeof **page)) == NULL) {
         return NULL;
     }
     shunt_staged_segment *staged = &segments->staged[segments->staged_count++];
     *staged = (shunt_staged_segment){.id = id};
-    segments->staged_at.items[id] = (uint32_t)segments->staged_count;
+    (*page)[id % POSITIONS_PER_PAGE] = (uint32_t)segments->staged_count;
     return &staged->row;
 }
 
 static shunt_segment *find_staged(const shunt_segments *segments, uint32_t id)
 {
-    uint32_t at = segments->staged_at.items[id];
+    size_t page = id / POSITIONS_PER_PAGE;
+    bool has_page = page < segments->page_capacity && segments->staged_at[page] != NULL;
+    uint32_t at = has_page ? segments->staged_at[page][id % POSITIONS_PER_PAGE] : 0;
     return at != 0 ? &segments->staged[at - 1].row : NULL;
 }
 
 shunt_status shunt_segments_intern(shunt_draft *draft, shunt_segments *segments, shunt_str name, uint32_t *id,
                                    shunt_error *err)
 {
-    if (*id != 0 && shunt_str_equal(shunt_names_get(segments->names.names, *id), name)) {
-        return SHUNT_OK;
+    /* The znodes of a table mostly list its segments in one order, and that spares a cache miss in the index. */
+    *id = *id != 0 ? *id : segments->last_found + 1;
+    shunt_str guessed = shunt_names_get(segments->names.names, *id);
+    if (guessed.ptr == NULL || !shunt_str_equal(guessed, name)) {
+        *id = shunt_name_table_find(&segments->names, name);
     }
-    *id = shunt_name_table_find(&segments->names, name);
+    segments->last_found = *id;
     if (*id != 0) {
         return SHUNT_OK;
     }
@@ -121,7 +135,8 @@ bool shunt_segments_unstage(shunt_draft *draft, shunt_segments *segments)
         const shunt_staged_segment *staged = &segments->staged[--segments->staged_count];
         const shunt_segment *row = shunt_segment_get(segments->rows, staged->id);
         bool mentioned = row->ideal != 0 || row->external != 0 || row->flags != 0;
-        segments->staged_at.items[staged->id] = 0;
+        free(segments->staged_at[staged->id / POSITIONS_PER_PAGE]);
+        segments->staged_at[staged->id / POSITIONS_PER_PAGE] = NULL;
         if (!release_row(draft, &staged->row) ||
             (!mentioned && !shunt_name_table_remove(&draft->store, &segments->names, staged->id))) {
             return false;
@@ -180,6 +195,9 @@ void shunt_segments_fini(shunt_store *store, shunt_segments *segments)
 {
     shunt_name_table_fini(store, &segments->names);
     shunt_column_clear(store, &segments->rows);
-    shunt_ids_fini(&segments->staged_at);
+    for (size_t i = 0; i < segments->page_capacity; i++) {
+        free(segments->staged_at[i]);
+    }
+    free(segments->staged_at);
     free(segments->staged);
 }

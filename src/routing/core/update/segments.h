@@ -18,7 +18,9 @@ typedef struct shunt_segments {
     shunt_column rows; /* shunt_segment */
     shunt_staged_segment *staged;
     size_t staged_count, staged_capacity;
-    shunt_ids staged_at; /* by id: the position in `staged` plus one, or 0 */
+    uint32_t **staged_at; /* by id, in pages that last until the commit: the position in `staged` plus one, or 0 */
+    size_t page_capacity;
+    uint32_t last_found;
 } shunt_segments;
 
 /* On entry *id is a guess, or 0. A new segment is staged with an empty row. */

@@ -66,7 +66,7 @@ static void find_boundary(const shunt_draft *draft, const shunt_table_draft *tab
         return;
     }
     shunt_boundary *boundary = &sealed->boundary;
-    boundary->max_end_ms = shunt_derived_max_end(&table->derived, table->segments.rows);
+    boundary->max_end_ms = table->derived.max_end_ms;
     boundary->interval_ms = sealed->config->hourly_push && format->unit != SHUNT_DAYS ? HOUR_MS : DAY_MS;
     boundary->is_fixed = table->switches.boundary_ms > 0;
     int64_t ms = boundary->is_fixed ? table->switches.boundary_ms : boundary->max_end_ms - boundary->interval_ms;
@@ -104,6 +104,11 @@ static const char *text_at(const char *copied, size_t offset)
     return offset != 0 ? copied + offset - 1 : NULL;
 }
 
+static void forget_routes(void *sealed)
+{
+    shunt_memo_fini(&((shunt_table *)sealed)->routes);
+}
+
 /* One block: the table, its views, its partition indexes, their schemes, and the strings. */
 static const shunt_table *pack(shunt_store *store, const shunt_derived *derived, shunt_table head, const texts *all)
 {
@@ -111,9 +116,11 @@ static const shunt_table *pack(shunt_store *store, const shunt_derived *derived,
     for (size_t i = 0; i < derived->index_count; i++) {
         scheme_count += derived->indexes[i].scheme_count;
     }
-    shunt_table *sealed = shunt_store_alloc(store, sizeof head + derived->view_count * sizeof(shunt_view) +
-                                                       derived->index_count * sizeof(shunt_partition_index) +
-                                                       scheme_count * sizeof(shunt_partition_scheme) + all->bytes.len);
+    shunt_table *sealed = shunt_store_alloc_owner(store,
+                                                  sizeof head + derived->view_count * sizeof(shunt_view) +
+                                                      derived->index_count * sizeof(shunt_partition_index) +
+                                                      scheme_count * sizeof(shunt_partition_scheme) + all->bytes.len,
+                                                  forget_routes);
     if (sealed == NULL) {
         return NULL;
     }
@@ -131,6 +138,8 @@ static const shunt_table *pack(shunt_store *store, const shunt_derived *derived,
         }
     }
     const char *copied = all->bytes.len > 0 ? memcpy(schemes, all->bytes.data, all->bytes.len) : NULL;
+    head.finalizer = forget_routes;
+    head.routes.room = derived->view_count > 0 ? (size_t)views[0].segments * SHUNT_SHARED_BYTES_PER_SEGMENT : 0;
     head.views = views;
     head.partition_indexes = indexes;
     head.stale_path = text_at(copied, all->stale_path);

@@ -27,8 +27,10 @@ static shunt_status intern_server(void *context, shunt_str name, uint16_t *id, s
 static shunt_status intern_replicas(void *context, shunt_replica *replicas, size_t count, uint32_t *id,
                                     shunt_error *err)
 {
-    shunt_draft *draft = ((interning *)context)->draft;
-    *id = shunt_replica_maps_intern(&draft->store, &draft->replica_maps, &draft->servers, replicas, count);
+    const interning *in = context;
+    shunt_draft *draft = in->draft;
+    uint32_t ideal = shunt_segments_latest(in->segments, in->segments->last_found)->ideal; /* what a healthy view has */
+    *id = shunt_replica_maps_intern(&draft->store, &draft->replica_maps, &draft->servers, replicas, count, ideal);
     return *id != 0 ? SHUNT_OK : shunt_fail_memory(err);
 }
 

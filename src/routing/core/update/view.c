@@ -1,6 +1,12 @@
 #include "routing/core/update/view.h"
 
+#include <assert.h>
+#include <stdlib.h>
+
 #include "routing/core/rules.h"
+
+/* Clearing a counter for this many placements costs about as much as moving one segment. */
+enum { PLACEMENTS_WORTH_A_MOVE = 1024 };
 
 /* 0 for a segment that is not new. */
 static int64_t new_since(const shunt_view *view, uint32_t id)
@@ -42,7 +48,7 @@ static bool place(shunt_draft *draft, shunt_view_draft *view, uint32_t id, const
         return true;
     }
     view->changed = true;
-    if (from != 0 && (!shunt_tree_remove(&draft->store, &state->by_cell, &order, id) ||
+    if (from != 0 && ((view->is_ordered && !shunt_tree_remove(&draft->store, &state->by_cell, &order, id)) ||
                       !shunt_placements_leave(draft, &view->placements, from))) {
         return false;
     }
@@ -52,7 +58,70 @@ static bool place(shunt_draft *draft, shunt_view_draft *view, uint32_t id, const
     uint32_t to = shunt_placements_join(draft, &view->placements, like);
     uint32_t cell = to | (like->is_pruned ? SHUNT_CELL_PRUNED : 0);
     return to != 0 && shunt_column_set(&draft->store, &state->cells, id, &cell, sizeof cell) &&
-           shunt_tree_insert(&draft->store, &state->by_cell, &order, id);
+           (!view->is_ordered || shunt_tree_insert(&draft->store, &state->by_cell, &order, id));
+}
+
+/* A counting sort: each placement knows how many segments it has. */
+bool shunt_view_order(shunt_draft *draft, shunt_view_draft *view)
+{
+    shunt_view *state = &view->placements.view;
+    if (view->is_ordered) {
+        return true;
+    }
+    uint32_t *next = malloc((state->highest_placement + (size_t)1 + state->segments) * sizeof *next);
+    if (next == NULL) {
+        return false;
+    }
+    uint32_t *ids = next + state->highest_placement + 1;
+    uint32_t count = 0;
+    for (int pruned = 0; pruned <= 1; pruned++) {
+        for (uint32_t id = 1; id <= state->highest_placement; id++) {
+            const shunt_placement *placement = shunt_placement_get(state, id);
+            if (placement->is_pruned == pruned) {
+                next[id] = count;
+                count += placement->segments;
+            }
+        }
+    }
+    assert(count == state->segments);
+    for (uint32_t id = 1, limit = shunt_column_limit(state->cells); id < limit; id++) {
+        uint32_t placement = shunt_column_u32(state->cells, id) & ~SHUNT_CELL_PRUNED;
+        if (placement != 0) {
+            ids[next[placement]++] = id;
+        }
+    }
+    view->is_ordered = shunt_tree_build(&draft->store, &state->by_cell,
+                                        &(shunt_order){.context = state, .compare = compare_cells}, ids, count);
+    free(next);
+    return view->is_ordered;
+}
+
+/* How many of a placement's segments are going to one other external view. */
+typedef struct move {
+    uint32_t external, segments;
+} move;
+
+bool shunt_view_move_whole_placements(shunt_draft *draft, shunt_view_draft *view, const shunt_segments *segments)
+{
+    const shunt_view *state = &view->placements.view;
+    if (segments->staged_count < 2 + state->highest_placement / PLACEMENTS_WORTH_A_MOVE) {
+        return true;
+    }
+    move *moves = calloc(state->highest_placement + 1, sizeof *moves);
+    bool ok = moves != NULL;
+    for (size_t i = 0; ok && i < segments->staged_count; i++) {
+        const shunt_staged_segment *staged = &segments->staged[i];
+        uint32_t id = shunt_column_u32(state->cells, staged->id) & ~SHUNT_CELL_PRUNED;
+        const shunt_placement *placement = shunt_placement_get(state, id);
+        move *m = &moves[id];
+        m->external = m->segments == 0 ? staged->row.external : m->external;
+        if (id != 0 && staged->row.ideal == placement->ideal && staged->row.external == m->external &&
+            ++m->segments == placement->segments) {
+            ok = shunt_placements_rekey(draft, &view->placements, id, m->external);
+        }
+    }
+    free(moves);
+    return ok;
 }
 
 static int64_t judge(const shunt_draft *draft, const shunt_view *view, uint32_t id, const shunt_segment *row,

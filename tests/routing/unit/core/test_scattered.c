@@ -1,4 +1,4 @@
-/* Picking in a large table that was placed at random, which takes a path of its own. */
+/* Picking in a large table that was placed at random, which takes paths of its own. */
 #include "support/unit.h"
 
 #include "demo/sample/cluster.h"
@@ -24,7 +24,7 @@ static void collect(const shunt_route_table *routed, uint32_t servers, uint32_t 
 
 static void each_replica_takes_one_turn(void **state)
 {
-    (void)state;
+    const char *sql = *state;
     shunt_sample_cluster cluster = shunt_sample_large(SEGMENTS);
     cluster.random_placement = true;
     cluster.servers = 60;
@@ -40,10 +40,11 @@ static void each_replica_takes_one_turn(void **state)
     const shunt_table *table = shunt_snapshot_table_at(snapshot, 0);
 
     static uint32_t server_of[REQUESTS][SEGMENTS + 1];
+    memset(server_of, 0, sizeof server_of);
     uint32_t turns[64] = {0};
     for (uint32_t id = 0; id < REQUESTS; id++) {
         shunt_route_options options = {.size = sizeof options, .request_id = id};
-        assert_ok(shunt_route_whole_table(route, snapshot, table, &options, &err), err);
+        assert_ok(shunt_route_sql(route, snapshot, sql, strlen(sql), &options, &err), err);
         collect(shunt_route_table_at(route, 0), cluster.servers, server_of[id]);
     }
     for (uint32_t segment = 1; segment <= SEGMENTS; segment++) {
@@ -63,6 +64,9 @@ static void each_replica_takes_one_turn(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_replica_takes_one_turn)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(each_replica_takes_one_turn, "SELECT * FROM events_OFFLINE"),
+        cmocka_unit_test_prestate(each_replica_takes_one_turn, "SELECT * FROM events_OFFLINE WHERE epochDay > 1"),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
