@@ -2,15 +2,15 @@
 
 import { ask } from "./api.js";
 import { card, el, grid, plural } from "./dom.js";
-import { address, drainControls, note, Panel, remember } from "./view.js";
+import { address, catchUpNote, drainControls, note, Panel, remember } from "./view.js";
 
-/** @typedef {{staleCause: string | null, waves: string[][], held: {server: string, text: string}[]}} Plan */
+/** @typedef {{staleCause: string | null, waves: string[][], held: {server: string, text: string, flags: string}[], catchUp: import("./view.js").CatchUp}} Plan */
 
 /**
  * @param {Plan} plan
  * @param {Record<string, string>} options
  */
-function drawPlan({ staleCause, waves, held }, options) {
+function drawPlan({ staleCause, waves, held, catchUp }, options) {
   const cards = waves.map((servers, i) =>
     card(
       `Wave ${i + 1}: ${plural(servers.length, "server")}`,
@@ -22,11 +22,12 @@ function drawPlan({ staleCause, waves, held }, options) {
       el("a", { href: address("#/servers", { stop: servers, ...options }) }, "Drain check"),
     ),
   );
-  const rows = held.map(({ server, text }) => [server, el("p", { class: "prose" }, text)]);
+  const rows = held.map(({ server, text, flags }) => [server, el("p", { class: "prose" }, text), flags]);
   return [
     staleCause !== null && note("bad", `Do not rely on this plan, because the view is stale: ${staleCause}`),
-    rows.length > 0 && card("✕ Not safe to stop, even alone", grid(["Server", "Why"], rows)),
+    rows.length > 0 && card("✕ Not safe to stop, even alone", grid(["Server", "Why", "To accept that"], rows)),
     el("div", { class: "waves" }, cards),
+    catchUpNote(catchUp),
   ];
 }
 

@@ -2,14 +2,14 @@
 
 import { ask } from "./api.js";
 import { badge, count, el, grid, plural } from "./dom.js";
-import { address, alarm, drainControls, field, note, Panel, remember, segmentLinks, tableLink } from "./view.js";
+import { address, alarm, catchUpNote, drainControls, few, field, note, Panel, remember, segmentLinks, tableLink } from "./view.js";
 
 /**
  * @typedef {import("./view.js").Segments} Segments
  * @typedef {[assigned: number, missing: number]} Cell
- * @typedef {{name: string, pool: number, notRoutable: string | null, assigned: number, missing: number, cells: Cell[]}} Server
+ * @typedef {{name: string, pool: number, notRoutable: string | null, notReady: string | null, assigned: number, missing: number, cells: Cell[]}} Server
  * @typedef {{tables: {name: string}[], matchedTables: number, servers: Server[], matchedServers: number}} HeatMap
- * @typedef {{table: string, fault: string | null, unavailable: Segments, belowMinimum: Segments, withoutRedundancy: Segments}} Loss
+ * @typedef {{table: string, fault: string | null, unavailable: Segments, belowMinimum: Segments, notCaughtUp: Segments, withoutRedundancy: Segments}} Loss
  */
 
 /**
@@ -19,6 +19,8 @@ import { address, alarm, drainControls, field, note, Panel, remember, segmentLin
  * @property {string[]} servers
  * @property {number} unavailable
  * @property {number} belowMinimum
+ * @property {number} notCaughtUp
+ * @property {import("./view.js").CatchUp} catchUp
  * @property {number} withoutRedundancy
  * @property {number} alreadyUnavailable
  * @property {Loss[]} tables
@@ -26,11 +28,6 @@ import { address, alarm, drainControls, field, note, Panel, remember, segmentLin
 
 const LISTED_LOSSES = 20;
 const SHADES = 4;
-
-/** @param {string[]} names */
-function few(names) {
-  return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${count(names.length - 3)} more` : "");
-}
 
 /**
  * @param {Cell} cell
@@ -48,9 +45,12 @@ function drawCell([assigned, missing], busiest) {
 }
 
 /** @param {Server} server */
-function drawState({ notRoutable, assigned, missing }) {
+function drawState({ notRoutable, notReady, assigned, missing }) {
   if (notRoutable !== null) {
     return el("span", { title: `It ${notRoutable}` }, badge("bad", "no queries"));
+  }
+  if (missing === 0 && notReady !== null) {
+    return el("span", { title: `It ${notReady}` }, badge("warn", "catching up"));
   }
   return missing === 0
     ? badge("good", "serving")
@@ -102,7 +102,7 @@ function drawMap({ tables, matchedTables, servers, matchedServers }, ticked) {
 }
 
 /** @param {Drain} drain */
-function drawVerdict({ safe, staleCause, unavailable, belowMinimum, withoutRedundancy }) {
+function drawVerdict({ safe, staleCause, unavailable, belowMinimum, notCaughtUp, withoutRedundancy }) {
   if (staleCause !== null) {
     return note("bad", el("b", {}, "✕ Cannot tell"), `, because the view is stale: ${staleCause}`);
   }
@@ -120,7 +120,9 @@ function drawVerdict({ safe, staleCause, unavailable, belowMinimum, withoutRedun
       ? `${plural(unavailable, "segment")} would become unavailable`
       : belowMinimum > 0
         ? `${plural(belowMinimum, "segment")} would have too few replicas`
-        : "a table would have no whole replica group";
+        : notCaughtUp > 0
+          ? `${plural(notCaughtUp, "segment")} would depend on replicas that have not caught up`
+          : "a table would have no whole replica group";
   return note("bad", el("b", {}, "✕ Not safe"), `: ${why}.`);
 }
 
@@ -133,6 +135,8 @@ function drawDrain(drain) {
       [
         el("p", {}, tableLink(loss.table)),
         loss.unavailable.count > 0 && el("p", { class: "small" }, segmentLinks(loss.table, loss.unavailable)),
+        loss.notCaughtUp.count > 0 &&
+          el("p", { class: "small" }, "Not caught up: ", segmentLinks(loss.table, loss.notCaughtUp)),
         loss.fault !== null && el("p", { class: "small" }, loss.fault),
       ],
       alarm(loss.unavailable.count, "bad"),
@@ -147,6 +151,7 @@ function drawDrain(drain) {
   return [
     drawVerdict(drain),
     rows.length > 0 && grid(["Table", ">Unavailable", minimum ? ">Too few" : ">No spare"], rows),
+    catchUpNote(drain.catchUp),
     el("p", { class: "dim small" }, remarks.filter(Boolean).join(" ")),
   ];
 }

@@ -9,7 +9,7 @@ import { address, alarm, field, healthBadge, NAMES, note, Panel, segmentLinks, s
  * @typedef {import("./view.js").Segments} Segments
  * @typedef {{kind: string, text: string, segments: Segments, affected: number, unavailable: number}} Cause
  * @typedef {{text: string, gaps: {text: string}[]}} Boundary
- * @typedef {{stale?: {path: string, cause: string}, fault: string | null, causes: Cause[], boundary: Boundary | null}} Why
+ * @typedef {{stale?: {path: string, cause: string}, fault: string | null, problems: {kind: string, text: string}[], causes: Cause[], boundary: Boundary | null}} Why
  * @typedef {{server: string, idealState: string | null, externalView: string | null, kind: string, text: string}} Replica
  * @typedef {{segment: string, kind: string, text: string, replicas: Replica[]}} Segment
  */
@@ -107,11 +107,14 @@ function drawSegment({ segment, kind, text, replicas }) {
  * @param {Facts} facts
  * @param {Why} why
  */
-function drawTable({ summary, nowMs, history, timeline, partitioning }, { stale, fault, causes, boundary }) {
+function drawTable({ summary, nowMs, history, timeline, partitioning }, { stale, fault, problems, causes, boundary }) {
   const unpartitioned = el("p", { class: "dim" }, "The table does not have exactly one partition column.");
   return [
     staleNote(stale),
     fault !== null && note("bad", `Queries fail: ${fault}`),
+    problems
+      .filter(({ kind, text }) => text !== fault && kind !== "not-routed" && !(kind === "stale" && stale))
+      .map(({ text }) => note("bad", `Not whole: ${text}`)),
     summary.hasGauges && [gauges(summary), drawCauses(summary.name, causes)],
     timeline.lanes.length > 0 &&
       card(
@@ -143,7 +146,7 @@ export function tableView(params) {
       ask(address("console/data/table", { table })),
       ask(address("api/v1/explain", { table, limit: NAMES })),
     ]);
-    show(health, healthBadge(facts.summary.health));
+    show(health, healthBadge(facts.summary));
     return drawTable(facts, why.tables[0]);
   });
   const detail = new Panel(async () => [

@@ -2,11 +2,13 @@
 
 import { ask } from "./api.js";
 import { count, el, grid, tiles } from "./dom.js";
-import { address, alarm, field, healthBadge, Panel, remember, tableLink } from "./view.js";
+import { address, alarm, field, healthBadge, note, Panel, remember, tableLink } from "./view.js";
 
 /**
  * @typedef {object} Tables
  * @property {Record<string, number>} byHealth
+ * @property {number} failing
+ * @property {string | null} controllerFault
  * @property {number} segments
  * @property {number} unavailable
  * @property {number} matchedTables
@@ -14,12 +16,11 @@ import { address, alarm, field, healthBadge, Panel, remember, tableLink } from "
  */
 
 /** @param {Tables} all */
-function totals({ byHealth, segments, unavailable }) {
-  const failing = byHealth.unavailable + byHealth.stale;
+function totals({ byHealth, failing, segments, unavailable }) {
   const weakened = byHealth["at risk"] + byHealth.degraded;
   return tiles([
     ["Tables", Object.values(byHealth).reduce((sum, each) => sum + each)],
-    ["Unavailable or stale", failing, failing > 0 && "bad"],
+    ["Not whole", failing, failing > 0 && "bad"],
     ["At risk or degraded", weakened, weakened > 0 && "warn"],
     ["Healthy", byHealth.healthy],
     ["Segments", segments],
@@ -32,7 +33,7 @@ function row(table) {
   const gauges = [alarm(table.unavailable, "bad"), alarm(table.withoutRedundancy, "warn"), `${table.percent}%`];
   return [
     tableLink(table.name),
-    healthBadge(table.health),
+    healthBadge(table),
     ...(table.hasGauges ? gauges : ["–", "–", "–"]),
     table.segments,
     alarm(table.newSegments, "idle"),
@@ -60,7 +61,7 @@ export function tablesView(params) {
   const panel = new Panel(async () => {
     /** @type {Tables} */
     const all = await ask(address("console/data/tables", { table: search.input.value.trim() }));
-    return [totals(all), list(all)];
+    return [all.controllerFault !== null && note("warn", `Warning: ${all.controllerFault}.`), totals(all), list(all)];
   });
   search.input.addEventListener("input", () => {
     remember(address("#/tables", { table: search.input.value }));

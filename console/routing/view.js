@@ -12,6 +12,7 @@ import { badge, count, el, show } from "./dom.js";
  * @typedef {object} Summary
  * @property {string} name
  * @property {string} health
+ * @property {boolean} whole
  * @property {boolean} hasGauges
  * @property {number} segments
  * @property {number} newSegments
@@ -98,11 +99,11 @@ export function note(tone, ...children) {
 }
 
 /** @type {Record<string, Tone>} */
-const healthTones = { unavailable: "bad", stale: "bad", disabled: "idle", healthy: "good" };
+const healthTones = { paused: "idle", disabled: "idle", healthy: "good" };
 
-/** @param {string} health */
-export function healthBadge(health) {
-  return badge(healthTones[health] ?? "warn", health);
+/** @param {Summary} table */
+export function healthBadge({ health, whole }) {
+  return badge(whole ? (healthTones[health] ?? "warn") : "bad", health);
 }
 
 /** @param {string} name */
@@ -162,4 +163,26 @@ export function drainControls(params) {
     ),
     values: () => ({ minReplicas: minimum.input.value, ignoreSingleReplica: single.checked ? "true" : "" }),
   };
+}
+
+/** @typedef {{byOffsets: string[], bySettlingTime: string[], settling: string[], behind: string[], offsetsFault: string | null}} CatchUp */
+
+/** @param {string[]} names */
+export function few(names) {
+  return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${count(names.length - 3)} more` : "");
+}
+
+/**
+ * What a verdict rests on, where replicas consume.
+ * @param {CatchUp} catchUp
+ */
+export function catchUpNote({ byOffsets, bySettlingTime, settling, behind, offsetsFault }) {
+  const remarks = [
+    behind.length > 0 && `Behind, as their offsets show: ${few(behind)}.`,
+    settling.length > 0 && `Perhaps still catching up, since the settling time has not passed: ${few(settling)}.`,
+    byOffsets.length > 0 && `Caught up, as their offsets show: ${few(byOffsets)}.`,
+    bySettlingTime.length > 0 && `Taken as caught up, since the settling time has passed: ${few(bySettlingTime)}.`,
+    offsetsFault !== null && settling.length + bySettlingTime.length > 0 && `Offsets could not be had: ${offsetsFault}`,
+  ].filter(Boolean);
+  return remarks.length > 0 && el("p", { class: "dim small" }, remarks.join(" "));
 }

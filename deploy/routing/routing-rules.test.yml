@@ -129,3 +129,101 @@ tests:
             exp_annotations:
               summary: "a keeps opening ZooKeeper sessions"
               description: Each one checks the whole cluster again.
+
+  - name: segments on dead servers raise one alert, whether or not Pinot's gauge has them
+    interval: 1m
+    input_series:
+      - series: 'shunt_table_unserved_segments{job="shunt", instance="a", table="clicks", table_type="REALTIME"}'
+        values: 4x9
+      - series: 'shunt_table_unserved_segments{job="shunt", instance="a", table="orders", table_type="OFFLINE"}'
+        values: 2x9
+      - series: 'pinot_broker_unavailableSegments_Value{job="shunt", instance="a", table="orders", tableType="OFFLINE"}'
+        values: 2x9
+    alert_rule_test:
+      - {eval_time: 1m, alertname: PinotSegmentsUnserved}
+      - eval_time: 6m
+        alertname: PinotSegmentsUnserved
+        exp_alerts:
+          - exp_labels: {severity: critical, job: shunt, table: clicks, table_type: REALTIME}
+            exp_annotations:
+              summary: "clicks_REALTIME: 4 segments are only on dead or disabled servers"
+              description: Queries fail or miss their rows, though Pinot's gauge does not show it. `shunt status` names the servers.
+
+  - name: a stopped partition is an outage, unless its table is paused
+    interval: 1m
+    input_series:
+      - series: 'shunt_partition_stopped{job="shunt", instance="a", table="clicks", table_type="REALTIME", partition="3"}'
+        values: 1x9
+      - series: 'shunt_partition_stopped{job="shunt", instance="a", table="paused", table_type="REALTIME", partition="3"}'
+        values: 1x9
+      - series: 'shunt_table_paused{job="shunt", instance="a", table="paused", table_type="REALTIME"}'
+        values: 1x9
+    alert_rule_test:
+      - {eval_time: 1m, alertname: PinotPartitionStopped}
+      - eval_time: 6m
+        alertname: PinotPartitionStopped
+        exp_alerts:
+          - exp_labels: {severity: critical, job: shunt, table: clicks, table_type: REALTIME, partition: "3"}
+            exp_annotations:
+              summary: "clicks: partition 3 has stopped consuming"
+              description: Queries miss its newest rows, with no error. The servers' logs give the cause.
+
+  - name: a table has lost its brokers
+    interval: 1m
+    input_series:
+      - series: 'shunt_table_problem{job="shunt", instance="a", table="clicks", table_type="REALTIME", problem="no-broker"}'
+        values: 1x9
+    alert_rule_test:
+      - {eval_time: 1m, alertname: PinotTableWithoutBroker}
+      - eval_time: 6m
+        alertname: PinotTableWithoutBroker
+        exp_alerts:
+          - exp_labels: {severity: critical, job: shunt, table: clicks, table_type: REALTIME, problem: no-broker}
+            exp_annotations:
+              summary: "clicks_REALTIME has no live broker"
+              description: Every query on it fails. Start its brokers, or give a broker its tenant tag.
+
+  - name: half a hybrid table is disabled
+    interval: 1m
+    input_series:
+      - series: 'shunt_table_problem{job="shunt", instance="a", table="clicks", table_type="REALTIME", problem="half-disabled"}'
+        values: 1x9
+    alert_rule_test:
+      - {eval_time: 1m, alertname: PinotHybridHalfDisabled}
+      - eval_time: 6m
+        alertname: PinotHybridHalfDisabled
+        exp_alerts:
+          - exp_labels: {severity: critical, job: shunt, table: clicks, problem: half-disabled}
+            exp_annotations:
+              summary: "clicks: one half of the hybrid table is disabled"
+              description: Queries miss that half's rows. Enable it, or disable both.
+
+  - name: brokers use a dead server
+    interval: 1m
+    input_series:
+      - series: 'shunt_table_problem{job="shunt", instance="a", table="clicks", table_type="REALTIME", problem="dead-server"}'
+        values: 1x9
+    alert_rule_test:
+      - {eval_time: 1m, alertname: PinotTableNotWhole}
+      - eval_time: 6m
+        alertname: PinotTableNotWhole
+        exp_alerts:
+          - exp_labels: {severity: critical, job: shunt, table: clicks, table_type: REALTIME, problem: dead-server}
+            exp_annotations:
+              summary: "clicks_REALTIME: dead-server"
+              description: Queries fail or miss rows. `shunt status` says why.
+
+  - name: no controller leads
+    interval: 1m
+    input_series:
+      - series: 'shunt_controller_leader{job="shunt", instance="a"}'
+        values: 0x9
+    alert_rule_test:
+      - {eval_time: 1m, alertname: PinotControllerNotWorking}
+      - eval_time: 6m
+        alertname: PinotControllerNotWorking
+        exp_alerts:
+          - exp_labels: {severity: critical, job: shunt}
+            exp_annotations:
+              summary: "No controller leads, or the leader is paused"
+              description: Brokers will go on using any server that dies. Restart no server meanwhile.

@@ -10,6 +10,56 @@ groups:
         annotations:
           summary: "{{ $labels.table }}_{{ $labels.tableType }}: {{ $value }} segments have no replica that serves"
           description: Queries miss their rows. `shunt explain` gives the cause.
+      - alert: PinotSegmentsUnserved
+        expr: >-
+          max without (instance) (shunt_table_unserved_segments{job="shunt"}) > 0
+          unless ignoring (table_type, tableType) max without (instance) (pinot_broker_unavailableSegments_Value{job="shunt"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.table }}_{{ $labels.table_type }}: {{ $value }} segments are only on dead or disabled servers"
+          description: Queries fail or miss their rows, though Pinot's gauge does not show it. `shunt status` names the servers.
+      - alert: PinotPartitionStopped
+        expr: >-
+          max without (instance) (shunt_partition_stopped{job="shunt"}) > 0
+          unless ignoring (partition) max without (instance) (shunt_table_paused{job="shunt"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.table }}: partition {{ $labels.partition }} has stopped consuming"
+          description: Queries miss its newest rows, with no error. The servers' logs give the cause.
+      - alert: PinotTableWithoutBroker
+        expr: max without (instance) (shunt_table_problem{job="shunt", problem="no-broker"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.table }}_{{ $labels.table_type }} has no live broker"
+          description: Every query on it fails. Start its brokers, or give a broker its tenant tag.
+      - alert: PinotHybridHalfDisabled
+        expr: max without (instance, table_type) (shunt_table_problem{job="shunt", problem="half-disabled"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.table }}: one half of the hybrid table is disabled"
+          description: Queries miss that half's rows. Enable it, or disable both.
+      - alert: PinotTableNotWhole
+        expr: >-
+          max without (instance)
+          (shunt_table_problem{job="shunt", problem=~"dead-server|no-replica-group|behind|not-routed"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.table }}_{{ $labels.table_type }}: {{ $labels.problem }}"
+          description: Queries fail or miss rows. `shunt status` says why.
+      - alert: PinotControllerNotWorking
+        expr: >-
+          max without (instance) (shunt_controller_leader{job="shunt"}) == 0
+          or max without (instance) (shunt_controller_paused{job="shunt"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No controller leads, or the leader is paused"
+          description: Brokers will go on using any server that dies. Restart no server meanwhile.
       - alert: PinotSegmentsWithoutRedundancy
         expr: max without (instance) (pinot_broker_segmentsWithoutRedundancy_Value{job="shunt"}) > 0
         for: 15m

@@ -21,6 +21,91 @@ SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_advice_new(shunt_advice **out, shu
 /** Frees every answer made in it. NULL is allowed. */
 SHUNT_API void shunt_advice_free(shunt_advice *advice);
 
+/* ---- What a verdict rests on ----
+ *
+ * A route is what a broker works out from the external view. A verdict (healthy, safe, back) is about the answers that
+ * queries really get. So a server without a session serves nothing, whatever the external view says. And a restarted
+ * server reports CONSUMING long before it has the rows, so it is no spare until it has caught up. */
+
+/** What a comparison of stream offsets showed of one server's consuming replicas of a table. */
+typedef struct shunt_server_progress {
+    const struct shunt_server_progress *next;
+    uint32_t server;
+    int64_t session_start_ms; /**< Of the session that was compared. Under any other, this entry does not count. */
+    bool caught_up;           /**< False if it is known to be behind. If neither is known, give no entry. */
+} shunt_server_progress;
+
+typedef struct shunt_table_progress {
+    const struct shunt_table_progress *next;
+    const char *table;
+    const shunt_server_progress *servers;
+} shunt_table_progress;
+
+#define SHUNT_DEFAULT_SETTLE_MS 300000
+#define SHUNT_DEFAULT_SERVER_SESSION_MS 30000
+
+/** What a snapshot does not hold. Zeros, or a NULL in its place, give the defaults. */
+typedef struct shunt_evidence {
+    size_t size;    /**< Set to sizeof (shunt_evidence). */
+    int64_t now_ms; /**< In epoch ms; by default that of the commit which made the snapshot. */
+    /** Where `progress` does not tell, a server has caught up once its session is this old. -1 for no wait. A session
+     *  whose start is not known counts as old enough. */
+    int64_t settle_ms;
+    const shunt_table_progress *progress;
+} shunt_evidence;
+
+/** The servers whose consuming replicas a verdict counts on, by what is known of them. Each is in one list. */
+typedef struct shunt_catch_up {
+    shunt_id_list by_offsets;       /**< Caught up, as their offsets show. */
+    shunt_id_list by_settling_time; /**< Taken as caught up, since their sessions are old enough. */
+    shunt_id_list settling;         /**< Their sessions are young, and no offsets tell more. */
+    shunt_id_list behind;           /**< Not caught up, as their offsets show. */
+} shunt_catch_up;
+
+/* ---- Health ---- */
+
+/** Something that makes queries on a table fail or miss rows, or that keeps shunt from knowing. */
+typedef struct shunt_problem {
+    const struct shunt_problem *next;
+    /** "unavailable", "no-replica-group", "dead-server", "no-broker", "not-consuming", "half-disabled", "behind",
+     *  "not-routed" or "stale". */
+    const char *kind;
+    const char *text;
+    shunt_id_list servers, segments; /**< Those that it is about, if any. */
+} shunt_problem;
+
+/** A partition of a realtime table's streams. */
+typedef struct shunt_stream_partition {
+    const struct shunt_stream_partition *next;
+    int32_t partition;
+    uint32_t segment;   /**< Its newest. */
+    bool stopped;       /**< The ideal state has that segment OFFLINE on every server. */
+    uint32_t consuming; /**< Servers with a session that report it CONSUMING. */
+} shunt_stream_partition;
+
+typedef struct shunt_table_health {
+    const shunt_table *table;
+    bool whole; /**< There is no problem. A paused or a wholly disabled table is so on purpose, and has none. */
+    /** The kind of the first problem; or else "at-risk", "degraded", "settling", "paused", "disabled" or "healthy". */
+    const char *kind;
+    uint32_t rank;                 /**< For sorting: the lower, the worse. Later versions may number them otherwise. */
+    const shunt_problem *problems; /**< Worst first. */
+    bool paused, disabled;
+
+    /* As the gauges of shunt_table_state, but a replica counts only if its server has a session. `unavailable` also
+     * counts a new segment whose servers are all dead or disabled. */
+    uint32_t unavailable, without_redundancy;
+
+    int32_t brokers;                          /**< Those that serve the table and have a session; -1 if not known. */
+    shunt_id_list settling;                   /**< As in shunt_catch_up. */
+    const shunt_stream_partition *partitions; /**< By number. One whose consumption has ended is left out. */
+} shunt_table_health;
+
+/** Whether queries on a table are whole. `evidence` may be NULL. */
+SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_check_health(shunt_advice *advice, const shunt_snapshot *snapshot,
+                                                           const shunt_table *table, const shunt_evidence *evidence,
+                                                           const shunt_table_health **out, shunt_error *err);
+
 /* ---- A table ---- */
 
 /** A root cause. It is mended once `servers` take queries, and serve `segments`. */
@@ -135,7 +220,8 @@ SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_explain_query(shunt_advice *advice
 /* ---- Stopping servers ----
  *
  * These speak for the cluster's state, not for each broker's copy of it, and take no lock. Disabled tables do not
- * count. Errors: SHUNT_ERR_NOT_FOUND, with the nearest name, for an unknown server, tag, pool or table. */
+ * count. While no controller leads, or the leader is paused, the external views are stale and no answer is yes.
+ * Errors: SHUNT_ERR_NOT_FOUND, with the nearest name, for an unknown server, tag, pool or table. */
 
 typedef struct shunt_drain_options {
     size_t size; /**< Set to sizeof (shunt_drain_options). */
@@ -152,6 +238,16 @@ typedef struct shunt_drain_options {
     bool ignore_single_replica; /**< Leave out segments that are meant to have one replica. */
     bool ignore_new;            /**< Leave out new segments. */
     const char *stale_cause;    /**< Why the snapshot may be out of date, or NULL. Then no answer is yes. */
+
+    const char *const *excluded_tables; /**< These do not count. */
+    size_t excluded_table_count;
+    const shunt_evidence *evidence; /**< May be NULL. */
+
+    /** For shunt_check_return(): when the wait for the servers began, in epoch ms. A killed process keeps its session
+     *  for a while, so one that the router held by then counts only once it has outlasted `server_session_ms` since.
+     *  With 0, every session counts. */
+    int64_t waiting_since_ms;
+    int64_t server_session_ms; /**< The servers' session time-out in ZooKeeper; 0 for the default. */
 } shunt_drain_options;
 
 typedef struct shunt_table_loss {
@@ -161,6 +257,7 @@ typedef struct shunt_table_loss {
     shunt_id_list below_minimum;      /**< Left with some replicas, but fewer than `min_replicas`. */
     shunt_id_list without_redundancy; /**< Left with exactly one. That alone is safe. */
     const char *fault;                /**< Why whole queries would fail, or NULL. */
+    shunt_id_list not_caught_up;      /**< Left with enough replicas only if those that are catching up count. */
 } shunt_table_loss;
 
 typedef struct shunt_drain_result {
@@ -170,6 +267,8 @@ typedef struct shunt_drain_result {
     const shunt_table_loss *tables;                          /**< Worst first. */
     uint64_t unavailable, below_minimum, without_redundancy; /**< Over all of those. */
     uint64_t already_unavailable;                            /**< Whether or not the servers stop. */
+    uint64_t not_caught_up;
+    const shunt_catch_up *catch_up; /**< Of the servers that would be left with the consuming segments. */
 } shunt_drain_result;
 
 /** What is lost if the servers stop. Errors: also SHUNT_ERR_INVALID if the options choose none. */
@@ -183,12 +282,14 @@ typedef struct shunt_server_load {
     const char *not_routable; /**< Why it gets no queries, or NULL. */
     uint64_t assigned;        /**< Segments that it should serve. */
     uint64_t missing;         /**< Of those, how many it does not. */
+    const char *not_ready;    /**< Why it is not back even if it takes queries and misses nothing, or NULL. */
 } shunt_server_load;
 
 typedef struct shunt_return_result {
-    bool back; /**< Each server takes queries, and misses no segment. */
+    bool back; /**< Each server has a session, takes queries, misses no segment, and has caught up. */
     const char *stale_cause;
     const shunt_server_load *servers;
+    const shunt_catch_up *catch_up;
 } shunt_return_result;
 
 /** Whether the servers, or all if the options choose none, serve all their segments. */
@@ -205,14 +306,16 @@ typedef struct shunt_wave {
 typedef struct shunt_held_server {
     const struct shunt_held_server *next;
     uint32_t server;
-    const char *kind; /**< "too-few-replicas", which lasts, or "others-down", which passes when they return. */
+    const char *kind; /**< "too-few-replicas", which lasts; "others-down" or "others-behind", which pass. */
     const char *text;
+    const char *flags; /**< The flags of `shunt restart-plan` that would let it in, at the cost that `text` names. */
 } shunt_held_server;
 
 typedef struct shunt_restart_plan {
     const char *stale_cause;
     const shunt_wave *waves;
     const shunt_held_server *held;
+    const shunt_catch_up *catch_up;
 } shunt_restart_plan;
 
 /**

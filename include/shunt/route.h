@@ -141,6 +141,10 @@ SHUNT_API const shunt_route_table *shunt_route_table_at(const shunt_route *route
 /** The servers of one of those tables, in no particular order. */
 SHUNT_API const shunt_route_server *shunt_route_server_at(const shunt_route_table *table, size_t index);
 
+/** The disabled tables that shunt_route_sql() left out, such as one half of a hybrid table; NULL past the last. A
+ *  broker answers without their rows, and adds error 191. */
+SHUNT_API const shunt_table *shunt_route_disabled_at(const shunt_route *route, size_t index);
+
 #ifdef __cplusplus
 }
 #endif

@@ -27,7 +27,19 @@ typedef struct shunt_router shunt_router;
  *  time, in epoch ms. Helix does not write it; whoever reads ZooKeeper adds it. */
 #define SHUNT_SESSION_START_FIELD "shunt.session.start.ms"
 
+/** Makes a router that reads named time zones from the system's tz database, below $TZDIR or /usr/share/zoneinfo. */
 SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_router_new(shunt_router **out, shunt_error *err);
+
+/**
+ * Gives the TZif file of a zone such as "Europe/Paris", in memory from malloc(), which the router frees. It is called
+ * for a schema, a setting or a query that names a zone, so on any thread that puts or routes.
+ * Errors: SHUNT_ERR_NOT_FOUND if there is no such zone.
+ */
+typedef shunt_status (*shunt_zone_reader)(void *context, const char *name, void **bytes, size_t *len, shunt_error *err);
+
+/** Makes a router that opens no file. With a NULL reader it knows only offsets, such as "GMT+01:00". */
+SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_router_new_with_zones(shunt_zone_reader reader, void *context,
+                                                                    shunt_router **out, shunt_error *err);
 
 /** Every snapshot must have been released. NULL is allowed. */
 SHUNT_API void shunt_router_free(shunt_router *router);
@@ -40,6 +52,8 @@ SHUNT_API void shunt_router_free(shunt_router *router);
  *   pinot.broker.enable.partition.metadata.manager  true
  *   pinot.broker.enable.case.insensitive            true
  *   shunt.time.zone                                 the zone of times written without one; UTC
+ *   shunt.pinot.release                             a release of Pinot, such as 1.4.0, beside those in the instance
+ * configs shunt.env.NAME                                  the broker's value for ${NAME} in table configs
  *
  * Errors: SHUNT_ERR_INVALID for a bad value; SHUNT_ERR_NOT_FOUND for a key that routing does not read.
  */
@@ -49,6 +63,10 @@ SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_router_set(shunt_router *router, c
 /**
  * Stages a znode's bytes, plain or gzip. `path` is relative to the cluster's root, as in "IDEALSTATES/t_OFFLINE".
  * Paths that routing does not read are ignored. The bytes are not kept.
+ *
+ * Verdicts (shunt/advice.h) also read "LIVEINSTANCES/<instance>", "CONTROLLER/LEADER", "CONTROLLER/PAUSE" and
+ * "EXTERNALVIEW/brokerResource", and judge a cluster without those of which the router has never heard. To say that a
+ * folder is empty, put "LIVEINSTANCES" or "CONTROLLER" itself, with any bytes.
  *
  * Errors: any status but SHUNT_ERR_NO_MEMORY means that these bytes cannot be read. The router goes on: the table keeps
  * its last good view, and shows as stale from the next commit until the path is put again or deleted.

@@ -34,6 +34,21 @@ static shunt_status commit(demo *d)
     return shunt_snapshot_acquire(d->router, &d->snapshot, &d->err);
 }
 
+static shunt_status show_health(demo *d)
+{
+    shunt_advice *advice;
+    shunt_healths healths;
+    if (shunt_advice_new(&advice, &d->err) != SHUNT_OK) {
+        return d->err.status;
+    }
+    shunt_status status = shunt_judge_tables(advice, d->snapshot, NULL, 0, NULL, &healths, &d->err);
+    if (status == SHUNT_OK) {
+        shunt_print_cluster(stdout, d->snapshot, &healths, false);
+    }
+    shunt_advice_free(advice);
+    return status;
+}
+
 static shunt_status load(demo *d)
 {
     heading("1. A sample Pinot cluster, and its health");
@@ -42,8 +57,7 @@ static shunt_status load(demo *d)
         commit(d) != SHUNT_OK) {
         return d->err.status;
     }
-    shunt_print_cluster(stdout, d->snapshot, false);
-    return SHUNT_OK;
+    return show_health(d);
 }
 
 static shunt_status show_route(demo *d)
@@ -118,7 +132,9 @@ static shunt_status lose_server(demo *d)
         return status;
     }
     putchar('\n');
-    shunt_print_cluster(stdout, d->snapshot, false);
+    if (show_health(d) != SHUNT_OK) {
+        return d->err.status;
+    }
     putchar('\n');
     return show_route(d);
 }

@@ -52,6 +52,8 @@ enum {
     SHUNT_SQL_MAX_DEPTH = 500,
     /** Text read and made in working out its constants | {size} | The call is left as it is, and prunes nothing */
     SHUNT_MAX_FOLDED_BYTES = 64 << 20,
+    /** Terms that its aliases stand for inside the expressions of `GROUP BY` | {count} | The grouping is not checked */
+    SHUNT_MAX_ALIASED_TERMS = 100000,
     /** Intervals combined in pruning it, summed over its levels | {count} | Less is pruned */
     SHUNT_MAX_COMBINED_SPANS = 4000000,
     /** Routes that a snapshot keeps for queries to share | {count} bytes for each segment of the table | Others are
@@ -73,6 +75,10 @@ enum {
     SHUNT_BROKER_TIMEOUT_MS = 60000,
     /** Its examples of a difference, in JSON | {count} | The rest are counted */
     SHUNT_MAX_EXAMPLES = 100,
+    /** The wait for a controller's answer about offsets | {seconds} | The settling time decides */
+    SHUNT_OFFSETS_TIMEOUT_MS = 10000,
+    /** That answer | {size} | The settling time decides */
+    SHUNT_MAX_OFFSETS_BYTES = 64 << 20,
     /** A line of a history, or a file that it names | {size} | Refused; the file is unreadable */
     SHUNT_MAX_HISTORY_LINE_BYTES = 1 << 30,
     /** A table's name, as an argument | {count} | Refused */

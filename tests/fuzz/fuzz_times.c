@@ -45,7 +45,7 @@ static bool try_format(shunt_str input, shunt_arena *arena)
         shunt_time_parse(text, &(shunt_time_context){precision, zone, 1}, &time);
     }
     shunt_time_format format;
-    if (shunt_time_format_parse(spec, arena, &format, &err) != SHUNT_OK) {
+    if (shunt_time_format_parse(spec, &shunt_system_zones, arena, &format, &err) != SHUNT_OK) {
         return false;
     }
     write_and_read(&format, zone, instants[text.len % SHUNT_COUNT(instants)]);

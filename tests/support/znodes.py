@@ -57,6 +57,30 @@ def table(name, days, servers=SERVERS[:2]):
     return znodes | assignment("IDEALSTATES", name, days, servers) | assignment("EXTERNALVIEW", name, days, servers)
 
 
+def sessions(names, session="1", start_ms=None):
+    fields = {"SESSION_ID": session} | ({} if start_ms is None else {"shunt.session.start.ms": str(start_ms)})
+    return {f"LIVEINSTANCES/{name}": record(name, fields) for name in names}
+
+
+def alive(znodes):
+    """What a running cluster adds: sessions, a leader with no address, and a broker for each table."""
+    broker = "Broker_a_1"
+
+    def names(folder):
+        return [path.rpartition("/")[2] for path in znodes if path.startswith(folder)]
+
+    view = record("brokerResource", maps={table: {broker: "ONLINE"} for table in names("IDEALSTATES/")})
+    leader = {"CONTROLLER/LEADER": record("leader"), "EXTERNALVIEW/brokerResource": view}
+    return instances([broker]) | sessions([*names("CONFIGS/PARTICIPANT/"), broker]) | leader
+
+
+def stream(name, segments, servers=SERVERS[:2]):
+    """A realtime table. `segments` maps each to its state on every server."""
+    states = {segment: dict.fromkeys(servers, state) for segment, state in segments.items()}
+    views = {f"{folder}/{name}": record(name, maps=states) for folder in ("IDEALSTATES", "EXTERNALVIEW")}
+    return table(name, dict.fromkeys(segments)) | views
+
+
 def small():
     return instances() | table("t_OFFLINE", {"s1": 19001, "s2": 19002, "s3": 19003})
 

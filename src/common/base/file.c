@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -42,6 +44,38 @@ shunt_status shunt_file_read(const char *path, size_t max_bytes, shunt_buf *out,
     close(fd);
     errno = cause;
     return status;
+}
+
+static bool sync_one(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL); /* some file systems cannot sync a directory */
+    int cause = errno;
+    if (fd >= 0) {
+        close(fd);
+    }
+    errno = cause;
+    return synced;
+}
+
+bool shunt_parent_sync(const char *path)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    return sync_one(dirname(copy)) || errno == EACCES; /* one may write in a directory that one cannot read */
+}
+
+static int sync_entry(const char *path, const struct stat *about, int type, struct FTW *where)
+{
+    (void)about;
+    (void)type;
+    (void)where;
+    return sync_one(path) ? 0 : -1;
+}
+
+bool shunt_path_sync(const char *path)
+{
+    return nftw(path, sync_entry, 8, FTW_DEPTH | FTW_PHYS) == 0 && shunt_parent_sync(path);
 }
 
 static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *where)

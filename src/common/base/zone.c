@@ -353,9 +353,6 @@ static shunt_status find_link(shunt_str name, shunt_buf *scratch, char path[PATH
 static shunt_status read_named(shunt_str name, shunt_buf *bytes, shunt_error *err)
 {
     char path[PATH_MAX];
-    if (!is_database_name(name)) {
-        return shunt_fail(err, SHUNT_ERR_NOT_FOUND, "not a name such as Europe/Paris, nor an offset such as GMT+01:00");
-    }
     shunt_status status = find_file(name, path) ? SHUNT_OK : find_link(name, bytes, path, err);
     if (status == SHUNT_ERR_NOT_FOUND && !find_file(SHUNT_STR("Europe/London"), path)) {
         return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "this system has no tz database; install tzdata");
@@ -369,7 +366,51 @@ static shunt_status read_named(shunt_str name, shunt_buf *bytes, shunt_error *er
     return shunt_file_read(path, MAX_FILE_BYTES, bytes, err);
 }
 
+static shunt_status read_system_zone(void *unused, const char *name, void **bytes, size_t *len, shunt_error *err)
+{
+    (void)unused;
+    shunt_buf file = {0};
+    shunt_status status = read_named(shunt_str_of(name), &file, err);
+    if (status != SHUNT_OK) {
+        shunt_buf_fini(&file);
+    }
+    *bytes = file.data;
+    *len = file.len;
+    return status;
+}
+
+const shunt_zone_source shunt_system_zones = {.read = read_system_zone};
+
+static shunt_status load_named(const shunt_zone_source *source, shunt_str name, shunt_arena *arena,
+                               const shunt_zone **out, shunt_error *err)
+{
+    char text[PATH_MAX];
+    if (!is_database_name(name) || name.len >= sizeof text) {
+        return shunt_fail(err, SHUNT_ERR_NOT_FOUND, "not a name such as Europe/Paris, nor an offset such as GMT+01:00");
+    }
+    if (source == NULL || source->read == NULL) {
+        return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "only offsets such as GMT+01:00 are known here");
+    }
+    snprintf(text, sizeof text, "%.*s", (int)name.len, name.ptr);
+    void *bytes = NULL;
+    size_t len = 0;
+    shunt_error cause = {.message = "it cannot be read"};
+    shunt_status status = source->read(source->context, text, &bytes, &len, &cause);
+    if (status != SHUNT_OK) {
+        return shunt_fail(err, status, "%s", cause.message);
+    }
+    status = shunt_zone_parse((shunt_str){bytes != NULL ? bytes : "", len}, arena, out, err);
+    free(bytes);
+    return status;
+}
+
 shunt_status shunt_zone_load(shunt_str name, shunt_arena *arena, const shunt_zone **out, shunt_error *err)
+{
+    return shunt_zone_load_from(&shunt_system_zones, name, arena, out, err);
+}
+
+shunt_status shunt_zone_load_from(const shunt_zone_source *source, shunt_str name, shunt_arena *arena,
+                                  const shunt_zone **out, shunt_error *err)
 {
     int32_t offset_ms;
     *out = NULL;
@@ -384,12 +425,10 @@ shunt_status shunt_zone_load(shunt_str name, shunt_arena *arena, const shunt_zon
         }
         return SHUNT_OK;
     }
-    shunt_buf bytes = {0};
-    shunt_status status = read_named(name, &bytes, err);
-    if (status != SHUNT_OK || (status = shunt_zone_parse(shunt_buf_str(&bytes), arena, out, err)) != SHUNT_OK) {
+    shunt_status status = load_named(source, name, arena, out, err);
+    if (status != SHUNT_OK) {
         shunt_error_wrap(err, "time zone \"%.*s\"", SHUNT_STR_ARG(name));
     }
-    shunt_buf_fini(&bytes);
     return status;
 }
 

@@ -19,6 +19,19 @@ SHUNT_MUST_CHECK shunt_status shunt_zone_load(shunt_str name, shunt_arena *arena
 SHUNT_MUST_CHECK shunt_status shunt_zone_load_local(shunt_arena *arena, const shunt_zone **out, const char **name,
                                                     shunt_error *err);
 
+/* Where named zones come from. `read` gives the bytes of a TZif file, in memory from malloc(). */
+typedef struct shunt_zone_source {
+    shunt_status (*read)(void *context, const char *name, void **bytes, size_t *len, shunt_error *err);
+    void *context;
+} shunt_zone_source;
+
+/* As shunt_zone_load(), but opens no file itself. Without a source, a named zone is SHUNT_ERR_UNAVAILABLE. */
+SHUNT_MUST_CHECK shunt_status shunt_zone_load_from(const shunt_zone_source *source, shunt_str name, shunt_arena *arena,
+                                                   const shunt_zone **out, shunt_error *err);
+
+/* The source that shunt_zone_load() uses. */
+extern const shunt_zone_source shunt_system_zones;
+
 /* Reads the contents of a TZif file. Errors: SHUNT_ERR_CORRUPT. */
 SHUNT_MUST_CHECK shunt_status shunt_zone_parse(shunt_str bytes, shunt_arena *arena, const shunt_zone **out,
                                                shunt_error *err);

@@ -27,6 +27,16 @@ static inline void shunt_json_member(shunt_buf *out, shunt_str key)
     shunt_buf_putc(out, ':');
 }
 
+/* Adds a string after its key, or null for absent text. */
+static inline void shunt_json_value(shunt_buf *out, shunt_str text)
+{
+    if (text.ptr != NULL) {
+        shunt_buf_json_string(out, text);
+    } else {
+        shunt_buf_puts(out, "null");
+    }
+}
+
 static inline void shunt_json_str(shunt_buf *out, const char *key, shunt_str text)
 {
     shunt_json_key(out, key);

@@ -39,6 +39,11 @@ void *shunt_advice_scratch(shunt_advice *advice, size_t count, size_t item_size)
     return room;
 }
 
+void shunt_advice_reset(shunt_advice *advice)
+{
+    shunt_arena_reset(&advice->answers);
+}
+
 shunt_status shunt_advice_finish(shunt_advice *advice, shunt_status status, shunt_error *err)
 {
     bool failed = advice->failed;

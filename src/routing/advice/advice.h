@@ -22,6 +22,9 @@ struct shunt_advice {
 void *shunt_advice_alloc(shunt_advice *advice, size_t count, size_t item_size);
 void *shunt_advice_scratch(shunt_advice *advice, size_t count, size_t item_size);
 
+/* Frees every answer, and keeps the memory for the next. */
+void shunt_advice_reset(shunt_advice *advice);
+
 /* Ends a question. Returns `status`, or SHUNT_ERR_NO_MEMORY if an allocation had failed. */
 SHUNT_MUST_CHECK shunt_status shunt_advice_finish(shunt_advice *advice, shunt_status status, shunt_error *err);
 

@@ -36,7 +36,8 @@ static bool is_unjudged(const shunt_table *table, const shunt_plan *plan, const 
     }
     for (uint32_t left = plan->key_columns; left != 0; left &= left - 1) {
         const shunt_partition_column *column = &table->config->partition_columns[__builtin_ctz(left)];
-        const shunt_column_partitions *held = shunt_partition_set_find(row->partitions, column->name);
+        const shunt_column_partitions *held =
+            shunt_partition_set_find(shunt_prunable_partitions(row, column), column->name);
         if (held == NULL || !shunt_partition_function_trusted(held->function, column->function)) {
             return true;
         }

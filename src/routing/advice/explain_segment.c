@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/nearest.h"
+#include "routing/advice/readiness.h"
 #include "routing/core/query/tables.h"
 
 typedef struct subject {
@@ -122,6 +123,8 @@ static void judge(subject *s, const shunt_replica_walk *walk, size_t position, s
         out->text = describe_block(s, walk->server);
     } else if (verdict == SHUNT_VERDICT_NOT_ROUTABLE) {
         out->text = shunt_advice_text(s->advice, "its server %s", standing);
+    } else if (verdict <= SHUNT_VERDICT_OPTIONAL && !shunt_is_alive(s->state, walk->server)) {
+        out->text = "brokers send it queries, as the external view says; but its server has no session, so they fail";
     } else if (verdict == SHUNT_VERDICT_NOT_LOADED && standing != NULL) {
         out->text = shunt_advice_text(s->advice, "%s, and its server %s", out->text, standing);
     }

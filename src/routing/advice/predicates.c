@@ -27,9 +27,14 @@ void shunt_advice_say_sql(shunt_advice *advice, const shunt_expr *expr)
     }
 }
 
+#define GUESSED "the table's config makes this pruner depend on a ${NAME:default}, and shunt prunes nothing on a guess"
+
 const char *shunt_why_no_time_pruner(const shunt_table *table)
 {
     const shunt_table_config *config = table->config;
+    if (config->time_guess.ptr != NULL) {
+        return GUESSED;
+    }
     if (!config->prune_time) {
         return "routing.segmentPrunerTypes in the table's config does not list \"time\"";
     }
@@ -48,6 +53,9 @@ const char *shunt_why_no_partition_pruner(const shunt_table *table)
 {
     if (table->config->partition_column_count == 0) {
         return "the table's config has no segmentPartitionConfig";
+    }
+    if (table->config->partition_guess.ptr != NULL) {
+        return GUESSED;
     }
     return table->config->prune_partition
                ? NULL
@@ -125,7 +133,12 @@ static const char *blame_predicate(const critic *c, const shunt_expr *term, bool
     bool by_time = (roles & BY_TIME) != 0 && (roles == BY_TIME || shunt_why_no_time_pruner(c->table) == NULL);
     const char *absent = by_time ? shunt_why_no_time_pruner(c->table) : shunt_why_no_partition_pruner(c->table);
     if (absent != NULL) {
+        shunt_str guess = by_time ? c->table->config->time_guess : c->table->config->partition_guess;
         shunt_advice_say(c->advice, "%s", absent);
+        if (guess.ptr != NULL) {
+            shunt_advice_say(c->advice, "; give the broker's value with --set shunt.env.%.*s=VALUE",
+                             SHUNT_STR_ARG(guess));
+        }
         return by_time && c->table->config->prune_time ? "no-time-format" : "no-pruner";
     }
     const shunt_expr *operand = term->count > 0 ? term->args[0] : term;

@@ -10,13 +10,26 @@
 
 #define NO_WAVE UINT32_MAX
 
+typedef struct holding_table {
+    const shunt_table *table;
+    struct holding_table *next;
+} holding_table;
+
 /* Why a server cannot stop even alone. */
 typedef struct hold {
     const shunt_table *table; /* NULL if it can */
     uint32_t placement;       /* 0: the multi-stage selector would be left without a group */
     bool lasting;
+    bool for_catch_up; /* enough others serve, but have not caught up */
     uint64_t segments; /* in all tables */
 } hold;
+
+/* All that holds a server, and so what must be given up to let it in. */
+typedef struct holds {
+    holding_table *tables; /* the last found comes first */
+    bool replicated;       /* not only segments that are meant to have one replica */
+    uint32_t fewest_left;  /* spares, of any of those segments */
+} holds;
 
 /* A chosen server. Members are numbered in the order in which ties are broken. */
 typedef struct member {
@@ -25,7 +38,8 @@ typedef struct member {
     uint32_t closed_waves;
     uint32_t quota_count;
     uint32_t *quotas; /* where each starts in the planner's `quotas` */
-    hold hold;
+    hold hold;        /* the one that is told */
+    holds all;
 } member;
 
 typedef struct planner {
@@ -40,7 +54,7 @@ typedef struct planner {
     const shunt_table **staged; /* the multi-stage tables that have their replica groups now */
     size_t staged_count;
     uint16_t *servers; /* room for one placement's */
-    bool *stopped;     /* by server; all false between uses */
+    bool *stopped;     /* by server; only the dead between uses */
 } planner;
 
 /* Quotas */
@@ -68,19 +82,52 @@ static void add_quota(planner *p, uint32_t server_count, uint32_t allowance)
     }
 }
 
-static void hold_servers(planner *p, const shunt_table *table, uint32_t id, uint32_t server_count)
+static void note_hold(const planner *p, member *m, const shunt_table *table, bool replicated, uint32_t left)
+{
+    m->all.replicated |= replicated;
+    m->all.fewest_left = m->all.tables == NULL ? left : SHUNT_MIN(m->all.fewest_left, left);
+    const holding_table *known = m->all.tables;
+    while (known != NULL && known->table != table) {
+        known = known->next;
+    }
+    holding_table *added = known == NULL ? shunt_advice_scratch(p->scope.advice, 1, sizeof *added) : NULL;
+    if (added != NULL) {
+        *added = (holding_table){table, m->all.tables};
+        m->all.tables = added;
+    }
+}
+
+/* Of the `serving` servers of a placement, the first `spares` have caught up. Holds those that it cannot do without. */
+static void hold_servers(planner *p, const shunt_table *table, uint32_t id, uint32_t serving, uint32_t spares)
 {
     const shunt_placement *placement = shunt_placement_get(&table->views[0], id);
     bool lasting = placement->expected <= p->scope.minimum;
-    for (uint32_t i = 0; i < server_count; i++) {
-        if (p->scope.chosen[p->servers[i]]) {
-            hold *h = &p->members[p->member_of[p->servers[i]]].hold;
-            if (h->table == NULL || (lasting && !h->lasting)) {
-                *h = (hold){table, id, lasting, 0};
+    for (uint32_t i = 0; i < serving; i++) {
+        uint32_t left = spares - (i < spares);
+        if (p->scope.chosen[p->servers[i]] && left < p->scope.minimum) {
+            member *m = &p->members[p->member_of[p->servers[i]]];
+            if (m->hold.table == NULL || (lasting && !m->hold.lasting)) {
+                m->hold = (hold){table, id, lasting, .for_catch_up = serving > p->scope.minimum};
             }
-            h->segments += lasting == h->lasting ? placement->segments : 0;
+            m->hold.segments += lasting == m->hold.lasting ? placement->segments : 0;
+            note_hold(p, m, table, placement->expected > 1, left);
         }
     }
+}
+
+/* Moves the servers that have caught up to the front of p->servers, and returns how many they are. */
+static uint32_t put_spares_first(planner *p, const shunt_table *table, const shunt_placement *placement,
+                                 uint32_t serving)
+{
+    uint32_t spares = 0;
+    for (uint32_t i = 0; i < serving; i++) {
+        uint16_t server = p->servers[i];
+        if (shunt_has_caught_up(&p->scope.judge, table, placement, server)) {
+            p->servers[i] = p->servers[spares];
+            p->servers[spares++] = server;
+        }
+    }
+    return spares;
 }
 
 static uint32_t list_wanted(const planner *p, const shunt_placement *placement)
@@ -100,16 +147,17 @@ static void study_placement(planner *p, const shunt_table *table, uint32_t id)
     if (!shunt_scope_counts(&p->scope, placement)) {
         return;
     }
-    uint32_t serving = shunt_list_serving(table, placement, p->servers);
-    uint32_t spare = serving > p->scope.minimum ? serving - p->scope.minimum : 0;
+    uint32_t serving = shunt_list_serving(&p->scope, table, placement, p->servers);
+    uint32_t ready = put_spares_first(p, table, placement, serving);
+    uint32_t spare = ready > p->scope.minimum ? ready - p->scope.minimum : 0;
     uint32_t half = p->scope.options.min_replicas == 0 ? SHUNT_MAX(placement->expected / 2, 1) : UINT32_MAX;
     if (spare == 0) {
-        hold_servers(p, table, id, serving);
+        hold_servers(p, table, id, serving, ready);
     } else {
-        add_quota(p, serving, SHUNT_MIN(spare, half));
+        add_quota(p, ready, SHUNT_MIN(spare, half));
     }
     /* A server that is down will be back, and must not then share a wave with its peers. */
-    if (serving < placement->expected && half != UINT32_MAX) {
+    if (ready < placement->expected && half != UINT32_MAX) {
         add_quota(p, list_wanted(p, placement), half);
     }
 }
@@ -139,7 +187,7 @@ static const shunt_table *find_broken(const planner *p, const member *joining, u
         return NULL;
     }
     for (const member *m = p->members; wave != NO_WAVE && m < p->members + p->count; m++) {
-        p->stopped[m->server] = m->wave == wave;
+        p->stopped[m->server] |= m->wave == wave;
     }
     p->stopped[joining->server] = true;
     const shunt_table *broken = NULL;
@@ -149,7 +197,7 @@ static const shunt_table *find_broken(const planner *p, const member *joining, u
             broken = p->staged[i];
         }
     }
-    memset(p->stopped, false, p->scope.state->server_limit);
+    memcpy(p->stopped, p->scope.dead, p->scope.state->server_limit);
     return broken;
 }
 
@@ -252,7 +300,7 @@ static bool equip(planner *p)
     p->closed = shunt_advice_scratch(advice, p->count * p->words, sizeof *p->closed);
     p->staged = shunt_advice_scratch(advice, p->scope.table_count, sizeof *p->staged);
     p->servers = shunt_advice_scratch(advice, limit, sizeof *p->servers);
-    p->stopped = shunt_advice_scratch(advice, limit, sizeof *p->stopped);
+    p->stopped = shunt_mark_dead(advice, p->scope.state);
     if (advice->failed) {
         return false;
     }
@@ -274,7 +322,7 @@ static bool colour(planner *p)
             study_placement(p, table, id);
         }
         if (table->config->selector == SHUNT_MULTI_STAGE &&
-            !shunt_loses_replica_groups(p->scope.advice, table, NULL, NULL)) {
+            !shunt_loses_replica_groups(p->scope.advice, table, p->scope.dead, NULL)) {
             p->staged[p->staged_count++] = table;
         }
     }
@@ -282,7 +330,11 @@ static bool colour(planner *p)
         return false;
     }
     for (member *m = p->members; m < p->members + p->count; m++) {
-        m->hold.table = m->hold.table != NULL ? m->hold.table : find_broken(p, m, NO_WAVE);
+        const shunt_table *broken = find_broken(p, m, NO_WAVE);
+        if (broken != NULL) {
+            m->hold.table = m->hold.table != NULL ? m->hold.table : broken;
+            note_hold(p, m, broken, true, 0);
+        }
     }
     for (member *m; (m = most_constrained(p)) != NULL;) {
         place(p, m);
@@ -318,6 +370,8 @@ static const char *describe_hold(const planner *p, const hold *h)
     shunt_advice_say_count(advice, h->segments, "segment");
     if (h->lasting) {
         shunt_advice_say(advice, " can never do without it");
+    } else if (h->for_catch_up) {
+        shunt_advice_say(advice, " would depend on replicas that have not caught up");
     } else if (p->scope.minimum > 1) {
         shunt_advice_say(advice, " would be left with fewer than %u replicas", p->scope.minimum);
     } else {
@@ -326,9 +380,25 @@ static const char *describe_hold(const planner *p, const hold *h)
     shunt_advice_say(advice, ": %s of %s %s ", shunt_table_segment_name(h->table, any_segment_of(view, h->placement)),
                      h->table->name, h->lasting ? "is assigned only" : "is served by");
     if (!h->lasting) {
-        shunt_advice_say(advice, "%u of its ", shunt_list_serving(h->table, placement, p->servers));
+        shunt_advice_say(advice, "%u of its ", shunt_list_serving(&p->scope, h->table, placement, p->servers));
     }
     shunt_advice_say_count(advice, placement->expected, "replica");
+    return shunt_advice_said(advice);
+}
+
+/* The narrowest flags that lift every hold. */
+static const char *describe_remedy(const planner *p, const holds *all)
+{
+    shunt_advice *advice = p->scope.advice;
+    if (!all->replicated) {
+        return "--ignore-single-replica";
+    }
+    if (all->fewest_left > 0) {
+        return shunt_advice_text(advice, "--min-replicas %u", all->fewest_left);
+    }
+    for (const holding_table *each = all->tables; each != NULL; each = each->next) {
+        shunt_advice_say(advice, "%s--exclude-table %s", each != all->tables ? " " : "", each->table->name);
+    }
     return shunt_advice_said(advice);
 }
 
@@ -342,6 +412,7 @@ static const shunt_restart_plan *describe(const planner *p)
         return NULL;
     }
     plan->stale_cause = p->scope.stale_cause;
+    plan->catch_up = shunt_catch_up_summary(&p->scope.judge);
     for (uint32_t i = p->wave_count; i-- > 0;) {
         waves[i].next = plan->waves;
         plan->waves = &waves[i];
@@ -354,8 +425,11 @@ static const shunt_restart_plan *describe(const planner *p)
             shunt_advice_append(advice, &waves[m->wave].servers, &capacities[m->wave], (shunt_id_list){&m->server, 1});
         } else if (held != NULL) {
             *held = (shunt_held_server){.server = m->server,
-                                        .kind = m->hold.lasting ? "too-few-replicas" : "others-down",
+                                        .kind = m->hold.lasting        ? "too-few-replicas"
+                                                : m->hold.for_catch_up ? "others-behind"
+                                                                       : "others-down",
                                         .text = describe_hold(p, &m->hold)};
+            held->flags = describe_remedy(p, &m->all);
             *tail = held;
             tail = &held->next;
         }

@@ -90,13 +90,14 @@ static shunt_status choose_servers(shunt_scope *scope, shunt_error *err)
     const shunt_drain_options *options = &scope->options;
     uint32_t *ids = shunt_advice_alloc(scope->advice, state->server_limit, sizeof *ids);
     scope->chosen = shunt_advice_scratch(scope->advice, state->server_limit, sizeof *scope->chosen);
-    if (ids == NULL || scope->chosen == NULL) {
+    scope->dead = shunt_mark_dead(scope->advice, state);
+    if (ids == NULL || scope->chosen == NULL || scope->dead == NULL) {
         return shunt_fail_memory(err);
     }
     shunt_id_list all = {ids, 0};
     for (uint32_t id = 1; id < state->server_limit; id++) {
-        if (shunt_server_name(state, id) != NULL &&
-            shunt_server_get(state->servers, id)->standing != SHUNT_NOT_A_SERVER) {
+        shunt_str name = shunt_names_get(state->server_names, id);
+        if (name.ptr != NULL && shunt_instance_is_server(name)) {
             ids[all.count++] = id;
         }
     }
@@ -155,18 +156,23 @@ static shunt_status choose_tables(shunt_scope *scope, shunt_error *err)
     const shunt_state *state = scope->state;
     uint32_t count = shunt_tree_size(state->table_order);
     bool *named = shunt_advice_scratch(scope->advice, shunt_column_limit(state->families), SHUNT_SIDES * sizeof *named);
+    bool *excluded =
+        shunt_advice_scratch(scope->advice, shunt_column_limit(state->families), SHUNT_SIDES * sizeof *named);
     scope->tables = shunt_advice_scratch(scope->advice, count, sizeof *scope->tables);
-    if (named == NULL || scope->tables == NULL) {
+    if (named == NULL || excluded == NULL || scope->tables == NULL) {
         return shunt_fail_memory(err);
     }
     shunt_status status = SHUNT_OK;
     for (size_t i = 0; status == SHUNT_OK && i < scope->options.table_count; i++) {
         status = name_tables(state, scope->options.tables[i], named, err);
     }
+    for (size_t i = 0; status == SHUNT_OK && i < scope->options.excluded_table_count; i++) {
+        status = name_tables(state, scope->options.excluded_tables[i], excluded, err);
+    }
     for (uint32_t rank = 0; status == SHUNT_OK && rank < count; rank++) {
         uint32_t id = shunt_tree_at(state->table_order, rank);
         const shunt_table *table = shunt_family_get(state, id / SHUNT_SIDES)->sides[id % SHUNT_SIDES];
-        if (scope->options.table_count > 0 && !named[id]) {
+        if ((scope->options.table_count > 0 && !named[id]) || excluded[id]) {
             continue;
         }
         /* Even one that was disabled, or lay on other servers: that is only how it was last seen. */
@@ -189,6 +195,8 @@ shunt_status shunt_scope_init(shunt_scope *scope, shunt_advice *advice, const sh
         memcpy(&scope->options, options, SHUNT_MIN(options->size, sizeof scope->options));
     }
     scope->minimum = SHUNT_MAX(scope->options.min_replicas, 1);
+    scope->judge = shunt_catch_up_judge_new(advice, scope->state, scope->options.evidence);
+    scope->stale_cause = shunt_why_views_stand_still(scope->state);
     if (scope->options.stale_cause != NULL) {
         scope->stale_cause = shunt_advice_text(advice, "%s", scope->options.stale_cause);
     }
@@ -201,13 +209,14 @@ shunt_status shunt_scope_init(shunt_scope *scope, shunt_advice *advice, const sh
 
 /* What routing makes of a placement */
 
-uint32_t shunt_list_serving(const shunt_table *table, const shunt_placement *placement, uint16_t *out)
+uint32_t shunt_list_serving(const shunt_scope *scope, const shunt_table *table, const shunt_placement *placement,
+                            uint16_t *out)
 {
     const shunt_candidate *candidates = shunt_candidates_items(&placement->candidates);
     uint32_t count = 0;
     for (uint32_t i = 0; i < placement->candidates.count; i++) {
         out[count] = candidates[i] / 2;
-        count += candidates[i] % 2 == 0;
+        count += candidates[i] % 2 == 0 && !scope->dead[candidates[i] / 2];
     }
     if (table->config->selector != SHUNT_MULTI_STAGE) {
         return count;

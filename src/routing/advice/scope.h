@@ -2,16 +2,18 @@
 #ifndef SHUNT_ROUTING_ADVICE_SCOPE_H
 #define SHUNT_ROUTING_ADVICE_SCOPE_H
 
-#include "routing/advice/advice.h"
+#include "routing/advice/readiness.h"
 
 typedef struct shunt_scope {
     shunt_advice *advice;
     const shunt_state *state;
     shunt_drain_options options;
-    uint32_t minimum;           /* of replicas; at least 1 */
-    bool whole_cluster;         /* the options choose no server, so all are meant */
-    shunt_id_list servers;      /* sorted by name, and part of the answer */
-    bool *chosen;               /* by server */
+    uint32_t minimum;      /* of replicas; at least 1 */
+    bool whole_cluster;    /* the options choose no server, so all are meant */
+    shunt_id_list servers; /* sorted by name, and part of the answer */
+    bool *chosen;          /* by server */
+    const bool *dead;      /* likewise */
+    shunt_catch_up_judge judge;
     const shunt_table **tables; /* the routed and enabled ones that count */
     size_t table_count;
     const char *stale_cause;
@@ -29,8 +31,10 @@ static inline bool shunt_scope_counts(const shunt_scope *scope, const shunt_plac
 }
 
 /* Lists the servers that answer for a placement's segments now: its candidates, less those that are only expected to
- * load them, and those that the table's selector never picks. `out` has room for every server. */
-uint32_t shunt_list_serving(const shunt_table *table, const shunt_placement *placement, uint16_t *out);
+ * load them, those without a session, and those that the table's selector never picks. `out` has room for every server.
+ */
+uint32_t shunt_list_serving(const shunt_scope *scope, const shunt_table *table, const shunt_placement *placement,
+                            uint16_t *out);
 
 /* Whether the multi-stage selector would find no replica group for the table without these servers, which may be NULL
  * for none. False for other selectors. */

@@ -70,19 +70,26 @@ static void print_causes(printer p, const shunt_table_explanation *table)
     end_rows(p, rows, "cause");
 }
 
-static void print_table(printer p, const shunt_table_explanation *table)
+static void print_table(printer p, const shunt_table_explanation *table, const shunt_table_health *health)
 {
     shunt_table_state state = shunt_state_of(table->table);
-    shunt_term_print(stdout, SHUNT_BOLD, "%s: %s\n", shunt_table_name(table->table),
-                     shunt_health_name(shunt_health_of(&state)));
+    shunt_term_print(stdout, SHUNT_BOLD, "%s: %s\n", shunt_table_name(table->table), shunt_health_name(health->rank));
     print_staleness(table->table);
     if (state.routed && !state.disabled) {
         printf("  %s segment%s: %s unavailable, %s without a spare replica, %s new. The worst have %u%% of their "
                "replicas.\n",
                shunt_term_count(state.segments).text, shunt_term_plural(state.segments),
-               shunt_term_count(state.unavailable_segments).text,
-               shunt_term_count(state.segments_without_redundancy).text, shunt_term_count(state.new_segments).text,
-               state.percent_of_replicas);
+               shunt_term_count(health->unavailable).text, shunt_term_count(health->without_redundancy).text,
+               shunt_term_count(state.new_segments).text, state.percent_of_replicas);
+    }
+    for (const shunt_problem *problem = health->problems; problem != NULL; problem = problem->next) {
+        bool is_told = strcmp(problem->kind, "stale") == 0 ? state.stale_path != NULL
+                       : strcmp(problem->kind, "unavailable") == 0
+                           ? health->unavailable == state.unavailable_segments
+                           : table->fault != NULL && (!state.routed || strcmp(problem->text, table->fault) == 0);
+        if (!is_told) {
+            shunt_term_print(stdout, SHUNT_BAD, "  Not whole: %s\n", problem->text);
+        }
     }
     if (table->fault != NULL) {
         shunt_term_print(stdout, SHUNT_BAD, "  Queries fail: %s\n", table->fault);
@@ -172,7 +179,7 @@ void shunt_print_explanations(printer p, const shunt_explanations *explanations)
 {
     for (size_t i = 0; i < explanations->table_count; i++) {
         fputs(i > 0 ? "\n" : "", stdout);
-        print_table(p, explanations->tables[i]);
+        print_table(p, explanations->tables[i], explanations->healths[i]);
     }
     if (explanations->table_count > 0 && explanations->tables[0]->boundary != NULL) {
         print_boundary(explanations->tables[0]->boundary);
@@ -199,11 +206,15 @@ void shunt_print_explanations(printer p, const shunt_explanations *explanations)
 
 static void print_losses(printer p, const shunt_drain_result *result, bool has_minimum)
 {
-    shunt_grid grid = {.align = has_minimum ? "lrrrl" : "lrrl", .indent = 2};
+    static const char *const aligns[] = {"lrrl", "lrrrl", "lrrrrl"};
+    bool has_behind = result->not_caught_up > 0;
+    shunt_grid grid = {.align = aligns[has_minimum + has_behind], .indent = 2};
     size_t rows = 0;
+    char headings[80];
+    snprintf(headings, sizeof headings, "TABLE\tUNAVAILABLE\t%s%sNO SPARE\tSEGMENTS", has_minimum ? "TOO FEW\t" : "",
+             has_behind ? "NOT CAUGHT UP\t" : "");
     putchar('\n');
-    shunt_grid_headings(&grid, has_minimum ? "TABLE\tUNAVAILABLE\tTOO FEW\tNO SPARE\tSEGMENTS"
-                                           : "TABLE\tUNAVAILABLE\tNO SPARE\tSEGMENTS");
+    shunt_grid_headings(&grid, headings);
     for (const shunt_table_loss *loss = result->tables; loss != NULL; loss = loss->next) {
         if (!takes_row(p, &rows)) {
             continue;
@@ -213,8 +224,12 @@ static void print_losses(printer p, const shunt_drain_result *result, bool has_m
         if (has_minimum) {
             shunt_grid_count(&grid, (int64_t)loss->below_minimum.count, SHUNT_BAD);
         }
+        if (has_behind) {
+            shunt_grid_count(&grid, (int64_t)loss->not_caught_up.count, SHUNT_BAD);
+        }
         shunt_grid_count(&grid, (int64_t)loss->without_redundancy.count, SHUNT_WARN);
-        shunt_id_list worst = loss->below_minimum.count > 0 ? loss->below_minimum : loss->without_redundancy;
+        shunt_id_list worst = loss->not_caught_up.count > 0 ? loss->not_caught_up : loss->without_redundancy;
+        worst = loss->below_minimum.count > 0 ? loss->below_minimum : worst;
         worst = loss->unavailable.count > 0 ? loss->unavailable : worst;
         shunt_buf names = {0};
         shunt_summarise_ids(&names, p.snapshot, loss->table, worst, p.all ? worst.count : SHOWN_NAMES / 2);
@@ -241,6 +256,10 @@ static void print_verdict(const shunt_drain_result *result, uint32_t min_replica
         shunt_term_print(stdout, SHUNT_BAD, "Not safe: %s segment%s would be left with fewer than %u replicas.\n",
                          shunt_term_count(result->below_minimum).text, shunt_term_plural(result->below_minimum),
                          min_replicas);
+    } else if (result->not_caught_up > 0) {
+        shunt_term_print(stdout, SHUNT_BAD,
+                         "Not safe: %s segment%s would depend on replicas that have not caught up.\n",
+                         shunt_term_count(result->not_caught_up).text, shunt_term_plural(result->not_caught_up));
     } else if (!result->safe) {
         shunt_term_print(stdout, SHUNT_BAD, "Not safe: a table would be left without a whole replica group.\n");
     } else if (result->without_redundancy > 0) {
@@ -285,9 +304,30 @@ void shunt_print_return(printer p, const shunt_return_result *result)
             shunt_term_print(stdout, SHUNT_PLAIN, "  %s serves %s of its %s segment%s\n", name,
                              shunt_term_count(load->assigned - load->missing).text,
                              shunt_term_count(load->assigned).text, shunt_term_plural(load->assigned));
+        } else if (load->not_routable == NULL && load->missing == 0 && load->not_ready != NULL && takes_row(p, &rows)) {
+            shunt_term_print(stdout, SHUNT_PLAIN, "  %s %s\n", name, load->not_ready);
         }
     }
     end_rows(p, rows, "server");
+}
+
+void shunt_print_catch_up(printer p, const shunt_catch_up *catch_up, const char *offsets_fault)
+{
+    const struct {
+        const char *lead;
+        shunt_id_list servers;
+    } lists[] = {{"Behind, as their offsets show: ", catch_up->behind},
+                 {"Perhaps still catching up, since the settling time has not passed: ", catch_up->settling},
+                 {"Caught up, as their offsets show: ", catch_up->by_offsets},
+                 {"Taken as caught up, since the settling time has passed: ", catch_up->by_settling_time}};
+    for (size_t i = 0; i < SHUNT_COUNT(lists); i++) {
+        if (lists[i].servers.count > 0) {
+            print_names(p, lists[i].lead, NULL, lists[i].servers);
+        }
+    }
+    if (offsets_fault != NULL && catch_up->settling.count + catch_up->by_settling_time.count > 0) {
+        shunt_term_print(stdout, SHUNT_WARN, "Offsets could not be had: %s\n", offsets_fault);
+    }
 }
 
 void shunt_print_plan(printer p, const shunt_restart_plan *plan)
@@ -312,6 +352,7 @@ void shunt_print_plan(printer p, const shunt_restart_plan *plan)
     for (const shunt_held_server *held = plan->held; held != NULL; held = held->next) {
         shunt_term_print(stdout, SHUNT_PLAIN, "  %s: %s\n", shunt_snapshot_server_name(p.snapshot, held->server),
                          held->text);
+        shunt_term_print(stdout, SHUNT_DIM, "    To accept that and let it in: %s\n", held->flags);
     }
     if (number > 0) {
         shunt_term_print(stdout, SHUNT_DIM, "\nRun one wave at a time, and check it with `shunt drain` just before.\n");

@@ -1,9 +1,13 @@
 /* shunt drain and shunt restart-plan, which choose servers and segments with the same flags. */
+#include <stdlib.h>
+
 #include "common/base/clock.h"
 #include "common/terminal/terminal.h"
+#include "routing/advice/scope.h"
 #include "routing/commands/advice_print.h"
 #include "routing/commands/routing_commands.h"
 #include "routing/commands/source_flags.h"
+#include "routing/commands/verdict_flags.h"
 #include "routing/report/advice_answer.h"
 
 enum { DEFAULT_TIMEOUT_MS = 10 * 60 * 1000, LOOK_MS = 200, REMIND_MS = 30000 };
@@ -12,6 +16,8 @@ static const shunt_flag scope_flags[] = {
     {"--tag", "TAG", .help = "the servers with this tag"},
     {"--pool", "N", .help = "the servers in this pool; with --tag, those that have both"},
     {"--min-replicas", "N", .help = "a segment that loses a replica must keep this many (1)"},
+    {"--exclude-table", "NAME", .help = "leave out this table, with both its types unless one is named",
+     .repeats = true},
     {"--ignore-single-replica", NULL, .help = "leave out segments that are meant to have one replica"},
     {"--ignore-new", NULL, .help = "leave out new segments"},
     {0},
@@ -19,8 +25,9 @@ static const shunt_flag scope_flags[] = {
 
 static const shunt_flag drain_flags[] = {
     {"--wait", NULL, .help = "wait until it is safe"},
-    {"--wait-back", NULL, .help = "wait until the servers take queries and serve all their segments"},
+    {"--wait-back", NULL, .help = "wait until the servers are alive, serve all their segments, and have caught up"},
     {"--timeout", "DURATION", .help = "give up waiting after this long, with exit 1 (10m)"},
+    {"--session-timeout", "DURATION", .help = "for --wait-back: how long a killed server keeps its session (30s)"},
     {"--all", NULL, .help = "list every table and segment"},
     {0},
 };
@@ -28,12 +35,13 @@ static const shunt_flag drain_flags[] = {
 typedef struct drain_run {
     const shunt_args *args;
     shunt_cli_source source;
+    shunt_cli_verdicts verdicts;
     shunt_drain_options options;
+    const char **excluded;
     int32_t pool;
     bool awaits_return;
 
     /* The latest answer: one of the three. */
-    shunt_advice *advice;
     shunt_freshness view;
     const shunt_drain_result *drain;
     const shunt_return_result *back;
@@ -62,12 +70,21 @@ static shunt_status read_options(drain_run *run, shunt_error *err)
                                          .min_replicas = (uint32_t)min_replicas,
                                          .ignore_single_replica = shunt_args_has(args, "--ignore-single-replica"),
                                          .ignore_new = shunt_args_has(args, "--ignore-new")};
+    run->options.excluded_tables = run->excluded = calloc(args->given_count + 1, sizeof *run->excluded);
+    if (run->excluded == NULL) {
+        return shunt_fail_memory(err);
+    }
+    size_t at = 0;
+    for (const char *table; (table = shunt_args_next(args, "--exclude-table", &at)) != NULL;) {
+        run->excluded[run->options.excluded_table_count++] = table;
+    }
     return SHUNT_OK;
 }
 
 static shunt_status load(drain_run *run, shunt_error *err)
 {
-    if (shunt_cli_source_open(&run->source, run->args, err) != SHUNT_OK) {
+    if (shunt_cli_source_open(&run->source, run->args, err) != SHUNT_OK ||
+        shunt_cli_verdicts_init(&run->verdicts, run->args, run->source.cluster, err) != SHUNT_OK) {
         return err->status;
     }
     return shunt_cli_source_load(&run->source, err);
@@ -76,12 +93,12 @@ static shunt_status load(drain_run *run, shunt_error *err)
 /* Drops the last answer, and takes the newest snapshot. */
 static shunt_status prepare(drain_run *run, shunt_error *err)
 {
-    shunt_advice_free(run->advice);
     run->view = shunt_cluster_freshness(run->source.cluster);
     run->options.stale_cause = run->view.stale ? run->view.cause : NULL;
-    if (shunt_advice_new(&run->advice, err) != SHUNT_OK) {
+    if (shunt_cli_verdicts_renew(&run->verdicts, err) != SHUNT_OK) {
         return err->status;
     }
+    run->options.evidence = run->verdicts.evidence;
     return shunt_cli_source_refresh(&run->source, err);
 }
 
@@ -90,14 +107,30 @@ static shunt_status check(drain_run *run, shunt_error *err)
     if (prepare(run, err) != SHUNT_OK) {
         return err->status;
     }
-    return run->awaits_return ? shunt_check_return(run->advice, run->source.snapshot, &run->options, &run->back, err)
-                              : shunt_check_drain(run->advice, run->source.snapshot, &run->options, &run->drain, err);
+    return run->awaits_return
+               ? shunt_check_return(run->verdicts.advice, run->source.snapshot, &run->options, &run->back, err)
+               : shunt_check_drain(run->verdicts.advice, run->source.snapshot, &run->options, &run->drain, err);
+}
+
+/* For an answer that is given at once: asks for the offsets of the tables that the chosen servers consume. */
+static shunt_status ask_offsets(drain_run *run, shunt_error *err)
+{
+    if (shunt_offsets_current_ms(run->verdicts.offsets) == INT64_MAX) {
+        return SHUNT_OK;
+    }
+    shunt_scope scope;
+    if (prepare(run, err) != SHUNT_OK ||
+        shunt_scope_init(&scope, run->verdicts.advice, run->source.snapshot, &run->options, err) != SHUNT_OK) {
+        return err->status;
+    }
+    shunt_offsets_ask(run->verdicts.offsets, run->source.snapshot, &scope.servers);
+    return SHUNT_OK;
 }
 
 static bool says_yes(const drain_run *run)
 {
     if (run->plan != NULL) {
-        return run->plan->stale_cause == NULL;
+        return run->plan->stale_cause == NULL && run->plan->held == NULL;
     }
     return run->back != NULL ? run->back->back : run->drain != NULL && run->drain->safe;
 }
@@ -110,19 +143,28 @@ static void remind(const drain_run *run, int64_t left_ms)
 }
 
 /* A yes that comes with a change may rest on half of it: one table's znodes read, and another's not yet. So it stands
- * only once the source has confirmed the view at some later time, and it has held until then. */
+ * only once the source has confirmed the view at some later time, offsets have been asked for since, and it has held
+ * until then. */
 static shunt_status await_yes(drain_run *run, int64_t timeout_ms, shunt_error *err)
 {
     int64_t start = shunt_clock_steady_ms();
     int64_t yes_since = 0; /* loading ends with a confirmation */
     int64_t reminded = start - REMIND_MS;
+    run->options.waiting_since_ms = shunt_cluster_now_ms(run->source.cluster);
+    if (shunt_offsets_follow(run->verdicts.offsets, err) != SHUNT_OK) {
+        return err->status;
+    }
     for (;;) {
         int64_t now = shunt_clock_steady_ms();
+        int64_t asked = shunt_offsets_current_ms(run->verdicts.offsets);
         shunt_status status = check(run, err);
-        yes_since = !says_yes(run) ? INT64_MAX : SHUNT_MIN(yes_since, now);
-        if (status != SHUNT_OK || now - run->view.age_ms >= yes_since ||
-            (now - start >= timeout_ms && !says_yes(run))) {
+        if (status != SHUNT_OK) {
             return status;
+        }
+        yes_since = !says_yes(run) ? INT64_MAX : SHUNT_MIN(yes_since, now);
+        if (says_yes(run) ? now - run->view.age_ms >= yes_since && asked >= SHUNT_MAX(yes_since, start)
+                          : now - start >= timeout_ms && asked >= start) {
+            return SHUNT_OK;
         }
         if (now - reminded >= REMIND_MS && !says_yes(run)) {
             remind(run, timeout_ms - (now - start));
@@ -133,6 +175,11 @@ static shunt_status await_yes(drain_run *run, int64_t timeout_ms, shunt_error *e
             return status;
         }
     }
+}
+
+static const shunt_catch_up *catch_up_of(const drain_run *run)
+{
+    return run->plan != NULL ? run->plan->catch_up : run->back != NULL ? run->back->catch_up : run->drain->catch_up;
 }
 
 static shunt_status print_json(const drain_run *run, shunt_error *err)
@@ -146,6 +193,7 @@ static shunt_status print_json(const drain_run *run, shunt_error *err)
     } else {
         shunt_answer_drain(&answer, run->drain, SIZE_MAX);
     }
+    shunt_answer_catch_up(&answer, catch_up_of(run), shunt_offsets_fault(run->verdicts.offsets, run->verdicts.advice));
     shunt_buf_putc(&answer.text, '}');
     return shunt_answer_print(&answer, stdout, err);
 }
@@ -160,6 +208,7 @@ static void print_text(const drain_run *run)
     } else {
         shunt_print_drain(printer, run->drain, run->options.min_replicas);
     }
+    shunt_print_catch_up(printer, catch_up_of(run), shunt_offsets_fault(run->verdicts.offsets, run->verdicts.advice));
 }
 
 /* Prints the answer or the error, frees everything, and returns the exit status. */
@@ -171,7 +220,8 @@ static int finish(drain_run *run, shunt_status status, shunt_error *err)
         print_text(run);
     }
     int exit_status = status != SHUNT_OK ? shunt_cli_fail(err) : says_yes(run) ? SHUNT_EXIT_DONE : SHUNT_EXIT_NO;
-    shunt_advice_free(run->advice);
+    free(run->excluded);
+    shunt_cli_verdicts_fini(&run->verdicts);
     shunt_cli_source_fini(&run->source);
     return exit_status;
 }
@@ -191,6 +241,12 @@ static shunt_status read_waiting(drain_run *run, int64_t *timeout_ms, shunt_erro
     if (!run->source.options.follow && shunt_args_has(args, "--timeout")) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "--timeout: it goes with --wait or --wait-back");
     }
+    if (!run->awaits_return && shunt_args_has(args, "--session-timeout")) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--session-timeout: it goes with --wait-back");
+    }
+    if (shunt_args_duration_ms(args, "--session-timeout", 1, &run->options.server_session_ms, err) != SHUNT_OK) {
+        return err->status;
+    }
     return shunt_args_duration_ms(args, "--timeout", 0, timeout_ms, err);
 }
 
@@ -204,6 +260,9 @@ static int run_drain(const shunt_args *args)
         return finish(&run, err.status, &err);
     }
     bool waits = shunt_cluster_is_live(run.source.cluster);
+    if (!waits && ask_offsets(&run, &err) != SHUNT_OK) {
+        return finish(&run, err.status, &err);
+    }
     shunt_status status = waits ? await_yes(&run, timeout_ms, &err) : check(&run, &err);
     if (status == SHUNT_OK && run.source.options.follow && !says_yes(&run)) {
         shunt_cli_warn("%s", waits ? "gave up waiting: --timeout has passed" : "did not wait: only zk:// can change");
@@ -215,10 +274,12 @@ static int run_plan(const shunt_args *args)
 {
     shunt_error err = {0};
     drain_run run = {.args = args};
-    if (read_options(&run, &err) != SHUNT_OK || load(&run, &err) != SHUNT_OK || prepare(&run, &err) != SHUNT_OK) {
+    if (read_options(&run, &err) != SHUNT_OK || load(&run, &err) != SHUNT_OK || ask_offsets(&run, &err) != SHUNT_OK ||
+        prepare(&run, &err) != SHUNT_OK) {
         return finish(&run, err.status, &err);
     }
-    return finish(&run, shunt_plan_restart(run.advice, run.source.snapshot, &run.options, &run.plan, &err), &err);
+    return finish(&run, shunt_plan_restart(run.verdicts.advice, run.source.snapshot, &run.options, &run.plan, &err),
+                  &err);
 }
 
 const shunt_command shunt_drain_command = {
@@ -227,11 +288,13 @@ const shunt_command shunt_drain_command = {
     .min_operands = 1,
     .max_operands = SHUNT_ANY_COUNT,
     .summary = "Show what is lost if servers stop",
-    .details =
-        SHUNT_SOURCE_HELP "\n"
-                          "It exits 1 if a segment that is available now would not be, or if the view is stale.\n"
-                          "It changes nothing and takes no lock, so run one wave of restarts at a time.\n",
-    .flags = {scope_flags, drain_flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .details = SHUNT_SOURCE_HELP
+    "\n"
+    "It exits 1 if a segment that is served now would not be, or only by a replica that has not caught up.\n"
+    "It also exits 1 if it cannot tell: the view is stale, or no controller leads.\n"
+    "It changes nothing and takes no lock, so run one wave of restarts at a time.\n",
+    .flags = {scope_flags, drain_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags,
+              shunt_zookeeper_flags},
     .run = run_drain,
 };
 
@@ -241,10 +304,10 @@ const shunt_command shunt_restart_plan_command = {
     .min_operands = 1,
     .max_operands = SHUNT_ANY_COUNT,
     .summary = "Group servers into waves that can restart together",
-    .details =
-        SHUNT_SOURCE_HELP "\n"
-                          "Each wave passes `shunt drain`, and stops at most half of any segment's replicas.\n"
-                          "With --min-replicas, it stops as many as that allows. It exits 1 if the view is stale.\n",
-    .flags = {scope_flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .details = SHUNT_SOURCE_HELP "\n"
+                                 "Each wave passes `shunt drain`, and stops at most half of any segment's replicas.\n"
+                                 "With --min-replicas, it stops as many as that allows.\n"
+                                 "It exits 1 if it leaves a server out, or cannot tell.\n",
+    .flags = {scope_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
     .run = run_plan,
 };

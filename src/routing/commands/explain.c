@@ -3,6 +3,7 @@
 #include "routing/commands/advice_print.h"
 #include "routing/commands/routing_commands.h"
 #include "routing/commands/source_flags.h"
+#include "routing/commands/verdict_flags.h"
 #include "routing/report/advice_answer.h"
 #include "routing/sql/select.h"
 
@@ -18,7 +19,7 @@ typedef struct explain_run {
     shunt_explain_request request;
     shunt_buf input;
     char table[SHUNT_MAX_TABLE_NAME];
-    shunt_advice *advice;
+    shunt_cli_verdicts verdicts;
 } explain_run;
 
 static shunt_status read_request(explain_run *run, shunt_error *err)
@@ -51,10 +52,14 @@ static shunt_status load(explain_run *run, shunt_error *err)
     }
     source->options.all_metadata = run->request.sql.ptr == NULL; /* gaps need time ranges that routing may not */
     if (status != SHUNT_OK || shunt_cli_source_open(source, run->args, err) != SHUNT_OK ||
+        shunt_cli_verdicts_init(&run->verdicts, run->args, source->cluster, err) != SHUNT_OK ||
         shunt_cli_source_load(source, err) != SHUNT_OK) {
         return err->status;
     }
-    return shunt_advice_new(&run->advice, err);
+    if (run->request.sql.ptr == NULL && run->request.segment == NULL) {
+        shunt_offsets_ask(run->verdicts.offsets, source->snapshot, NULL);
+    }
+    return shunt_cli_verdicts_renew(&run->verdicts, err);
 }
 
 static int explain(explain_run *run)
@@ -63,7 +68,8 @@ static int explain(explain_run *run)
     shunt_explanations found;
     const shunt_snapshot *snapshot = run->source.snapshot;
     run->request.options.now_ms = shunt_cluster_now_ms(run->source.cluster);
-    shunt_status status = shunt_explain(run->advice, snapshot, &run->request, &found, &err);
+    run->request.evidence = run->verdicts.evidence;
+    shunt_status status = shunt_explain(run->verdicts.advice, snapshot, &run->request, &found, &err);
     if (status != SHUNT_OK && status != SHUNT_ERR_NO_MEMORY) {
         return shunt_cli_exit(SHUNT_EXIT_BAD_INPUT, "explain: %s", err.message); /* even for a disabled table */
     }
@@ -85,7 +91,7 @@ static int run_explain(const shunt_args *args)
     explain_run run = {.args = args};
     bool ready = read_request(&run, &err) == SHUNT_OK && load(&run, &err) == SHUNT_OK;
     int exit_status = ready ? explain(&run) : shunt_cli_fail(&err);
-    shunt_advice_free(run.advice);
+    shunt_cli_verdicts_fini(&run.verdicts);
     shunt_cli_source_fini(&run.source);
     shunt_buf_fini(&run.input);
     return exit_status;
@@ -101,6 +107,7 @@ const shunt_command shunt_explain_command = {
                                  "For a table: the root causes of its health, and what holds its time boundary.\n"
                                  "For a segment: each replica, and the rule that admits or removes it.\n"
                                  "With --query, where TABLE may be left out: what each pruner and predicate does.\n",
-    .flags = {flags, shunt_query_flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .flags = {flags, shunt_query_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags,
+              shunt_zookeeper_flags},
     .run = run_explain,
 };

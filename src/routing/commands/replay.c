@@ -39,7 +39,8 @@ static shunt_status answer_question(answerer *a, shunt_cluster *cluster, const s
 static shunt_status ask(void *context, shunt_cluster *cluster, const shunt_question *question, shunt_error *err)
 {
     shunt_error refusal = {0};
-    shunt_answer answer = {0};
+    shunt_evidence evidence = {.size = sizeof evidence, .now_ms = shunt_cluster_now_ms(cluster)};
+    shunt_answer answer = {.evidence = &evidence};
     shunt_status status = shunt_snapshot_acquire(shunt_cluster_router(cluster), &answer.snapshot, NULL);
     if (status == SHUNT_OK) {
         status = answer_question(context, cluster, question, &answer, &refusal);

@@ -3,16 +3,19 @@
 #include <stdlib.h>
 
 #include "common/base/array.h"
+#include "routing/advice/readiness.h"
+#include "routing/core/query/tables.h"
 #include "routing/report/answer.h"
-#include "routing/report/health.h"
 
 enum { SHOWN_ROWS = 40, SHOWN_NAMES = 6, SHOWN_IN_ROW = 3 };
 
-static const shunt_style health_styles[SHUNT_HEALTH_COUNT] = {
-    [SHUNT_HEALTH_UNAVAILABLE] = SHUNT_BAD, [SHUNT_HEALTH_STALE] = SHUNT_BAD,       [SHUNT_HEALTH_AT_RISK] = SHUNT_WARN,
-    [SHUNT_HEALTH_DEGRADED] = SHUNT_WARN,   [SHUNT_HEALTH_NOT_ROUTED] = SHUNT_WARN, [SHUNT_HEALTH_DISABLED] = SHUNT_DIM,
-    [SHUNT_HEALTH_HEALTHY] = SHUNT_GOOD,
-};
+static shunt_style style_of(shunt_health health)
+{
+    if (health >= SHUNT_HEALTH_PAUSED) {
+        return health == SHUNT_HEALTH_HEALTHY ? SHUNT_GOOD : SHUNT_DIM;
+    }
+    return health < SHUNT_HEALTH_AT_RISK ? SHUNT_BAD : SHUNT_WARN;
+}
 
 static int compare_names(const void *a, const void *b)
 {
@@ -74,8 +77,9 @@ void shunt_grid_count(shunt_grid *grid, int64_t count, shunt_style style_if_any)
                     count >= 0 ? shunt_term_count((uint64_t)count).text : "-");
 }
 
-static void add_row(shunt_grid *grid, const shunt_snapshot *snapshot, const shunt_table *table)
+static void add_row(shunt_grid *grid, const shunt_snapshot *snapshot, const shunt_table_health *health)
 {
+    const shunt_table *table = health->table;
     if (grid->count == 0) {
         grid->align = "llrrrrrrrl";
         shunt_grid_headings(
@@ -84,7 +88,7 @@ static void add_row(shunt_grid *grid, const shunt_snapshot *snapshot, const shun
     shunt_table_state state = shunt_state_of(table);
     bool has_gauges = state.routed && !state.disabled;
     shunt_grid_cell(grid, SHUNT_PLAIN, "%s", shunt_table_name(table));
-    shunt_grid_cell(grid, health_styles[shunt_health_of(&state)], "%s", shunt_health_name(shunt_health_of(&state)));
+    shunt_grid_cell(grid, style_of(health->rank), "%s", shunt_health_name(health->rank));
     shunt_grid_count(grid, state.routed ? (int64_t)state.segments : -1, SHUNT_PLAIN);
     shunt_grid_count(grid, state.routed ? (int64_t)state.new_segments : -1, SHUNT_PLAIN);
     if (has_gauges) {
@@ -94,8 +98,8 @@ static void add_row(shunt_grid *grid, const shunt_snapshot *snapshot, const shun
         shunt_grid_cell(grid, SHUNT_PLAIN, "-");
     }
     shunt_grid_count(grid, has_gauges ? (int64_t)state.segments_at_min_percent : -1, SHUNT_PLAIN);
-    shunt_grid_count(grid, has_gauges ? (int64_t)state.segments_without_redundancy : -1, SHUNT_WARN);
-    shunt_grid_count(grid, has_gauges ? (int64_t)state.unavailable_segments : -1, SHUNT_BAD);
+    shunt_grid_count(grid, has_gauges ? (int64_t)health->without_redundancy : -1, SHUNT_WARN);
+    shunt_grid_count(grid, has_gauges ? (int64_t)health->unavailable : -1, SHUNT_BAD);
     shunt_ids servers = serving_servers(snapshot, table);
     shunt_grid_count(grid, state.routed ? (int64_t)servers.count : -1, SHUNT_PLAIN);
     shunt_ids_fini(&servers);
@@ -115,18 +119,38 @@ static void print_stale(FILE *out, const shunt_table *table)
     }
 }
 
-void shunt_print_cluster(FILE *out, const shunt_snapshot *snapshot, bool all)
+static void print_controller(FILE *out, const shunt_snapshot *snapshot)
 {
-    size_t count = shunt_snapshot_table_count(snapshot);
-    size_t counts[SHUNT_HEALTH_COUNT] = {0};
+    const char *why = shunt_why_views_stand_still(&snapshot->state);
+    if (why != NULL) {
+        shunt_term_print(out, SHUNT_WARN, "Warning: %s.\n", why);
+    }
+}
+
+/* Segments that the external view has as unavailable are plain from the row. */
+static void print_problems(FILE *out, const shunt_healths *healths, bool all)
+{
+    for (size_t i = 0, shown = 0; i < healths->count && (all || shown < SHOWN_ROWS); i++) {
+        const shunt_table_health *health = healths->items[i];
+        for (const shunt_problem *problem = health->problems; problem != NULL; problem = problem->next) {
+            if (strcmp(problem->kind, "unavailable") != 0 || problem->servers.count > 0) {
+                shunt_term_print(out, SHUNT_BAD, "%s%s: %s\n", shunt_table_name(health->table),
+                                 strcmp(problem->kind, "stale") == 0 ? " is stale" : "", problem->text);
+                shown++;
+            }
+        }
+    }
+}
+
+void shunt_print_cluster(FILE *out, const shunt_snapshot *snapshot, const shunt_healths *healths, bool all)
+{
+    size_t count = healths->count;
     size_t rows = 0;
     shunt_grid grid = {.align = ""};
     for (shunt_health wanted = 0; wanted < SHUNT_HEALTH_COUNT; wanted++) {
-        for (size_t i = 0; i < count; i++) {
-            const shunt_table *table = shunt_snapshot_table_at(snapshot, i);
-            shunt_table_state state = shunt_state_of(table);
-            if (shunt_health_of(&state) == wanted && (counts[wanted]++, all || rows < SHOWN_ROWS)) {
-                add_row(&grid, snapshot, table);
+        for (size_t i = 0; i < count && (all || rows < SHOWN_ROWS); i++) {
+            if (healths->items[i]->rank == wanted) {
+                add_row(&grid, snapshot, healths->items[i]);
                 rows++;
             }
         }
@@ -139,35 +163,37 @@ void shunt_print_cluster(FILE *out, const shunt_snapshot *snapshot, bool all)
     fprintf(out, "%s%s table%s", count > 0 ? "\n" : "", shunt_term_count(count).text, shunt_term_plural(count));
     const char *separator = ": ";
     for (shunt_health each = 0; each < SHUNT_HEALTH_COUNT; each++) {
-        if (counts[each] > 0) {
+        if (healths->by_rank[each] > 0) {
             fputs(separator, out);
-            shunt_term_print(out, health_styles[each], "%s %s", shunt_term_count(counts[each]).text,
+            shunt_term_print(out, style_of(each), "%s %s", shunt_term_count(healths->by_rank[each]).text,
                              shunt_health_name(each));
             separator = ", ";
         }
     }
     putc('\n', out);
-    for (size_t i = 0, shown = 0; i < count && (all || shown < SHOWN_ROWS); i++) {
-        print_stale(out, shunt_snapshot_table_at(snapshot, i));
-        shown += shunt_state_of(shunt_snapshot_table_at(snapshot, i)).stale_path != NULL;
-    }
+    print_problems(out, healths, all);
+    print_controller(out, snapshot);
 }
 
-static void print_details(FILE *out, const shunt_snapshot *snapshot, const shunt_table *table, bool all)
+static void print_details(FILE *out, const shunt_snapshot *snapshot, const shunt_table_health *health, bool all)
 {
+    const shunt_table *table = health->table;
     shunt_table_state state = shunt_state_of(table);
     shunt_term_print(out, SHUNT_BOLD, "\n%s\n", shunt_table_name(table));
-    shunt_route *route = NULL;
     shunt_error err;
-    shunt_route_options options = {.size = sizeof options};
-    if (shunt_check_routed(table, &err) != SHUNT_OK || shunt_route_new(&route, &err) != SHUNT_OK ||
-        shunt_route_whole_table(route, snapshot, table, &options, &err) != SHUNT_OK) {
+    if (shunt_table_check_routable(table, false, &err) != SHUNT_OK) {
         shunt_term_print(out, SHUNT_WARN, "  %s\n", err.message);
-    } else {
-        print_list(out, SHUNT_BAD, "unavailable", snapshot, table, shunt_route_table_at(route, 0)->unavailable_segments,
-                   all);
     }
-    shunt_route_free(route);
+    for (const shunt_problem *problem = health->problems; state.routed && problem != NULL; problem = problem->next) {
+        if (strcmp(problem->kind, "unavailable") == 0) {
+            print_list(out, SHUNT_BAD, "unavailable", snapshot, table, problem->segments, all);
+            print_list(out, SHUNT_BAD, "without a session", snapshot, NULL, problem->servers, all);
+        } else if (strcmp(problem->kind, "stale") != 0 || state.stale_path == NULL) {
+            shunt_term_print(out, SHUNT_BAD, "  %s\n", problem->text);
+        }
+    }
+    fputs(health->paused ? "  consumption is paused\n" : "", out);
+    print_list(out, SHUNT_WARN, "restarted, and perhaps still catching up", snapshot, NULL, health->settling, all);
     shunt_ids servers = serving_servers(snapshot, table);
     print_list(out, SHUNT_PLAIN, "served by", snapshot, NULL, (shunt_id_list){servers.items, servers.count}, all);
     shunt_ids_fini(&servers);
@@ -180,17 +206,17 @@ static void print_details(FILE *out, const shunt_snapshot *snapshot, const shunt
     }
 }
 
-void shunt_print_tables(FILE *out, const shunt_snapshot *snapshot, const shunt_table *const *tables, size_t count,
-                        bool all)
+void shunt_print_tables(FILE *out, const shunt_snapshot *snapshot, const shunt_healths *healths, bool all)
 {
     shunt_grid grid = {.align = ""};
-    for (size_t i = 0; i < count; i++) {
-        add_row(&grid, snapshot, tables[i]);
+    for (size_t i = 0; i < healths->count; i++) {
+        add_row(&grid, snapshot, healths->items[i]);
     }
     shunt_grid_print(&grid, out);
-    for (size_t i = 0; i < count; i++) {
-        print_details(out, snapshot, tables[i], all);
+    for (size_t i = 0; i < healths->count; i++) {
+        print_details(out, snapshot, healths->items[i], all);
     }
+    print_controller(out, snapshot);
 }
 
 static void add_server(shunt_grid *grid, const shunt_snapshot *snapshot, const shunt_table *table,
@@ -248,5 +274,9 @@ void shunt_print_route(FILE *out, const shunt_snapshot *snapshot, const shunt_ro
     for (size_t i = 0; i < shunt_route_table_count(route); i++) {
         fputs(i > 0 ? "\n" : "", out);
         print_side(out, snapshot, shunt_route_table_at(route, i), all);
+    }
+    for (size_t i = 0; shunt_route_disabled_at(route, i) != NULL; i++) {
+        shunt_term_print(out, SHUNT_BAD, "\n%s is disabled, so the answer misses its rows.\n",
+                         shunt_table_name(shunt_route_disabled_at(route, i)));
     }
 }

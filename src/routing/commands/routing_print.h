@@ -5,14 +5,13 @@
 #include <stdio.h>
 
 #include "common/terminal/terminal.h"
-#include "shunt/route.h"
+#include "routing/report/health.h"
 
 /* A row for each table, worst first, and a line that sums them up. Unless `all`, a long list is cut. */
-void shunt_print_cluster(FILE *out, const shunt_snapshot *snapshot, bool all);
+void shunt_print_cluster(FILE *out, const shunt_snapshot *snapshot, const shunt_healths *healths, bool all);
 
-/* The rows of these tables, each followed by its unavailable segments and its servers. */
-void shunt_print_tables(FILE *out, const shunt_snapshot *snapshot, const shunt_table *const *tables, size_t count,
-                        bool all);
+/* The rows of these tables, each followed by its problems and its servers. */
+void shunt_print_tables(FILE *out, const shunt_snapshot *snapshot, const shunt_healths *healths, bool all);
 
 void shunt_print_route(FILE *out, const shunt_snapshot *snapshot, const shunt_route *route, bool all);
 

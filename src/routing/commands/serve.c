@@ -4,6 +4,7 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "routing/commands/routing_commands.h"
+#include "routing/commands/verdict_flags.h"
 
 const shunt_flag shunt_serve_flags[] = {
     {"--listen", "HOST:PORT", .help = "where to listen (127.0.0.1:8099); port 0 is any free one"},
@@ -73,10 +74,13 @@ int shunt_cli_serve(shunt_cluster *cluster, const shunt_args *args, void (*on_re
 {
     shunt_error err = {0};
     shunt_buf token = {0};
+    shunt_cli_verdicts verdicts = {0};
     shunt_observer_options options = {.on_ready = announce, .context = &(announcement){on_ready}};
     bool done = read_limits(args, &options, &err) == SHUNT_OK &&
                 read_listener(args, &options.http, &token, &err) == SHUNT_OK &&
-                shunt_observer_run(cluster, &options, &err) == SHUNT_OK;
+                shunt_cli_verdicts_init(&verdicts, args, cluster, &err) == SHUNT_OK &&
+                shunt_observer_run(cluster, verdicts.offsets, &options, &err) == SHUNT_OK;
+    shunt_cli_verdicts_fini(&verdicts);
     shunt_buf_fini(&token);
     return done ? SHUNT_EXIT_DONE : shunt_cli_fail(&err);
 }
@@ -102,6 +106,6 @@ const shunt_command shunt_serve_command = {
     .max_operands = 1,
     .summary = "Follow a cluster, and serve its routing, health and metrics over HTTP",
     .details = SHUNT_SOURCE_HELP "It prints 'ready http=HOST:PORT' once the cluster is read, and ends on SIGTERM.\n",
-    .flags = {shunt_serve_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .flags = {shunt_serve_flags, shunt_verdict_flags, shunt_cluster_flags, shunt_zookeeper_flags},
     .run = run_serve,
 };

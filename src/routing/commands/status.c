@@ -2,11 +2,12 @@
 #include "common/terminal/terminal.h"
 #include "routing/commands/routing_commands.h"
 #include "routing/commands/routing_print.h"
+#include "routing/commands/verdict_flags.h"
 #include "routing/report/answer.h"
 #include "routing/report/names.h"
 
 static const shunt_flag flags[] = {
-    {"--check", NULL, .help = "exit with 1 if a segment is unavailable or a table is stale"},
+    {"--check", NULL, .help = "exit with 1 if a query can fail or miss rows, or a table is stale"},
     {"--all", NULL, .help = "list everything, however long"},
     {"--database", "NAME", .help = "the database of a table named without one"},
     {"--idealstate", "FILE", .help = "the controller's answer to GET /tables/TABLE/idealstate"},
@@ -20,6 +21,8 @@ typedef struct status_run {
     bool from_rest;
     char name[SHUNT_MAX_TABLE_NAME]; /* empty for the whole cluster */
     shunt_tables tables;
+    shunt_cli_verdicts verdicts;
+    shunt_healths healths;
 } status_run;
 
 /* The answers do not name their table. A file called orders.idealstate.json does. */
@@ -79,9 +82,23 @@ static shunt_status load(status_run *run, shunt_error *err)
     return status;
 }
 
+static shunt_status judge(status_run *run, shunt_error *err)
+{
+    shunt_cli_verdicts *verdicts = &run->verdicts;
+    if (shunt_cli_verdicts_init(verdicts, run->args, run->source.cluster, err) != SHUNT_OK) {
+        return err->status;
+    }
+    shunt_offsets_ask(verdicts->offsets, run->source.snapshot, NULL);
+    if (shunt_cli_verdicts_renew(verdicts, err) != SHUNT_OK) {
+        return err->status;
+    }
+    return shunt_judge_tables(verdicts->advice, run->source.snapshot, run->tables.items, run->tables.count,
+                              verdicts->evidence, &run->healths, err);
+}
+
 static shunt_status print_json(const status_run *run, shunt_error *err)
 {
-    shunt_answer answer = {.snapshot = run->source.snapshot};
+    shunt_answer answer = {.snapshot = run->source.snapshot, .evidence = run->verdicts.evidence};
     for (size_t i = 0; i < run->tables.count; i++) {
         shunt_buf_puts(&answer.text, i > 0 ? "\n" : "");
         shunt_answer_status(&answer, run->tables.items[i]);
@@ -89,6 +106,7 @@ static shunt_status print_json(const status_run *run, shunt_error *err)
     if (run->tables.count == 0) {
         shunt_buf_puts(&answer.text, "{\"tables\":");
         shunt_answer_all_statuses(&answer);
+        shunt_write_controller(&answer.text, answer.snapshot);
         for (size_t i = 0; run->from_rest && shunt_rest_assumptions[i] != NULL; i++) {
             shunt_buf_puts(&answer.text, i == 0 ? ",\"assumed\":[" : ",");
             shunt_buf_json_string(&answer.text, shunt_str_of(shunt_rest_assumptions[i]));
@@ -102,16 +120,10 @@ static void print_text(const status_run *run)
 {
     const shunt_snapshot *snapshot = run->source.snapshot;
     bool all = shunt_args_has(run->args, "--all");
-    shunt_tables tables = run->tables;
-    while (run->from_rest &&
-           tables.count < SHUNT_MIN(shunt_snapshot_table_count(snapshot), SHUNT_COUNT(tables.items))) {
-        tables.items[tables.count] = shunt_snapshot_table_at(snapshot, tables.count);
-        tables.count++;
-    }
-    if (tables.count > 0) {
-        shunt_print_tables(stdout, snapshot, tables.items, tables.count, all);
+    if (run->tables.count > 0 || run->from_rest) {
+        shunt_print_tables(stdout, snapshot, &run->healths, all);
     } else {
-        shunt_print_cluster(stdout, snapshot, all);
+        shunt_print_cluster(stdout, snapshot, &run->healths, all);
     }
     for (size_t i = 0; run->from_rest && shunt_rest_assumptions[i] != NULL; i++) {
         fputs(i == 0 ? "\nThese files do not say more, so it was assumed that:\n" : "", stdout);
@@ -119,23 +131,38 @@ static void print_text(const status_run *run)
     }
 }
 
-static int check(const status_run *run)
+static int check(const shunt_healths *healths)
 {
-    const shunt_snapshot *snapshot = run->source.snapshot;
-    uint64_t unavailable = 0;
-    uint64_t stale = 0;
-    for (size_t i = 0; i < (run->tables.count > 0 ? run->tables.count : shunt_snapshot_table_count(snapshot)); i++) {
-        shunt_table_state state =
-            shunt_state_of(run->tables.count > 0 ? run->tables.items[i] : shunt_snapshot_table_at(snapshot, i));
-        unavailable += state.unavailable_segments;
-        stale += state.stale_path != NULL;
-    }
-    if (unavailable == 0 && stale == 0) {
+    if (healths->failing == 0) {
         return SHUNT_EXIT_DONE;
     }
-    return shunt_cli_exit(SHUNT_EXIT_NO, "--check: %s unavailable segment%s, %s stale table%s",
-                          shunt_term_count(unavailable).text, shunt_term_plural(unavailable),
-                          shunt_term_count(stale).text, shunt_term_plural(stale));
+    char kinds[512] = "";
+    for (shunt_health each = 0; each < SHUNT_HEALTH_AT_RISK; each++) {
+        size_t len = strlen(kinds);
+        if (healths->by_rank[each] > 0) {
+            snprintf(kinds + len, sizeof kinds - len, "%s%s %s", len > 0 ? ", " : "",
+                     shunt_term_count(healths->by_rank[each]).text, shunt_health_name(each));
+        }
+    }
+    uint64_t segments = 0;
+    for (size_t i = 0; i < healths->count; i++) {
+        segments += healths->items[i]->unavailable;
+    }
+    return shunt_cli_exit(SHUNT_EXIT_NO, "--check: %s table%s not whole (%s); %s unavailable segment%s",
+                          shunt_term_count(healths->failing).text, healths->failing == 1 ? " is" : "s are", kinds,
+                          shunt_term_count(segments).text, shunt_term_plural(segments));
+}
+
+static shunt_status report(status_run *run, shunt_error *err)
+{
+    if (load(run, err) != SHUNT_OK || judge(run, err) != SHUNT_OK) {
+        return err->status;
+    }
+    if (shunt_args_has(run->args, "--json")) {
+        return print_json(run, err);
+    }
+    print_text(run);
+    return SHUNT_OK;
 }
 
 static int run_status(const shunt_args *args)
@@ -143,18 +170,13 @@ static int run_status(const shunt_args *args)
     status_run run = {.args = args,
                       .from_rest = shunt_args_has(args, "--idealstate") || shunt_args_has(args, "--externalview")};
     shunt_error err = {0};
-    shunt_status status = load(&run, &err);
-    if (status == SHUNT_OK && shunt_args_has(args, "--json")) {
-        status = print_json(&run, &err);
-    } else if (status == SHUNT_OK) {
-        print_text(&run);
-    }
     int exit_status = SHUNT_EXIT_DONE;
-    if (status != SHUNT_OK) {
+    if (report(&run, &err) != SHUNT_OK) {
         exit_status = shunt_cli_fail(&err);
     } else if (shunt_args_has(args, "--check")) {
-        exit_status = check(&run);
+        exit_status = check(&run.healths);
     }
+    shunt_cli_verdicts_fini(&run.verdicts);
     shunt_cli_source_fini(&run.source);
     return exit_status;
 }
@@ -163,11 +185,11 @@ const shunt_command shunt_status_command = {
     .name = "status",
     .operands = "SOURCE [TABLE]",
     .max_operands = 2,
-    .summary = "Show the replica health of each table",
+    .summary = "Show whether queries on each table are whole",
     .details = SHUNT_SOURCE_HELP
     "In its place, give --idealstate and --externalview.\n\n"
     "REPLICAS is the lowest share of a segment's replicas that serve, and AT THAT counts the segments there.\n"
     "NO SPARE counts replicated segments with at most one replica left. New segments are in neither.\n",
-    .flags = {flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .flags = {flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
     .run = run_status,
 };

@@ -47,6 +47,13 @@ bool shunt_replicas_have(shunt_replicas replicas, shunt_replica_state state)
     return false;
 }
 
+bool shunt_segment_is_open(shunt_column maps, const shunt_segment *segment)
+{
+    shunt_replicas wanted = shunt_replicas_get(maps, segment->ideal);
+    return wanted.count > 0 &&
+           (shunt_replicas_have(wanted, SHUNT_STATE_CONSUMING) || !shunt_replicas_have(wanted, SHUNT_STATE_ONLINE));
+}
+
 bool shunt_is_unconverged(shunt_column maps, uint32_t ideal, uint32_t external)
 {
     bool waiting = false;

@@ -27,6 +27,10 @@ static inline bool shunt_replica_serves(const shunt_replica_walk *replica)
 uint32_t shunt_replicas_up(shunt_replicas replicas);
 bool shunt_replicas_have(shunt_replicas replicas, shunt_replica_state state);
 
+/* Whether the ideal state has the segment consuming, or up on no server. A stream partition's newest segment is one or
+ * the other, unless its consumption was ended on purpose. */
+bool shunt_segment_is_open(shunt_column maps, const shunt_segment *segment);
+
 /* Whether servers are still loading the segment. One that a server has failed to load is not worth waiting for. */
 bool shunt_is_unconverged(shunt_column maps, uint32_t ideal, uint32_t external);
 
@@ -72,6 +76,13 @@ static inline shunt_placement_health shunt_health_of_placement(const shunt_place
     bool replicated = placement->expected >= 2;
     return (shunt_placement_health){serving == 0, replicated && serving <= 1, replicated,
                                     replicated ? 100 * serving / placement->expected : 0};
+}
+
+/* The partition metadata by which a segment may be pruned, or NULL. */
+static inline const shunt_partition_set *shunt_prunable_partitions(const shunt_segment *segment,
+                                                                   const shunt_partition_column *column)
+{
+    return column->doubts_unfinished && (segment->flags & SHUNT_SEGMENT_UNFINISHED) != 0 ? NULL : segment->partitions;
 }
 
 #define SHUNT_NO_PARTITION UINT32_MAX

@@ -41,6 +41,11 @@ typedef struct shunt_server {
     uint32_t standing;                 /* a shunt_standing */
     uint32_t excluded;                 /* by a failure detector */
     const shunt_server_labels *labels; /* NULL without a readable config */
+
+    /* Its session in ZooKeeper. Verdicts read these; routes do not. */
+    uint64_t session;         /* tells one session from the next; 0 if it has none */
+    int64_t session_start_ms; /* on ZooKeeper's clock; 0 if that is not known */
+    int64_t session_seen_ms;  /* the time of the commit that brought it; 0 if that was the first */
 } shunt_server;
 
 static inline const shunt_server *shunt_server_get(shunt_column servers, uint32_t id)
@@ -52,6 +57,34 @@ static inline bool shunt_server_is_routable(const shunt_server *server)
 {
     return server->standing == SHUNT_ENABLED && !server->excluded;
 }
+
+/* The start of an instance's name says what it is. Any other is a server. */
+static inline bool shunt_instance_is_server(shunt_str name)
+{
+    return !shunt_str_strip_prefix(&name, "Controller_") && !shunt_str_strip_prefix(&name, "Broker_") &&
+           !shunt_str_strip_prefix(&name, "Minion_");
+}
+
+/* Liveness: what verdicts weigh beside the external views */
+
+/* The external view of brokerResource. */
+typedef struct shunt_broker_view {
+    size_t count;
+    struct shunt_table_brokers {
+        shunt_str table;
+        shunt_id_list online; /* instances, which have ids as servers do */
+    } tables[];               /* in Java's order of their names */
+} shunt_broker_view;
+
+/* What a source has not told of is not held against the cluster. */
+typedef struct shunt_liveness {
+    bool knows_sessions, knows_controller;
+    bool controller_paused;
+    bool brokers_unreadable;
+    const char *leader;               /* "host_port"; NULL if no controller leads */
+    const shunt_broker_view *brokers; /* may be NULL */
+    uint32_t dead_routable;           /* servers that routes may use, and that have no session */
+} shunt_liveness;
 
 /* Replica maps */
 
@@ -85,9 +118,10 @@ static inline shunt_replicas shunt_replicas_get(shunt_column maps, uint32_t id)
 enum {
     /* From znodes. */
     SHUNT_SEGMENT_HAS_METADATA = 1 << 0,
-    SHUNT_SEGMENT_EMPTY = 1 << 1,    /* it has no rows */
-    SHUNT_SEGMENT_SETS_END = 1 << 2, /* its end time can move the time boundary */
-    SHUNT_SEGMENT_HIDDEN = 1 << 3,   /* by lineage */
+    SHUNT_SEGMENT_EMPTY = 1 << 1,      /* it has no rows */
+    SHUNT_SEGMENT_SETS_END = 1 << 2,   /* its end time can move the time boundary */
+    SHUNT_SEGMENT_HIDDEN = 1 << 3,     /* by lineage */
+    SHUNT_SEGMENT_UNFINISHED = 1 << 7, /* it is still being consumed or committed */
     /* Worked out by the table. */
     SHUNT_SEGMENT_ONLINE = 1 << 4, /* in the online set of a routed table */
     SHUNT_SEGMENT_LOADED = 1 << 5, /* the external view has shown it ONLINE since it joined that set */
@@ -249,6 +283,7 @@ struct shunt_table {
     const shunt_table_config *config; /* NULL without routing, and then the rest is empty */
     const shunt_schema *schema;
     bool disabled;
+    bool paused; /* its consumption */
 
     shunt_names names;
     shunt_column segments;
@@ -257,6 +292,7 @@ struct shunt_table {
     const shunt_instance_partitions *instance_partitions;
     shunt_tree by_time; /* the online set, if the time pruner is on */
     shunt_tree by_name; /* the online set, if there are samplers */
+    shunt_tree open;    /* by id: the segments of a realtime table that shunt_segment_is_open() */
     shunt_boundary boundary;
 
     bool has_partition_metadata;
@@ -275,10 +311,13 @@ typedef struct shunt_broker_settings {
     int64_t grace_ms;
     bool fixed_replica, partition_metadata, any_case;
     const shunt_zone *zone;
+    const shunt_zone_source *zones; /* the router's */
 } shunt_broker_settings;
 
 typedef struct shunt_state {
     uint64_t version;
+    int64_t now_ms; /* of the commit that made it */
+    shunt_liveness liveness;
     shunt_broker_settings settings;
     shunt_names server_names;
     shunt_column servers; /* shunt_server */

@@ -18,7 +18,7 @@ typedef struct question {
     int64_t limit;
     shunt_drain_options options;
     int32_t pool;
-    values servers, tables;
+    values servers, tables, excluded;
     shunt_error *err;
 } question;
 
@@ -46,8 +46,9 @@ static shunt_status read_switch(question *q, const char *name, bool *out)
 /* A misspelt "server" or "minReplicas" would otherwise turn a no into a yes. */
 static shunt_status check_parameters(question *q)
 {
-    static const char *const known[] = {"server",    "tag",  "pool", "table", "minReplicas", "ignoreSingleReplica",
-                                        "ignoreNew", "limit"};
+    static const char *const known[] = {
+        "server",    "tag",   "pool",         "table", "minReplicas",     "ignoreSingleReplica",
+        "ignoreNew", "limit", "excludeTable", "since", "sessionTimeoutMs"};
     const char *name;
     for (size_t at = 0; (name = shunt_http_query_name(q->call->request, at)) != NULL; at++) {
         shunt_nearest nearest = {.wanted = shunt_str_of(name)};
@@ -59,7 +60,7 @@ static shunt_status check_parameters(question *q)
                               nearest.best.ptr != NULL ? "; did you mean '" : "", SHUNT_STR_ARG(nearest.best),
                               nearest.best.ptr != NULL ? "'?" : "");
         }
-        bool repeats = strcmp(name, "server") == 0 || strcmp(name, "table") == 0;
+        bool repeats = strcmp(name, "server") == 0 || strcmp(name, "table") == 0 || strcmp(name, "excludeTable") == 0;
         if (!repeats && shunt_http_query_at(q->call->request, name, 1) != NULL) {
             return shunt_fail(q->err, SHUNT_ERR_INVALID, "%s: it may be given only once", name);
         }
@@ -75,6 +76,9 @@ static shunt_status read_options(question *q)
     int64_t min_replicas = 0;
     bool ok = check_parameters(q) == SHUNT_OK && read_values(q, "server", &q->servers) == SHUNT_OK &&
               read_values(q, "table", &q->tables) == SHUNT_OK &&
+              read_values(q, "excludeTable", &q->excluded) == SHUNT_OK &&
+              shunt_call_number(call, "since", INT64_MAX, &options->waiting_since_ms, q->err) == SHUNT_OK &&
+              shunt_call_number(call, "sessionTimeoutMs", INT32_MAX, &options->server_session_ms, q->err) == SHUNT_OK &&
               shunt_call_number(call, "pool", INT32_MAX, &pool, q->err) == SHUNT_OK &&
               shunt_call_number(call, "minReplicas", INT32_MAX, &min_replicas, q->err) == SHUNT_OK &&
               read_switch(q, "ignoreSingleReplica", &options->ignore_single_replica) == SHUNT_OK &&
@@ -87,6 +91,9 @@ static shunt_status read_options(question *q)
     options->pool = pool >= 0 ? &q->pool : NULL;
     options->tables = q->tables.items;
     options->table_count = q->tables.count;
+    options->excluded_tables = q->excluded.items;
+    options->excluded_table_count = q->excluded.count;
+    options->evidence = call->answer.evidence;
     options->min_replicas = (uint32_t)min_replicas;
     if (call->view.stale) {
         options->stale_cause = call->view.cause;
@@ -109,7 +116,13 @@ static shunt_status close_answer(question *q)
     shunt_buf_putc(&q->call->answer.text, '}');
     free(q->servers.items);
     free(q->tables.items);
+    free(q->excluded.items);
     return q->err->status;
+}
+
+static void add_catch_up(shunt_call *call, const shunt_catch_up *catch_up)
+{
+    shunt_answer_catch_up(&call->answer, catch_up, shunt_offsets_fault(call->observer->offsets, call->advice));
 }
 
 static shunt_status ask_explain(shunt_call *call, shunt_error *err)
@@ -118,7 +131,8 @@ static shunt_status ask_explain(shunt_call *call, shunt_error *err)
     const char *sql = shunt_http_query(call->request, "sql");
     shunt_explain_request request = {.table = shunt_http_query(call->request, "table"),
                                      .segment = shunt_http_query(call->request, "segment"),
-                                     .sql = sql != NULL ? shunt_str_of(sql) : shunt_http_body(call->request)};
+                                     .sql = sql != NULL ? shunt_str_of(sql) : shunt_http_body(call->request),
+                                     .evidence = call->answer.evidence};
     shunt_explanations found;
     if (open_answer(&q) == SHUNT_OK && shunt_call_route_options(call, &request.options, err) == SHUNT_OK &&
         shunt_explain(call->advice, call->snapshot, &request, &found, err) == SHUNT_OK) {
@@ -134,6 +148,7 @@ static shunt_status ask_drain(shunt_call *call, shunt_error *err)
     if (open_answer(&q) == SHUNT_OK && read_options(&q) == SHUNT_OK &&
         shunt_check_drain(call->advice, call->snapshot, &q.options, &result, err) == SHUNT_OK) {
         shunt_answer_drain(&call->answer, result, (size_t)q.limit);
+        add_catch_up(call, result->catch_up);
     }
     return close_answer(&q);
 }
@@ -145,6 +160,7 @@ static shunt_status ask_return(shunt_call *call, shunt_error *err)
     if (open_answer(&q) == SHUNT_OK && read_options(&q) == SHUNT_OK &&
         shunt_check_return(call->advice, call->snapshot, &q.options, &result, err) == SHUNT_OK) {
         shunt_answer_return(&call->answer, result);
+        add_catch_up(call, result->catch_up);
     }
     return close_answer(&q);
 }
@@ -156,6 +172,7 @@ static shunt_status ask_plan(shunt_call *call, shunt_error *err)
     if (open_answer(&q) == SHUNT_OK && read_options(&q) == SHUNT_OK &&
         shunt_plan_restart(call->advice, call->snapshot, &q.options, &result, err) == SHUNT_OK) {
         shunt_answer_plan(&call->answer, result);
+        add_catch_up(call, result->catch_up);
     }
     return close_answer(&q);
 }

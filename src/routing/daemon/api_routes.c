@@ -2,6 +2,7 @@
  */
 #include "common/json/writer.h"
 #include "routing/daemon/routes.h"
+#include "routing/report/health.h"
 #include "routing/report/names.h"
 
 static shunt_status find_table(const shunt_call *call, const shunt_table **out, shunt_error *err)
@@ -22,6 +23,7 @@ static shunt_status ask_tables(shunt_call *call, shunt_error *err)
     (void)err;
     shunt_buf_puts(&call->answer.text, "{\"view\":");
     shunt_call_add_view(call);
+    shunt_write_controller(&call->answer.text, call->snapshot);
     shunt_json_key(&call->answer.text, "tables");
     shunt_answer_all_statuses(&call->answer);
     shunt_buf_putc(&call->answer.text, '}');

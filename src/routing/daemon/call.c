@@ -104,6 +104,15 @@ static int http_status_of(shunt_status status)
     }
 }
 
+static shunt_status gather_evidence(shunt_call *call, shunt_error *err)
+{
+    if (shunt_advice_new(&call->advice, err) != SHUNT_OK) {
+        return err->status;
+    }
+    call->answer.evidence = shunt_offsets_evidence(call->observer->offsets, call->advice);
+    return call->answer.evidence != NULL ? SHUNT_OK : shunt_fail_memory(err);
+}
+
 void shunt_call_answer(shunt_http_request *request, void *observer,
                        shunt_status (*ask)(shunt_call *call, shunt_error *err))
 {
@@ -112,7 +121,7 @@ void shunt_call_answer(shunt_http_request *request, void *observer,
     if (call == NULL) {
         return;
     }
-    if (shunt_advice_new(&call->advice, &err) == SHUNT_OK && ask(call, &err) == SHUNT_OK) {
+    if (gather_evidence(call, &err) == SHUNT_OK && ask(call, &err) == SHUNT_OK) {
         shunt_call_reply(call);
     } else {
         shunt_call_refuse(call, http_status_of(err.status), "%s", err.message);

@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/json/writer.h"
 #include "common/net/assets.h"
-#include "routing/advice/advice.h"
+#include "routing/advice/readiness.h"
 #include "routing/advice/timeline.h"
 #include "routing/daemon/health_log.h"
 #include "routing/daemon/routes.h"
@@ -31,24 +31,24 @@ static bool matches(const char *name, const char *search)
 /* Tables, worst first */
 
 typedef struct ranked {
-    const shunt_table *table;
-    shunt_health health;
-    uint32_t unavailable, without_redundancy, percent, by_name;
+    const shunt_table_health *health;
+    uint32_t percent, by_name;
 } ranked;
 
 typedef struct ranking {
     ranked *items; /* those that match the parameter "table" */
     size_t count;
-    uint64_t tables[SHUNT_HEALTH_COUNT], segments, unavailable; /* of all */
+    shunt_healths all;
+    uint64_t segments, unavailable; /* of all */
 } ranking;
 
 static int compare_ranks(const void *first, const void *second)
 {
     const ranked *a = first;
     const ranked *b = second;
-    int order = SHUNT_ORDER(a->health, b->health);
-    order = order != 0 ? order : SHUNT_ORDER(b->unavailable, a->unavailable);
-    order = order != 0 ? order : SHUNT_ORDER(b->without_redundancy, a->without_redundancy);
+    int order = SHUNT_ORDER(a->health->rank, b->health->rank);
+    order = order != 0 ? order : SHUNT_ORDER(b->health->unavailable, a->health->unavailable);
+    order = order != 0 ? order : SHUNT_ORDER(b->health->without_redundancy, a->health->without_redundancy);
     order = order != 0 ? order : SHUNT_ORDER(a->percent, b->percent);
     return order != 0 ? order : SHUNT_ORDER(a->by_name, b->by_name);
 }
@@ -61,37 +61,36 @@ static shunt_status rank_tables(shunt_call *call, ranking *out, shunt_error *err
     if (out->items == NULL) {
         return shunt_fail_memory(err);
     }
+    if (shunt_judge_tables(call->advice, call->snapshot, NULL, 0, call->answer.evidence, &out->all, err) != SHUNT_OK) {
+        return err->status;
+    }
     for (uint32_t i = 0; i < count; i++) {
-        const shunt_table *table = shunt_snapshot_table_at(call->snapshot, i);
-        shunt_table_state state = shunt_state_of(table);
-        out->tables[shunt_health_of(&state)]++;
+        const shunt_table_health *health = out->all.items[i];
+        shunt_table_state state = shunt_state_of(health->table);
         out->segments += state.segments;
-        out->unavailable += state.unavailable_segments;
-        if (matches(shunt_table_name(table), search)) {
-            out->items[out->count++] = (ranked){table,
-                                                shunt_health_of(&state),
-                                                state.unavailable_segments,
-                                                state.segments_without_redundancy,
-                                                state.percent_of_replicas,
-                                                i};
+        out->unavailable += health->unavailable;
+        if (matches(shunt_table_name(health->table), search)) {
+            out->items[out->count++] = (ranked){health, state.percent_of_replicas, i};
         }
     }
     qsort(out->items, out->count, sizeof *out->items, compare_ranks);
     return SHUNT_OK;
 }
 
-static void add_summary(shunt_buf *out, const char *key, const shunt_table *table)
+static void add_summary(shunt_buf *out, const char *key, const shunt_table_health *health)
 {
+    const shunt_table *table = health->table;
     shunt_table_state state = shunt_state_of(table);
     shunt_json_raw(out, key, "{");
     shunt_json_text(out, "name", shunt_table_name(table));
-    shunt_json_text(out, "health", shunt_health_name(shunt_health_of(&state)));
+    shunt_json_text(out, "health", shunt_health_name(health->rank));
+    shunt_json_bool(out, "whole", health->whole);
     shunt_json_bool(out, "hasGauges", state.routed && !state.disabled);
     shunt_json_number(out, "segments", state.segments);
     shunt_json_number(out, "newSegments", state.new_segments);
     shunt_json_number(out, "percent", state.percent_of_replicas);
-    shunt_json_number(out, "withoutRedundancy", state.segments_without_redundancy);
-    shunt_json_number(out, "unavailable", state.unavailable_segments);
+    shunt_json_number(out, "withoutRedundancy", health->without_redundancy);
+    shunt_json_number(out, "unavailable", health->unavailable);
     shunt_buf_putc(out, '}');
 }
 
@@ -100,7 +99,7 @@ static void add_ranking(shunt_buf *out, const ranking *ranks, size_t shown)
     shunt_json_number(out, "matchedTables", (int64_t)ranks->count);
     shunt_json_raw(out, "tables", "[");
     for (size_t i = 0; i < SHUNT_MIN(ranks->count, shown); i++) {
-        add_summary(out, NULL, ranks->items[i].table);
+        add_summary(out, NULL, ranks->items[i].health);
     }
     shunt_buf_putc(out, ']');
 }
@@ -112,9 +111,11 @@ static shunt_status describe_tables(shunt_call *call, shunt_error *err)
     shunt_status status = rank_tables(call, &ranks, err);
     shunt_buf_puts(out, "{\"byHealth\":{");
     for (shunt_health health = 0; health < SHUNT_HEALTH_COUNT; health++) {
-        shunt_json_number(out, shunt_health_name(health), (int64_t)ranks.tables[health]);
+        shunt_json_number(out, shunt_health_name(health), (int64_t)ranks.all.by_rank[health]);
     }
     shunt_buf_putc(out, '}');
+    shunt_json_number(out, "failing", (int64_t)ranks.all.failing);
+    shunt_json_text(out, "controllerFault", shunt_why_views_stand_still(&call->snapshot->state));
     shunt_json_number(out, "segments", (int64_t)ranks.segments);
     shunt_json_number(out, "unavailable", (int64_t)ranks.unavailable);
     add_ranking(out, &ranks, SHUNT_SHOWN_TABLES);
@@ -133,14 +134,17 @@ typedef struct map {
 /* As in the gauges, a new segment that is still loading is no fault. `table` is NULL for all. */
 static shunt_status find_loads(shunt_call *call, const char *table, const shunt_return_result **out, shunt_error *err)
 {
-    shunt_drain_options options = {
-        .size = sizeof options, .tables = &table, .table_count = table != NULL, .ignore_new = true};
+    shunt_drain_options options = {.size = sizeof options,
+                                   .tables = &table,
+                                   .table_count = table != NULL,
+                                   .ignore_new = true,
+                                   .evidence = call->answer.evidence};
     return shunt_check_return(call->advice, call->snapshot, &options, out, err);
 }
 
 static bool is_troubled(const shunt_server_load *load)
 {
-    return load->missing > 0 || load->not_routable != NULL;
+    return load->missing > 0 || load->not_routable != NULL || load->not_ready != NULL;
 }
 
 static bool server_matches(const shunt_call *call, const shunt_server_load *load)
@@ -162,6 +166,7 @@ static void add_map_row(shunt_call *call, const map *m, const shunt_server_load 
     shunt_json_text(out, "name", shunt_snapshot_server_name(call->snapshot, load->server));
     shunt_json_number(out, "pool", labels != NULL ? labels->pool : -1);
     shunt_json_text(out, "notRoutable", load->not_routable);
+    shunt_json_text(out, "notReady", load->not_ready);
     shunt_json_number(out, "assigned", (int64_t)load->assigned);
     shunt_json_number(out, "missing", (int64_t)load->missing);
     shunt_json_raw(out, "cells", "[");
@@ -203,7 +208,7 @@ static shunt_status describe_map(shunt_call *call, shunt_error *err)
     }
     while (m.column_count < SHUNT_MIN(ranks.count, SHUNT_MAP_TABLES)) {
         const shunt_return_result *column;
-        if (find_loads(call, shunt_table_name(ranks.items[m.column_count].table), &column, err) != SHUNT_OK) {
+        if (find_loads(call, shunt_table_name(ranks.items[m.column_count].health->table), &column, err) != SHUNT_OK) {
             return err->status;
         }
         m.columns[m.column_count++] = column->servers;
@@ -309,15 +314,16 @@ static shunt_status describe_table(shunt_call *call, shunt_error *err)
 {
     const char *name = shunt_http_query(call->request, "table");
     const shunt_table *table;
-    shunt_status status = shunt_snapshot_find_table(call->snapshot, name != NULL ? name : "", &table, err);
-    if (status != SHUNT_OK) {
-        return status;
+    const shunt_table_health *health;
+    if (shunt_snapshot_find_table(call->snapshot, name != NULL ? name : "", &table, err) != SHUNT_OK ||
+        shunt_check_health(call->advice, call->snapshot, table, call->answer.evidence, &health, err) != SHUNT_OK) {
+        return err->status;
     }
     shunt_buf_putc(&call->answer.text, '{');
-    add_summary(&call->answer.text, "summary", table);
+    add_summary(&call->answer.text, "summary", health);
     add_history(call, table);
     add_timeline(call, table);
-    status = add_partitions(call, table, err);
+    shunt_status status = add_partitions(call, table, err);
     shunt_buf_putc(&call->answer.text, '}');
     return status;
 }

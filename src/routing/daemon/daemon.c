@@ -8,8 +8,7 @@
 
 #include "common/base/clock.h"
 #include "common/net/events.h"
-#include "routing/daemon/health_log.h"
-#include "routing/daemon/routes.h"
+#include "routing/daemon/observer.h"
 
 typedef struct daemon_state {
     shunt_observer observer;
@@ -87,34 +86,25 @@ static shunt_status loop(daemon_state *state, shunt_error *err)
 static shunt_status serve(daemon_state *state, shunt_error *err)
 {
     shunt_observer *observer = &state->observer;
-    shunt_status status = shunt_http_server_new(observer->base, &state->options->http, &observer->server, err);
+    shunt_status status = shunt_observer_open(observer, &state->options->http, err);
     if (status == SHUNT_ERR_DENIED) {
         return shunt_fail(err, SHUNT_ERR_INVALID,
                           "--listen: %s is not a loopback address; give --token-file, or else --allow-unauthenticated",
                           state->options->http.listen.host);
     }
-    if (status != SHUNT_OK) {
-        return status;
+    if (status != SHUNT_OK || shunt_offsets_follow(observer->offsets, err) != SHUNT_OK) {
+        return err->status;
     }
-    shunt_http_server_add_routes(observer->server, shunt_broker_routes, observer);
-    shunt_http_server_add_routes(observer->server, shunt_api_routes, observer);
-    shunt_http_server_add_routes(observer->server, shunt_metrics_routes, observer);
-    shunt_http_server_add_routes(observer->server, shunt_advice_routes, observer);
-    shunt_http_server_add_routes(observer->server, shunt_console_routes, observer);
-    status = shunt_health_log_new(observer->base, observer->cluster, &observer->health_log, err);
-    if (status == SHUNT_OK) {
-        status = loop(state, err);
-    }
-    shunt_http_server_free(observer->server);
-    shunt_health_log_free(observer->health_log);
-    return status;
+    return loop(state, err);
 }
 
-shunt_status shunt_observer_run(shunt_cluster *cluster, const shunt_observer_options *options, shunt_error *err)
+shunt_status shunt_observer_run(shunt_cluster *cluster, shunt_offsets *offsets, const shunt_observer_options *options,
+                                shunt_error *err)
 {
     signal(SIGPIPE, SIG_IGN);
     daemon_state state = {
         .observer = {.cluster = cluster,
+                     .offsets = offsets,
                      .max_age_ms = options->max_age_ms != 0 ? options->max_age_ms : SHUNT_DEFAULT_MAX_AGE_MS,
                      .started_epoch_ms = shunt_clock_epoch_ms(),
                      .started_steady_ms = shunt_clock_steady_ms()},
@@ -126,6 +116,7 @@ shunt_status shunt_observer_run(shunt_cluster *cluster, const shunt_observer_opt
     }
     state.observer.base = event_base_new();
     shunt_status status = state.observer.base != NULL ? serve(&state, err) : shunt_fail_memory(err);
+    shunt_observer_close(&state.observer);
     if (state.observer.base != NULL) {
         event_base_free(state.observer.base);
     }

@@ -1,10 +1,10 @@
-/* The routing daemon: one thread follows the cluster, and another answers HTTP from its snapshots. Neither waits for
- * the other. */
+/* The routing daemon: one thread follows the cluster, and another answers HTTP from its snapshots. A third asks the
+ * controller for offsets. None waits for another. */
 #ifndef SHUNT_ROUTING_DAEMON_DAEMON_H
 #define SHUNT_ROUTING_DAEMON_DAEMON_H
 
 #include "common/net/http_server.h"
-#include "routing/source/cluster.h"
+#include "routing/offsets/offsets.h"
 
 enum { SHUNT_DEFAULT_MAX_AGE_MS = 60000 };
 
@@ -18,7 +18,7 @@ typedef struct shunt_observer_options {
 
 /* Listens, loads the cluster, which may have any source, and serves it until SIGTERM, SIGINT or shunt_cluster_stop().
  * Errors: those of listening, loading and following. */
-SHUNT_MUST_CHECK shunt_status shunt_observer_run(shunt_cluster *cluster, const shunt_observer_options *options,
-                                                 shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_observer_run(shunt_cluster *cluster, shunt_offsets *offsets,
+                                                 const shunt_observer_options *options, shunt_error *err);
 
 #endif

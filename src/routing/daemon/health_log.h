@@ -1,11 +1,12 @@
-/* Each table's recent gauges, for the console. They are looked at once a second, and only changes are kept.
+/* Each table's recent health. It is looked at once a second: a change of verdict goes to the log, and a change of the
+ * gauges is kept for the console.
  *
  * Threads: that of the event base. If memory runs out, a table's history merely starts later. */
 #ifndef SHUNT_ROUTING_DAEMON_HEALTH_LOG_H
 #define SHUNT_ROUTING_DAEMON_HEALTH_LOG_H
 
 #include "routing/limits.h"
-#include "routing/source/cluster.h"
+#include "routing/offsets/offsets.h"
 
 struct event_base;
 
@@ -18,7 +19,7 @@ typedef struct shunt_health_point {
 } shunt_health_point;
 
 SHUNT_MUST_CHECK shunt_status shunt_health_log_new(struct event_base *base, shunt_cluster *cluster,
-                                                   shunt_health_log **out, shunt_error *err);
+                                                   shunt_offsets *offsets, shunt_health_log **out, shunt_error *err);
 
 /* NULL is allowed. */
 void shunt_health_log_free(shunt_health_log *log);

@@ -3,7 +3,7 @@
 
 #include "common/base/clock.h"
 #include "routing/daemon/routes.h"
-#include "routing/source/layout.h"
+#include "routing/daemon/verdict_metrics.h"
 
 typedef enum gauge {
     PERCENT,
@@ -41,6 +41,7 @@ typedef struct scrape {
     bool own_names;
     gauge gauge;
     size_t table, stale_tables;
+    shunt_verdict_scrape verdicts;
 } scrape;
 
 static bool read_gauge(gauge which, const shunt_table_state *state, double *value)
@@ -78,14 +79,8 @@ static void write_table(scrape *s, const shunt_table *table, shunt_buf *out)
     if (!read_gauge(s->gauge, &state, &value)) {
         return;
     }
-    shunt_str name = shunt_str_of(shunt_table_name(table));
-    shunt_str raw = shunt_raw_table_name(name);
-    const char *dot = memchr(raw.ptr, '.', raw.len);
-    shunt_label labels[] = {
-        {"database", {raw.ptr, dot != NULL ? (size_t)(dot - raw.ptr) : 0}},
-        {"table", raw},
-        {is_pinots(s) ? "tableType" : "table_type", shunt_str_of(name.ptr + SHUNT_MIN(raw.len + 1, name.len))},
-        {0}};
+    shunt_label labels[4] = {0};
+    shunt_table_labels(table, is_pinots(s) ? "tableType" : "table_type", labels);
     bool in_seconds = s->gauge == BOUNDARY_DIFFERENCE && !is_pinots(s);
     shunt_prometheus_sample(out, gauge_name(s), labels, in_seconds ? value / 1000 : value);
     s->stale_tables += s->gauge == STALE;
@@ -167,6 +162,9 @@ static bool write_piece(void *state, shunt_buf *out)
             }
         }
     }
+    if (s->snapshot != NULL && shunt_verdict_scrape_write(&s->verdicts, out)) {
+        return true;
+    }
     shunt_cluster_stats stats = shunt_cluster_get_stats(s->observer->cluster);
     shunt_http_stats http = shunt_http_server_stats(s->observer->server);
     write_view(s, table_count, out);
@@ -180,8 +178,10 @@ static bool write_piece(void *state, shunt_buf *out)
 
 static void free_scrape(void *state)
 {
-    shunt_snapshot_release(((scrape *)state)->snapshot);
-    free(state);
+    scrape *s = state;
+    shunt_verdict_scrape_fini(&s->verdicts);
+    shunt_snapshot_release(s->snapshot);
+    free(s);
 }
 
 static void get_metrics(shunt_http_request *request, void *context)
@@ -201,8 +201,12 @@ static void get_metrics(shunt_http_request *request, void *context)
     s->observer = observer;
     s->own_names = own_names;
     s->view = shunt_cluster_freshness(observer->cluster);
-    if (shunt_snapshot_acquire(shunt_cluster_router(observer->cluster), &s->snapshot, NULL) != SHUNT_OK) {
-        s->snapshot = NULL;
+    shunt_error err;
+    if (shunt_snapshot_acquire(shunt_cluster_router(observer->cluster), &s->snapshot, NULL) == SHUNT_OK &&
+        shunt_verdict_scrape_init(&s->verdicts, s->snapshot, observer->offsets, &err) != SHUNT_OK) {
+        shunt_http_reply_error(request, 500, "%s", err.message);
+        free_scrape(s);
+        return;
     }
     shunt_http_reply_stream(request, SHUNT_PROMETHEUS_TYPE, (shunt_http_stream){write_piece, free_scrape, s});
 }

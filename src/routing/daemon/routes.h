@@ -3,12 +3,14 @@
 #define SHUNT_ROUTING_DAEMON_ROUTES_H
 
 #include "common/net/http_server.h"
+#include "routing/offsets/offsets.h"
 #include "routing/report/answer.h"
 #include "routing/source/cluster.h"
 #include "shunt/advice.h"
 
 typedef struct shunt_observer {
     shunt_cluster *cluster; /* only its functions for any thread may be used */
+    shunt_offsets *offsets;
     struct event_base *base;
     shunt_http_server *server;
     int64_t max_age_ms;
@@ -35,7 +37,7 @@ typedef struct shunt_call {
     const shunt_snapshot *snapshot;
     shunt_route *routes[2]; /* see shunt_call_route() */
     shunt_advice *advice;   /* may be NULL; freed with the call */
-    shunt_answer answer;
+    shunt_answer answer;    /* has the evidence, if there is an advice */
 } shunt_call;
 
 /* Returns NULL, having answered the request, if there is no snapshot yet. Otherwise end the call in one of the two ways

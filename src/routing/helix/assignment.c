@@ -474,11 +474,32 @@ static void skip_list_fields(pass *p)
     p->entries = entries;
 }
 
+bool shunt_pause_state_is_paused(shunt_str text)
+{
+    if (text.len == 0 || text.ptr[0] != '{') { /* which also keeps the scanner from taking it for gzip */
+        return false;
+    }
+    bool paused = false;
+    shunt_scanner scanner;
+    shunt_scanner_init(&scanner, text.ptr, text.len, text.len, NULL);
+    for (bool more = shunt_scanner_document(&scanner); more && shunt_scanner_key(&scanner, &text);
+         more = shunt_scanner_next(&scanner, '{')) {
+        if (shunt_str_is(text, "paused")) {
+            paused = shunt_scanner_text(&scanner, &text) && shunt_str_is(text, "true");
+        } else {
+            shunt_scanner_skip(&scanner);
+        }
+    }
+    shunt_scanner_fini(&scanner);
+    return paused;
+}
+
 static void read_simple_fields(pass *p)
 {
     shunt_scanner *scanner = &p->scanner;
     shunt_assignment_delta *delta = p->delta;
-    delta->disabled = false;
+    bool has_pause_state = false; /* it outranks the older field, which an upgraded cluster may still hold */
+    delta->disabled = delta->paused = false;
     delta->boundary_ms = 0;
     for (bool more = shunt_scanner_first(scanner, '{'); more; more = shunt_scanner_next(scanner, '{')) {
         shunt_str text;
@@ -487,11 +508,18 @@ static void read_simple_fields(pass *p)
         }
         bool is_enabled = shunt_str_is(text, "HELIX_ENABLED");
         bool is_boundary = shunt_str_is(text, "HYBRID_TABLE_TIME_BOUNDARY");
+        bool is_pause_state = shunt_str_is(text, "pauseState");
+        bool is_old_pause = shunt_str_is(text, "isTablePaused");
         if (!shunt_scanner_text(scanner, &text)) {
             return;
         }
         if (is_enabled) {
             delta->disabled = shunt_str_is_nocase(text, "false");
+        } else if (is_pause_state && text.ptr != NULL) {
+            has_pause_state = true;
+            delta->paused = shunt_pause_state_is_paused(text);
+        } else if (is_old_pause && !has_pause_state) {
+            delta->paused = shunt_str_is_nocase(text, "true");
         } else if (is_boundary && !shunt_str_to_i64(text.ptr != NULL ? text : SHUNT_STR("0"), &delta->boundary_ms)) {
             shunt_scanner_fail(scanner, SHUNT_ERR_CORRUPT, "HYBRID_TABLE_TIME_BOUNDARY is '%.*s', not epoch ms",
                                SHUNT_STR_ARG(text));

@@ -41,6 +41,7 @@ typedef struct shunt_assignment_delta {
     shunt_assignment_entry *entries;
     size_t count, capacity;
     bool disabled;       /* HELIX_ENABLED is false */
+    bool paused;         /* pauseState or isTablePaused says so */
     int64_t boundary_ms; /* HYBRID_TABLE_TIME_BOUNDARY, or 0 */
     uint64_t bytes_parsed, bytes_skipped;
 } shunt_assignment_delta;
@@ -49,6 +50,9 @@ typedef struct shunt_assignment_delta {
 SHUNT_MUST_CHECK shunt_status shunt_assignment_read(shunt_assignment *last, const void *bytes, size_t len,
                                                     const shunt_interner *interner, shunt_assignment_delta *delta,
                                                     shunt_error *err);
+
+/* Whether the simple field "pauseState", a JSON document, says that consumption is paused. */
+bool shunt_pause_state_is_paused(shunt_str text);
 
 void shunt_assignment_fini(shunt_assignment *assignment);
 

@@ -1,6 +1,7 @@
 #include "routing/report/advice_answer.h"
 
 #include "common/json/writer.h"
+#include "routing/report/health.h"
 
 static void add_segments(shunt_answer *answer, const char *key, const shunt_table *table, shunt_id_list segments,
                          size_t limit)
@@ -63,11 +64,13 @@ static void add_boundary(shunt_answer *answer, const shunt_boundary_explanation 
     shunt_buf_puts(out, "]}");
 }
 
-static void add_table(shunt_answer *answer, const shunt_table_explanation *table, size_t limit)
+static void add_table(shunt_answer *answer, const shunt_table_explanation *table, const shunt_table_health *health,
+                      size_t limit)
 {
     shunt_buf *out = &answer->text;
     open_table(out, NULL, table->table);
     shunt_write_staleness(out, table->table);
+    shunt_write_health(out, health);
     shunt_json_text(out, "fault", table->fault);
     shunt_json_raw(out, "causes", "[");
     for (const shunt_cause *cause = table->causes; cause != NULL; cause = cause->next) {
@@ -157,7 +160,7 @@ void shunt_answer_explanations(shunt_answer *answer, const shunt_explanations *e
     if (explanations->table_count > 0) {
         shunt_json_raw(out, "tables", "[");
         for (size_t i = 0; i < explanations->table_count; i++) {
-            add_table(answer, explanations->tables[i], limit);
+            add_table(answer, explanations->tables[i], explanations->healths[i], limit);
         }
         shunt_buf_putc(out, ']');
     }
@@ -175,6 +178,17 @@ void shunt_answer_explanations(shunt_answer *answer, const shunt_explanations *e
 
 /* Stopping servers */
 
+void shunt_answer_catch_up(shunt_answer *answer, const shunt_catch_up *catch_up, const char *offsets_fault)
+{
+    shunt_json_raw(&answer->text, "catchUp", "{");
+    shunt_answer_server_names(answer, "byOffsets", catch_up->by_offsets);
+    shunt_answer_server_names(answer, "bySettlingTime", catch_up->by_settling_time);
+    shunt_answer_server_names(answer, "settling", catch_up->settling);
+    shunt_answer_server_names(answer, "behind", catch_up->behind);
+    shunt_json_text(&answer->text, "offsetsFault", offsets_fault);
+    shunt_buf_putc(&answer->text, '}');
+}
+
 void shunt_answer_drain(shunt_answer *answer, const shunt_drain_result *result, size_t limit)
 {
     shunt_buf *out = &answer->text;
@@ -184,6 +198,7 @@ void shunt_answer_drain(shunt_answer *answer, const shunt_drain_result *result, 
     shunt_json_number(out, "unavailable", (int64_t)result->unavailable);
     shunt_json_number(out, "belowMinimum", (int64_t)result->below_minimum);
     shunt_json_number(out, "withoutRedundancy", (int64_t)result->without_redundancy);
+    shunt_json_number(out, "notCaughtUp", (int64_t)result->not_caught_up);
     shunt_json_number(out, "alreadyUnavailable", (int64_t)result->already_unavailable);
     shunt_json_raw(out, "tables", "[");
     for (const shunt_table_loss *loss = result->tables; loss != NULL; loss = loss->next) {
@@ -191,6 +206,7 @@ void shunt_answer_drain(shunt_answer *answer, const shunt_drain_result *result, 
         shunt_json_text(out, "fault", loss->fault);
         add_segments(answer, "unavailable", loss->table, loss->unavailable, limit);
         add_segments(answer, "belowMinimum", loss->table, loss->below_minimum, limit);
+        add_segments(answer, "notCaughtUp", loss->table, loss->not_caught_up, limit);
         add_segments(answer, "withoutRedundancy", loss->table, loss->without_redundancy, limit);
         shunt_buf_putc(out, '}');
     }
@@ -207,6 +223,7 @@ void shunt_answer_return(shunt_answer *answer, const shunt_return_result *result
         shunt_json_raw(out, NULL, "{");
         add_server(answer, "server", load->server);
         shunt_json_text(out, "notRoutable", load->not_routable);
+        shunt_json_text(out, "notReady", load->not_ready);
         shunt_json_number(out, "assigned", (int64_t)load->assigned);
         shunt_json_number(out, "missing", (int64_t)load->missing);
         shunt_buf_putc(out, '}');
@@ -228,6 +245,7 @@ void shunt_answer_plan(shunt_answer *answer, const shunt_restart_plan *plan)
         shunt_json_raw(out, NULL, "{");
         add_server(answer, "server", held->server);
         add_words(out, held->kind, held->text);
+        shunt_json_text(out, "flags", held->flags);
         shunt_buf_putc(out, '}');
     }
     shunt_buf_putc(out, ']');

@@ -8,6 +8,9 @@
 #include "routing/report/explanations.h"
 
 void shunt_answer_explanations(shunt_answer *answer, const shunt_explanations *explanations, size_t limit);
+/* Adds the member "catchUp". `offsets_fault` is why offsets could not be had, or NULL. */
+void shunt_answer_catch_up(shunt_answer *answer, const shunt_catch_up *catch_up, const char *offsets_fault);
+
 void shunt_answer_drain(shunt_answer *answer, const shunt_drain_result *result, size_t limit);
 void shunt_answer_return(shunt_answer *answer, const shunt_return_result *result);
 void shunt_answer_plan(shunt_answer *answer, const shunt_restart_plan *plan);

@@ -6,6 +6,8 @@
 #include "common/base/array.h"
 #include "common/json/writer.h"
 #include "common/net/http_server.h"
+#include "routing/advice/advice.h"
+#include "routing/report/health.h"
 
 typedef enum hole_kind { SEGMENTS, STATUS, SERVERS } hole_kind;
 
@@ -102,7 +104,15 @@ void shunt_answer_route(shunt_answer *answer, const shunt_route *route)
         shunt_write_staleness(&answer->text, side->table);
         shunt_buf_putc(&answer->text, '}');
     }
-    shunt_buf_puts(&answer->text, "}}");
+    shunt_buf_putc(&answer->text, '}');
+    if (shunt_route_disabled_at(route, 0) != NULL) {
+        shunt_json_raw(&answer->text, "disabledTables", "[");
+        for (size_t i = 0; shunt_route_disabled_at(route, i) != NULL; i++) {
+            shunt_json_text(&answer->text, NULL, shunt_table_name(shunt_route_disabled_at(route, i)));
+        }
+        shunt_buf_putc(&answer->text, ']');
+    }
+    shunt_buf_putc(&answer->text, '}');
 }
 
 void shunt_answer_status(shunt_answer *answer, const shunt_table *table)
@@ -195,7 +205,7 @@ void shunt_write_time_boundary(shunt_buf *out, const shunt_table_state *state)
     shunt_buf_putc(out, '}');
 }
 
-static void write_health(shunt_answer *answer, const shunt_table *table, const shunt_table_state *state, shunt_buf *out)
+static void write_gauges(shunt_answer *answer, const shunt_table *table, const shunt_table_state *state, shunt_buf *out)
 {
     const struct {
         const char *name;
@@ -228,6 +238,18 @@ static void write_health(shunt_answer *answer, const shunt_table *table, const s
                      state->new_segments, state->disabled ? "true" : "false");
 }
 
+static void write_verdict(shunt_answer *answer, const shunt_table *table, shunt_buf *out)
+{
+    const shunt_table_health *health;
+    if ((answer->advice == NULL && shunt_advice_new(&answer->advice, NULL) != SHUNT_OK) ||
+        shunt_check_health(answer->advice, answer->snapshot, table, answer->evidence, &health, NULL) != SHUNT_OK) {
+        out->failed = true;
+        return;
+    }
+    shunt_write_health(out, health);
+    shunt_advice_reset(answer->advice);
+}
+
 static void write_status(shunt_answer *answer, const shunt_table *table, shunt_buf *out)
 {
     shunt_table_state state = shunt_state_of(table);
@@ -235,10 +257,11 @@ static void write_status(shunt_answer *answer, const shunt_table *table, shunt_b
     shunt_buf_puts(out, "{\"table\":");
     shunt_buf_json_string(out, shunt_str_of(shunt_table_name(table)));
     if (shunt_check_routed(table, &err) == SHUNT_OK) {
-        write_health(answer, table, &state, out);
+        write_gauges(answer, table, &state, out);
     } else {
         shunt_json_text(out, "error", err.message);
     }
+    write_verdict(answer, table, out);
     shunt_write_staleness(out, table);
     shunt_buf_putc(out, '}');
 }
@@ -329,5 +352,6 @@ void shunt_answer_fini(shunt_answer *answer)
     free(answer->holes);
     free(answer->servers);
     free(answer->heap);
-    *answer = (shunt_answer){.snapshot = answer->snapshot};
+    shunt_advice_free(answer->advice);
+    *answer = (shunt_answer){.snapshot = answer->snapshot, .evidence = answer->evidence};
 }

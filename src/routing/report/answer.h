@@ -12,16 +12,18 @@
 
 #include "common/base/buf.h"
 #include "common/base/error.h"
-#include "shunt/route.h"
+#include "shunt/advice.h"
 
 typedef struct shunt_answer {
     const shunt_snapshot *snapshot;
+    const shunt_evidence *evidence; /* for the health in a status; may be NULL */
     shunt_buf text;
 
     struct shunt_answer_hole *holes;
     size_t hole_count, hole_capacity;
     uint32_t *servers; /* every id, sorted by name; made when first needed */
     size_t server_count;
+    shunt_advice *advice; /* likewise, for one status at a time */
 
     size_t text_written, holes_written;
     shunt_str *heap; /* the names of the present list that are still to come */
@@ -34,7 +36,7 @@ void shunt_answer_segments(shunt_answer *answer, const shunt_table *table, shunt
 /* {"Server_a_1":["s0"]}, or {"Server_a_1":{"segments":["s0"],"optionalSegments":[]}} */
 void shunt_answer_servers(shunt_answer *answer, const shunt_route_table *route, bool with_optional);
 
-/* {"tables":{"t_OFFLINE":{"servers":...}}} */
+/* {"tables":{"t_OFFLINE":{"servers":...}}}, with "disabledTables" if the route leaves any out. */
 void shunt_answer_route(shunt_answer *answer, const shunt_route *route);
 
 /* {"table":"t_OFFLINE","percentOfReplicas":100,...}; for a table without routing, an "error" in place of the gauges. */

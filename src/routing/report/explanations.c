@@ -63,18 +63,21 @@ shunt_status shunt_explain(shunt_advice *advice, const shunt_snapshot *snapshot,
         status = shunt_fail(err, SHUNT_ERR_INVALID, "%.200s is a logical table; name a physical one, or give a query",
                             request->table);
     }
-    if (status != SHUNT_OK || has_query) {
-        if (status != SHUNT_OK) {
-            return status;
-        }
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    if (has_query) {
         return explain_query(advice, snapshot, request, &tables, out, err);
     }
     if (request->segment != NULL) {
         return explain_segment(advice, snapshot, &tables, request->segment, out, err);
     }
-    for (; status == SHUNT_OK && out->table_count < tables.count; out->table_count++) {
-        status =
-            shunt_explain_table(advice, snapshot, tables.items[out->table_count], &out->tables[out->table_count], err);
+    for (size_t i = 0; i < tables.count; out->table_count = ++i) {
+        if (shunt_explain_table(advice, snapshot, tables.items[i], &out->tables[i], err) != SHUNT_OK ||
+            shunt_check_health(advice, snapshot, tables.items[i], request->evidence, &out->healths[i], err) !=
+                SHUNT_OK) {
+            return err->status;
+        }
     }
-    return status;
+    return SHUNT_OK;
 }

@@ -9,11 +9,13 @@
 typedef struct shunt_explain_request {
     const char *table, *segment;
     shunt_str sql;
-    shunt_route_options options; /* its database is also that of `table` */
+    shunt_route_options options;    /* its database is also that of `table` */
+    const shunt_evidence *evidence; /* may be NULL */
 } shunt_explain_request;
 
 typedef struct shunt_explanations {
     const shunt_table_explanation *tables[2]; /* only if nothing but a table was asked about */
+    const shunt_table_health *healths[2];
     size_t table_count;
     const shunt_segment_explanation *segment; /* or NULL */
     bool has_query;

@@ -1,24 +1,26 @@
-/* A table's health in one word, as the command and the console both rank it. */
+/* The health of several tables at once, as the command, the console and the metrics all need it. */
 #ifndef SHUNT_ROUTING_REPORT_HEALTH_H
 #define SHUNT_ROUTING_REPORT_HEALTH_H
 
-#include "shunt/snapshot.h"
+#include "common/base/buf.h"
+#include "routing/advice/health.h"
 
-/* Worst first. */
-typedef enum shunt_health {
-    SHUNT_HEALTH_UNAVAILABLE,
-    SHUNT_HEALTH_STALE,
-    SHUNT_HEALTH_AT_RISK,
-    SHUNT_HEALTH_DEGRADED,
-    SHUNT_HEALTH_NOT_ROUTED,
-    SHUNT_HEALTH_DISABLED,
-    SHUNT_HEALTH_HEALTHY,
-    SHUNT_HEALTH_COUNT
-} shunt_health;
+typedef struct shunt_healths {
+    const shunt_table_health **items; /* in the advice */
+    size_t count;
+    uint64_t by_rank[SHUNT_HEALTH_COUNT];
+    size_t failing; /* those that are not whole */
+} shunt_healths;
 
-shunt_health shunt_health_of(const shunt_table_state *state);
+/* Judges these tables in their order, or with a count of 0 all that the snapshot has. */
+SHUNT_MUST_CHECK shunt_status shunt_judge_tables(shunt_advice *advice, const shunt_snapshot *snapshot,
+                                                 const shunt_table *const *tables, size_t count,
+                                                 const shunt_evidence *evidence, shunt_healths *out, shunt_error *err);
 
-/* "at risk" */
-const char *shunt_health_name(shunt_health health);
+/* Adds the members "health", "whole", "paused", "unservedSegments" and "problems". */
+void shunt_write_health(shunt_buf *out, const shunt_table_health *health);
+
+/* Adds the member "controller", if the snapshot knows of one: {"leader":"host_9000","paused":false}. */
+void shunt_write_controller(shunt_buf *out, const shunt_snapshot *snapshot);
 
 #endif

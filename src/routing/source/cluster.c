@@ -173,6 +173,9 @@ bool shunt_cluster_wants(shunt_cluster *cluster, const char *path)
     if (table.ptr == NULL) {
         return !shunt_path_is_helix_own(path);
     }
+    if (shunt_path_below(path, SHUNT_SCHEMAS).ptr != NULL) { /* a config may name any, as its schemaName */
+        return true;
+    }
     bool names_it = shunt_path_below(path, SHUNT_TABLE_CONFIGS).ptr != NULL ||
                     shunt_path_below(path, SHUNT_LOGICAL_TABLES).ptr != NULL;
     bool wants = false;

@@ -263,12 +263,21 @@ static shunt_status check_is_cluster(walk *w)
     return shunt_fail(w->err, SHUNT_ERR_INVALID, "%s: not a cluster directory: it has no " SHUNT_IDEAL_STATES, w->root);
 }
 
+static shunt_status put_folder(walk *w, const char *folder)
+{
+    char path[PATH_MAX];
+    if (holds(w->root, folder, path) && shunt_cluster_put_folder(w->cluster, folder, w->err) != SHUNT_OK) {
+        return w->err->status;
+    }
+    return visit_all(w, folder, put_file);
+}
+
 static shunt_status load(void *state, shunt_cluster *cluster, shunt_error *err)
 {
     walk w = {.cluster = cluster, .root = state, .err = err};
     bool read = check_is_cluster(&w) == SHUNT_OK && take_dump_clock(&w) == SHUNT_OK;
     for (size_t i = 0; i < SHUNT_FOLDER_COUNT && read; i++) {
-        read = visit_all(&w, shunt_folders[i].path, put_file) == SHUNT_OK;
+        read = put_folder(&w, shunt_folders[i].path) == SHUNT_OK;
     }
     read = read && visit_all(&w, SHUNT_SEGMENTS, put_segments) == SHUNT_OK;
     shunt_buf_fini(&w.bytes);

@@ -27,16 +27,25 @@ typedef struct dumper {
     char partial[PATH_MAX]; /* its name until it is whole */
     FILE *spool, *file;
     char file_name[PATH_MAX];
-    shunt_map znodes; /* from path to spooled */
+    shunt_map znodes;                  /* from path to spooled */
+    bool has_sessions, has_controller; /* those folders, empty or not */
     shunt_arena arena;
     shunt_redactor redactor;
     shunt_buf bytes;
     shunt_saved *saved;
 } dumper;
 
+static void note_folders(dumper *d, const char *path)
+{
+    d->has_sessions |=
+        strcmp(path, SHUNT_LIVE_INSTANCES) == 0 || shunt_path_below(path, SHUNT_LIVE_INSTANCES).ptr != NULL;
+    d->has_controller |= strcmp(path, SHUNT_CONTROLLER) == 0 || shunt_path_below(path, SHUNT_CONTROLLER).ptr != NULL;
+}
+
 static shunt_status spool_put(void *context, const char *path, shunt_str bytes, shunt_error *err)
 {
     dumper *d = context;
+    note_folders(d, path);
     if (!shunt_path_is_routed(path)) {
         return SHUNT_OK;
     }
@@ -116,11 +125,20 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(((const shunt_map_entry *)a)->key.ptr, ((const shunt_map_entry *)b)->key.ptr);
 }
 
+/* An empty folder says something, and git and some archivers drop one. So it gets a file that is no znode. */
+static bool keep_folder(dumper *d, shunt_str folder)
+{
+    return append(d, folder, "/README.txt",
+                  SHUNT_STR("This folder was read. A znode that is not here did not exist.\n"));
+}
+
 static shunt_status write_files(dumper *d, const shunt_cluster *cluster, int64_t at_ms, shunt_error *err)
 {
     char about[64];
     snprintf(about, sizeof about, "{\"version\":1,\"at\":%" PRId64 "}\n", at_ms);
-    if (fflush(d->spool) != 0 || !append(d, SHUNT_STR(SHUNT_DUMP_FILE), "", shunt_str_of(about))) {
+    if (fflush(d->spool) != 0 || !append(d, SHUNT_STR(SHUNT_DUMP_FILE), "", shunt_str_of(about)) ||
+        (d->has_sessions && !keep_folder(d, SHUNT_STR(SHUNT_LIVE_INSTANCES))) ||
+        (d->has_controller && !keep_folder(d, SHUNT_STR(SHUNT_CONTROLLER)))) {
         return shunt_fail_errno(err, "%s", d->directory);
     }
     if (d->znodes.count > 0) { /* from here on the map is only a list */
@@ -131,7 +149,8 @@ static shunt_status write_files(dumper *d, const shunt_cluster *cluster, int64_t
         shunt_cluster_progress(cluster, "writing the dump", i, d->znodes.count);
         status = write_znode(d, d->znodes.entries[i], err);
     }
-    if (status == SHUNT_OK && (!close_file(d) || rename(d->partial, d->directory) != 0)) {
+    if (status == SHUNT_OK && (!close_file(d) || !shunt_path_sync(d->partial) ||
+                               rename(d->partial, d->directory) != 0 || !shunt_parent_sync(d->directory))) {
         return shunt_fail_errno(err, "%s", d->directory);
     }
     return status;

@@ -3,10 +3,10 @@
 #define INSTANCE_PARTITIONS "PROPERTYSTORE/INSTANCE_PARTITIONS"
 
 const shunt_folder shunt_folders[SHUNT_FOLDER_COUNT] = {
-    {SHUNT_CLUSTER_CONFIGS, false, false},  {SHUNT_INSTANCE_CONFIGS, true, false}, {SHUNT_TABLE_CONFIGS, false, true},
-    {"PROPERTYSTORE/SCHEMAS", false, true}, {SHUNT_LOGICAL_TABLES, false, true},   {INSTANCE_PARTITIONS, false, true},
-    {SHUNT_IDEAL_STATES, true, true},       {SHUNT_EXTERNAL_VIEWS, true, true},    {SHUNT_LINEAGES, false, true},
-    {SHUNT_LIVE_INSTANCES, false, false},   {SHUNT_CONTROLLER, false, false},
+    {SHUNT_CLUSTER_CONFIGS, false, false}, {SHUNT_INSTANCE_CONFIGS, true, false}, {SHUNT_TABLE_CONFIGS, false, true},
+    {SHUNT_SCHEMAS, false, true},          {SHUNT_LOGICAL_TABLES, false, true},   {INSTANCE_PARTITIONS, false, true},
+    {SHUNT_IDEAL_STATES, true, true},      {SHUNT_EXTERNAL_VIEWS, true, true},    {SHUNT_LINEAGES, false, true},
+    {SHUNT_LIVE_INSTANCES, false, false},  {SHUNT_CONTROLLER, false, false},
 };
 
 shunt_str shunt_path_below(const char *path, const char *folder)

@@ -1,5 +1,6 @@
 /* Writing a history. Each update starts with its time and reaches the file when it is committed. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/file.h"
 #include "common/json/scanner.h"
 #include "routing/source/history.h"
 #include "routing/source/layout.h"
@@ -31,6 +33,17 @@ typedef struct recorder {
         shunt_saved *saved;
     } whole; /* as of the last commit */
 } recorder;
+
+/* A new file that only its owner can read. NULL with errno set. */
+static FILE *create_private(const char *path)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
+    if (file == NULL && fd >= 0) {
+        close(fd);
+    }
+    return file;
+}
 
 static void start_line(recorder *r, const char *verb, const char *path)
 {
@@ -92,11 +105,11 @@ static shunt_status write_blob(recorder *r, shunt_str bytes, shunt_error *err)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s.blobs", r->name);
-    if (r->blobs == 0 && mkdir(path, 0777) != 0) {
+    if (r->blobs == 0 && mkdir(path, 0700) != 0) {
         return shunt_fail_errno(err, "%s", path);
     }
     name_blob(r, ++r->blobs, path);
-    FILE *blob = fopen(path, "wxe");
+    FILE *blob = create_private(path);
     bool done = blob != NULL && fwrite(bytes.ptr, 1, bytes.len, blob) == bytes.len;
     if ((blob != NULL && fclose(blob) != 0) || !done) {
         return shunt_fail_errno(err, "%s", path);
@@ -111,7 +124,7 @@ static shunt_status write_blob(recorder *r, shunt_str bytes, shunt_error *err)
 static shunt_status record_put(void *context, const char *path, shunt_str bytes, shunt_error *err)
 {
     recorder *r = context;
-    if (!shunt_path_is_routed(path)) {
+    if (!shunt_path_is_routed(path) && !shunt_path_is_liveness_folder(path)) {
         return SHUNT_OK;
     }
     bytes = shunt_redact(&r->redactor, path, bytes);
@@ -129,6 +142,9 @@ static shunt_status record_put(void *context, const char *path, shunt_str bytes,
 
 static shunt_status record_remove(void *context, const char *path, shunt_error *err)
 {
+    if (!shunt_path_is_routed(path) && !shunt_path_is_liveness_folder(path)) {
+        return SHUNT_OK;
+    }
     start_line(context, "delete", path);
     return end_line(context, err);
 }
@@ -186,12 +202,14 @@ static shunt_status finish(recorder *r, shunt_status status, shunt_error *err)
         name_blob(r, number, path);
         unlink(path);
     }
+    snprintf(path, sizeof path, "%s.blobs", r->name);
     if (r->blobs > 0 && r->whole.blobs == 0) {
-        snprintf(path, sizeof path, "%s.blobs", r->name);
         rmdir(path);
     }
     if (r->whole.size == 0) {
         unlink(r->name);
+    } else if (((r->whole.blobs > 0 && !shunt_path_sync(path)) || !shunt_path_sync(r->name)) && status == SHUNT_OK) {
+        status = shunt_fail_errno(err, "%s", r->name);
     }
     shunt_redactor_fini(&r->redactor);
     shunt_buf_fini(&r->line);
@@ -203,7 +221,7 @@ shunt_status shunt_cluster_record(shunt_cluster *cluster, const shunt_recording 
 {
     *saved = (shunt_saved){0};
     recorder r = {.cluster = cluster, .name = recording->file, .at_ms = -1, .whole.saved = saved};
-    r.file = fopen(r.name, "wxe");
+    r.file = create_private(r.name);
     if (r.file == NULL) {
         return errno == EEXIST ? shunt_fail(err, SHUNT_ERR_EXISTS, "%s: already exists; name a new file", r.name)
                                : shunt_fail_errno(err, "%s", r.name);

@@ -1,147 +1,153 @@
 #include "routing/source/redact.h"
 
-#include <jansson.h>
-#include <stdlib.h>
-
-#include "routing/helix/znrecord.h"
+#include "common/json/writer.h"
+#include "routing/core/update/settings.h"
+#include "routing/core/update/znode.h"
 #include "routing/source/layout.h"
+#include "routing/source/redact_assignment.h"
+#include "routing/source/redact_json.h"
 
-#define REDACTED "<redacted>"
+/* The list of all that is saved, as the shapes of redact_json.h. A simple field with braces holds a JSON document. */
 
-typedef enum kind { HARMLESS, TABLE_CONFIG, CLUSTER_CONFIG, SEGMENT } kind;
+#define FUNCTION_CONFIG                                                                                                \
+    "functionConfig{partitionIdNormalizer,useRawBytes,variant,seed,columnValues,columnValuesDelimiter}"
+#define QUERY "query{timeoutMs,expressionOverrideMap!}"
+#define COLUMN "{name,dataType,singleValueField,format}"
+#define GRANULARITY "{name,dataType,singleValueField,timeUnitSize,timeType,timeFormat}"
 
-/* Simple fields of a table config, and members at any depth inside the others, that are kept whole. */
-static const char *const kept_fields[] = {"tableName", "tableType", "isDimTable",    "routing",
-                                          "tenants",   "query",     "tableSamplers", "instanceAssignmentConfigMap",
-                                          NULL};
-static const char *const kept_members[] = {"timeColumnName",
-                                           "segmentPushFrequency",
-                                           "segmentIngestionFrequency",
-                                           "segmentPartitionConfig",
-                                           "replication",
-                                           "replicasPerPartition",
-                                           "streamType",
-                                           "mode",
-                                           "dedupEnabled",
-                                           NULL};
+static const struct kept {
+    const char *simple, *lists, *maps;
+} kept[SHUNT_ZNODE_IGNORED + 1] = {
+    [SHUNT_ZNODE_TABLE_CONFIG] =
+        {.simple =
+             "tableType,tenants{},metadata{},"
+             "segmentsConfig{timeColumnName,segmentPushFrequency,schemaName},"
+             "routing{instanceSelectorType,routingTableBuilderName,useFixedReplica,segmentPrunerTypes},"
+             "tableIndexConfig{streamConfigs{streamType},"
+             "segmentPartitionConfig{columnPartitionMap{*{functionName,numPartitions," FUNCTION_CONFIG "}}}},"
+             "ingestionConfig{batchIngestionConfig{segmentIngestionFrequency},"
+             "streamIngestionConfig{streamConfigMaps{streamType}}},"
+             "upsertConfig{mode},dedupConfig{dedupEnabled},tableSamplers{name,type,properties{numSegments}}," QUERY},
+    [SHUNT_ZNODE_SCHEMA] = {.simple = "schemaJSON{dateTimeFieldSpecs" COLUMN ",dimensionFieldSpecs" COLUMN
+                                      ",metricFieldSpecs" COLUMN ",complexFieldSpecs" COLUMN
+                                      ",timeFieldSpec{outgoingGranularitySpec" GRANULARITY
+                                      ",incomingGranularitySpec" GRANULARITY "}}"},
+    [SHUNT_ZNODE_LOGICAL_TABLE] = {.simple = "refOfflineTableName,refRealtimeTableName,"
+                                             "timeBoundaryConfig{boundaryStrategy,parameters{includedTables}}," QUERY,
+                                   .maps = "physicalTableConfigMap{}"},
+    [SHUNT_ZNODE_SEGMENT] =
+        {.simple = "segment.start.time,segment.end.time,segment.time.unit,segment.total.docs,segment.creation.time,"
+                   "segment.push.time,segment.offline.push.time,segment.realtime.status,"
+                   "segment.partition.metadata{columnPartitionMap{*{functionName,numPartitions,partitions,"
+                   "partitionRanges," FUNCTION_CONFIG "}}}"},
+    [SHUNT_ZNODE_LINEAGE] = {.lists = "*"},
+    [SHUNT_ZNODE_INSTANCE_PARTITIONS] = {.lists = "*"},
+    [SHUNT_ZNODE_INSTANCE] = {"HELIX_HOST,HELIX_PORT,HELIX_ENABLED,shutdownInProgress,queriesDisabled,pinotVersion",
+                              "TAG_LIST", "pool"},
+    [SHUNT_ZNODE_SESSION] = {.simple = "SESSION_ID," SHUNT_SESSION_START_FIELD},
+};
 
-/* The endings of the broker settings that routing reads. */
-static const char *const kept_settings[] = {"new.segment.expiration.seconds", "use.fixed.replica",
-                                            "enable.partition.metadata.manager", "enable.case.insensitive", NULL};
-
-static bool is_listed(shunt_str name, const char *const *list, bool as_ending)
+static void write_simple_fields(shunt_buf *out, shunt_znode_kind kind, shunt_fields fields)
 {
-    for (; *list != NULL; list++) {
-        if (as_ending ? shunt_str_strip_suffix(&name, *list) : shunt_str_is(name, *list)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Numbers go too: a PIN is one. The depth is bounded by jansson's parser. False if memory ran out. */
-static bool redact_json(json_t *container)
-{
-    bool done = true;
-    const char *key = NULL;
-    size_t index = 0;
-    json_t *value = NULL;
-    json_object_foreach(container, key, value)
-    {
-        if (!is_listed(shunt_str_of(key), kept_members, false)) {
-            done &= json_is_string(value) || json_is_number(value)
-                        ? json_object_set_new(container, key, json_string(REDACTED)) == 0
-                        : redact_json(value);
-        }
-    }
-    json_array_foreach(container, index, value)
-    {
-        done &= json_is_string(value) || json_is_number(value)
-                    ? json_array_set_new(container, index, json_string(REDACTED)) == 0
-                    : redact_json(value);
-    }
-    return done;
-}
-
-/* A field that is not a JSON document stays one that is not. */
-static void write_table_field(shunt_buf *out, shunt_str text)
-{
-    json_t *document = json_loadb(text.ptr, text.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
-    if (document == NULL) { /* perhaps only for a number beyond 64 bits */
-        document = json_loadb(text.ptr, text.len, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
-    }
-    char *safe = NULL;
-    if (document != NULL && !json_is_string(document) && !json_is_number(document)) {
-        safe = redact_json(document) ? json_dumps(document, JSON_COMPACT | JSON_ENCODE_ANY) : NULL;
-        out->failed |= safe == NULL;
-    }
-    shunt_buf_json_string(out, shunt_str_of(safe != NULL ? safe : REDACTED));
-    free(safe);
-    json_decref(document);
-}
-
-static bool is_kept(kind of, shunt_str key)
-{
-    if (of == SEGMENT) {
-        return shunt_str_strip_prefix(&key, "segment.") && !shunt_str_strip_suffix(&key, "url");
-    }
-    return is_listed(key, of == TABLE_CONFIG ? kept_fields : kept_settings, of == CLUSTER_CONFIG);
-}
-
-static void write_fields(shunt_buf *out, kind of, shunt_fields fields)
-{
-    shunt_buf_putc(out, '{');
+    shunt_json_raw(out, "simpleFields", "{");
     for (size_t i = 0; i < fields.count; i++) {
         shunt_field field = fields.items[i];
-        shunt_buf_puts(out, i > 0 ? "," : "");
-        shunt_buf_json_string(out, field.key);
-        shunt_buf_putc(out, ':');
-        if (field.value.ptr == NULL) {
-            shunt_buf_puts(out, "null");
-        } else if (is_kept(of, field.key)) {
-            shunt_buf_json_string(out, field.value);
-        } else if (of == TABLE_CONFIG) {
-            write_table_field(out, field.value);
+        shunt_shape inner = {0};
+        if (kind == SHUNT_ZNODE_CLUSTER_CONFIG
+                ? !shunt_settings_reads(field.key)
+                : !shunt_shape_keeps(shunt_str_of(kept[kind].simple), field.key, &inner)) {
+            continue;
+        }
+        shunt_json_member(out, field.key);
+        if (inner.ptr != NULL && field.value.ptr != NULL) {
+            shunt_redact_document(out, field.value, inner);
         } else {
-            shunt_buf_puts(out, "\"" REDACTED "\"");
+            shunt_json_value(out, field.value);
         }
     }
     shunt_buf_putc(out, '}');
 }
 
-static kind kind_of(const char *path)
+static void write_lists(shunt_buf *out, shunt_shape shape, const shunt_znrecord *record)
 {
-    if (shunt_path_below(path, SHUNT_SEGMENTS).ptr != NULL) {
-        return SEGMENT;
+    shunt_json_raw(out, "listFields", "{");
+    for (size_t i = 0; i < record->list_count; i++) {
+        const shunt_list_field *list = &record->lists[i];
+        if (shunt_shape_keeps(shape, list->key, &(shunt_shape){0})) {
+            shunt_json_member(out, list->key);
+            shunt_buf_putc(out, '[');
+            for (size_t j = 0; j < list->count; j++) {
+                shunt_json_key(out, NULL);
+                shunt_json_value(out, list->items[j]);
+            }
+            shunt_buf_putc(out, ']');
+        }
     }
-    if (shunt_path_below(path, SHUNT_TABLE_CONFIGS).ptr != NULL) {
-        return TABLE_CONFIG;
+    shunt_buf_putc(out, '}');
+}
+
+/* A map that is listed with braces keeps its keys, and loses its values. */
+static void write_maps(shunt_buf *out, shunt_shape shape, const shunt_znrecord *record)
+{
+    shunt_json_raw(out, "mapFields", "{");
+    for (size_t i = 0; i < record->map_count; i++) {
+        const shunt_map_field *map = &record->maps[i];
+        shunt_shape inner;
+        if (shunt_shape_keeps(shape, map->key, &inner)) {
+            shunt_json_member(out, map->key);
+            shunt_buf_putc(out, '{');
+            for (size_t j = 0; j < map->fields.count; j++) {
+                shunt_json_member(out, map->fields.items[j].key);
+                shunt_json_value(out, inner.ptr != NULL ? SHUNT_STR("{}") : map->fields.items[j].value);
+            }
+            shunt_buf_putc(out, '}');
+        }
     }
-    return shunt_path_below(path, SHUNT_CLUSTER_CONFIGS).ptr != NULL ? CLUSTER_CONFIG : HARMLESS;
+    shunt_buf_putc(out, '}');
+}
+
+/* The id is all that names a segment in a file of lines, and the leader's is the only one that is read. */
+static shunt_status write_record(shunt_redactor *redactor, shunt_znode_kind kind, shunt_str name, shunt_str bytes)
+{
+    shunt_buf *out = &redactor->out;
+    shunt_znrecord record = {0};
+    shunt_arena_reset(&redactor->arena);
+    bool is_read = kind != SHUNT_ZNODE_PAUSE && kind < SHUNT_ZNODE_SESSIONS;
+    shunt_status status =
+        is_read ? shunt_znrecord_parse(bytes.ptr, bytes.len, &redactor->arena, &record, NULL) : SHUNT_OK;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    shunt_buf_putc(out, '{');
+    shunt_json_str(out, "id", kind == SHUNT_ZNODE_LEADER && record.id.ptr != NULL ? record.id : name);
+    write_simple_fields(out, kind, record.simple);
+    if (kept[kind].lists != NULL) {
+        write_lists(out, shunt_str_of(kept[kind].lists), &record);
+    }
+    if (kept[kind].maps != NULL) {
+        write_maps(out, shunt_str_of(kept[kind].maps), &record);
+    }
+    shunt_buf_putc(out, '}');
+    return SHUNT_OK;
 }
 
 shunt_str shunt_redact(shunt_redactor *redactor, const char *path, shunt_str bytes)
 {
-    kind of = kind_of(path);
-    if (of == HARMLESS && bytes.ptr != NULL) {
-        return bytes;
-    }
-    shunt_znrecord record = {0};
-    shunt_arena_reset(&redactor->arena);
-    shunt_status status =
-        bytes.ptr != NULL ? shunt_znrecord_parse(bytes.ptr, bytes.len, &redactor->arena, &record, NULL) : SHUNT_ERR_IO;
-    const char *slash = strrchr(path, '/');
     shunt_buf *out = &redactor->out;
+    const char *slash = strrchr(path, '/');
+    shunt_str name = shunt_str_of(slash != NULL ? slash + 1 : path);
+    shunt_znode_kind kind = shunt_znode_identify(path).kind;
+    bool is_assignment = kind == SHUNT_ZNODE_IDEAL_STATE || kind == SHUNT_ZNODE_EXTERNAL_VIEW ||
+                         kind == SHUNT_ZNODE_BROKER_VIEW || strcmp(path, SHUNT_BROKER_RESOURCE) == 0;
     shunt_buf_clear(out);
-    shunt_buf_puts(out, "{\"id\":"); /* which is all that names a segment in a file of lines */
-    bool by_path = of == SEGMENT || status != SHUNT_OK || record.id.ptr == NULL;
-    shunt_buf_json_string(out, by_path ? shunt_str_of(slash != NULL ? slash + 1 : path) : record.id);
-    shunt_buf_puts(out, ",\"simpleFields\":");
-    if (status == SHUNT_OK) {
-        write_fields(out, of, record.simple);
-        shunt_buf_putc(out, '}');
-    } else {
-        shunt_buf_puts(out, "\"unreadable when it was saved\",\"mapFields\":\"likewise\"}");
+    shunt_status status = bytes.ptr == NULL ? SHUNT_ERR_IO
+                          : is_assignment   ? shunt_redact_assignment(name, bytes, out)
+                                            : write_record(redactor, kind, name, bytes);
+    if (status != SHUNT_OK) {
+        shunt_buf_clear(out);
+        shunt_buf_putc(out, '{');
+        shunt_json_str(out, "id", name);
+        shunt_buf_puts(out, ",\"simpleFields\":\"unreadable when it was saved\",\"mapFields\":\"likewise\"}");
     }
     return out->failed || status == SHUNT_ERR_NO_MEMORY ? (shunt_str){0} : shunt_buf_str(out);
 }

@@ -13,7 +13,7 @@
 
 const char *const shunt_rest_assumptions[] = {
     "the table is enabled and uses the balanced selector; strict replica groups could make more segments unavailable",
-    "every server in the ideal state is enabled and takes queries",
+    "every server in the ideal state is alive, is enabled and takes queries",
     "no segment is new, and none is hidden by a replacement",
     NULL,
 };

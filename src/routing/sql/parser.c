@@ -158,17 +158,28 @@ static shunt_expr_kind kind_of(shunt_str name, size_t count)
         shunt_str name;
         size_t count;
         shunt_expr_kind kind;
+        bool or_more;
     } predicates[] = {
 #define NAME(text) {text, sizeof(text) - 1}
-        {NAME("equals"), 2, SHUNT_EXPR_EQUALS},         {NAME("notequals"), 2, SHUNT_EXPR_NOT_EQUALS},
-        {NAME("greaterthan"), 2, SHUNT_EXPR_GREATER},   {NAME("greaterthanorequal"), 2, SHUNT_EXPR_AT_LEAST},
-        {NAME("lessthan"), 2, SHUNT_EXPR_LESS},         {NAME("lessthanorequal"), 2, SHUNT_EXPR_AT_MOST},
-        {NAME("between"), 3, SHUNT_EXPR_BETWEEN},       {NAME("isnull"), 1, SHUNT_EXPR_IS_NULL},
-        {NAME("isnotnull"), 1, SHUNT_EXPR_IS_NOT_NULL},
+        {NAME("equals"), 2, SHUNT_EXPR_EQUALS, false},
+        {NAME("notequals"), 2, SHUNT_EXPR_NOT_EQUALS, false},
+        {NAME("greaterthan"), 2, SHUNT_EXPR_GREATER, false},
+        {NAME("greaterthanorequal"), 2, SHUNT_EXPR_AT_LEAST, false},
+        {NAME("lessthan"), 2, SHUNT_EXPR_LESS, false},
+        {NAME("lessthanorequal"), 2, SHUNT_EXPR_AT_MOST, false},
+        {NAME("between"), 3, SHUNT_EXPR_BETWEEN, false},
+        {NAME("isnull"), 1, SHUNT_EXPR_IS_NULL, false},
+        {NAME("isnotnull"), 1, SHUNT_EXPR_IS_NOT_NULL, false},
+        {NAME("and"), 2, SHUNT_EXPR_AND, true},
+        {NAME("or"), 2, SHUNT_EXPR_OR, true},
+        {NAME("not"), 1, SHUNT_EXPR_NOT, false},
+        {NAME("in"), 2, SHUNT_EXPR_IN, true},
+        {NAME("notin"), 2, SHUNT_EXPR_NOT_IN, true},
 #undef NAME
     };
     for (size_t i = 0; i < SHUNT_COUNT(predicates); i++) {
-        if (predicates[i].count == count && shunt_str_equal(predicates[i].name, name)) {
+        if ((predicates[i].or_more ? count >= predicates[i].count : count == predicates[i].count) &&
+            shunt_str_equal(predicates[i].name, name)) {
             return predicates[i].kind;
         }
     }

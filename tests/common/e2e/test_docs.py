@@ -8,11 +8,10 @@ import subprocess
 
 import pytest
 import znodes as z
+from observer import DEADLINE_S
 from ports import free_port
 from programs import ROOT, SHUNT_RELEASE, run
 from zookeeper import ZooKeeper
-
-from observer import DEADLINE_S
 
 PAGES = sorted(path for pattern in ("*.md", "docs/**/*.md", "deploy/*.md") for path in ROOT.glob(pattern))
 WORDS = r"""(?:'[^']*'|"[^"]*"|\\\n|[^\n'"&|<>#])*"""  # the rest of a simple command
@@ -65,6 +64,7 @@ def three_replica_groups():
 # The cluster that each page speaks of, and what it takes for granted.
 TASKS = {
     "README.md": (lambda: saved("pinot-healthy"), ""),
+    "docs/routing/start.md": (lambda: saved("pinot-healthy"), ""),
     "docs/routing/query-pruning.md": (lambda: saved("pinot-healthy"), ""),
     "docs/routing/unavailable-segments.md": (lambda: saved("pinot-draining"), ""),
     "docs/routing/safe-restart.md": (three_replica_groups, "ln -s /bin/echo restart-servers"),

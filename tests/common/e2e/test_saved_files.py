@@ -99,7 +99,8 @@ def test_a_damaged_znode_makes_only_its_table_stale(tmp_path, damage):
     before, stale, other, after = map(json.loads, done.stdout.splitlines())
     fault = stale.pop("stale")
     assert fault["path"] == VIEW and fault["cause"] in done.stderr
-    assert before == stale == after and "stale" not in other
+    assert [problem["kind"] for problem in stale["problems"]] == ["stale"] and not stale["whole"]
+    assert before == stale | {"health": "healthy", "whole": True, "problems": []} == after and "stale" not in other
 
 
 def test_a_bad_line_of_segments_is_named(tmp_path):

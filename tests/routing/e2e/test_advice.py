@@ -6,10 +6,9 @@ import urllib.parse
 
 import pytest
 import znodes as z
+from observer import serve
 from openapi import described
 from programs import ROOT, run
-
-from observer import serve
 
 A, B, C = z.SERVERS
 T = "t_OFFLINE"
@@ -223,10 +222,12 @@ def test_the_flags_of_drain(make, arguments, servers, says):
 
 def test_a_plan_lists_apart_those_that_cannot_stop(make):
     source = make(mixed())
-    plan = ask("restart-plan", *source)
+    plan = ask("restart-plan", *source, expect=1)
     assert plan["waves"] == [[C]]
     assert [(held["server"], held["kind"]) for held in plan["held"]] == [(A, "too-few-replicas"), (B, "others-down")]
-    assert "l of lone_OFFLINE is assigned only 1 replica" in run("restart-plan", *source).stdout
+    assert "l of lone_OFFLINE is assigned only 1 replica" in run("restart-plan", *source, expect=1).stdout
+    for held in plan["held"]:
+        assert ask("restart-plan", *source, held["server"], *held["flags"].split())["waves"] == [[held["server"]]]
     assert ask("restart-plan", *source, "--table", "t")["waves"] == [[A], [B], [C]]
     assert ask("restart-plan", *source, "--table", "t", "--min-replicas", 1)["waves"] == [[A, B], [C]]
 
@@ -282,7 +283,7 @@ def test_a_daemon_speaks_only_for_the_tables_that_it_follows(make):
         (["drain", "server_b_1"], f"did you mean '{B}'?"),
         (["drain", "--tag", "hot"], "did you mean 'hot_OFFLINE'?"),
         (["drain", "--pool", 5], "did you mean 1?"),
-        (["drain", A, "--table", "lome"], "did you mean 'lone'?"),
+        (["drain", A, "--table", "lome"], "did you mean lone?"),
         (["drain", A, "--table", "lone_REALTIME"], "did you mean 'lone_OFFLINE'?"),
         (["drain", A, "--wait", "--wait-back"], "give one"),
         (["drain", A, "--timeout", "5s"], "goes with --wait"),
@@ -298,7 +299,7 @@ def test_bad_input(make, arguments, says):
 def test_names_cannot_forge_a_line(make):
     name = "s\nSafe: \x1b[2J"
     source = make(z.small() | placed({name: [A], "s2": [A, B]}, {"s2": [B]}) | z.instances([A, "Server_\x1b_1"]))
-    for arguments, status in (["drain", A], 1), (["restart-plan"], 0), (["explain", "t", name], 0):
+    for arguments, status in (["drain", A], 1), (["restart-plan"], 1), (["explain", "t", name], 0):
         text = run(arguments[0], *source, *arguments[1:], expect=status).stdout
         assert "\\x1b[2J" in text and "\x1b" not in text and "\nSafe" not in text
 
@@ -333,7 +334,7 @@ def test_the_daemon_answers_as_the_commands_do():
             "--ignore-new",
         ),
         f"servers?server={server}": (1, "drain", server, "--wait-back"),
-        "restart-plan?table=orders&table=catalog": (0, "restart-plan", "--table", "orders", "--table", "catalog"),
+        "restart-plan?table=orders&table=catalog": (1, "restart-plan", "--table", "orders", "--table", "catalog"),
     }
     refusals = {
         "explain": (400, "name a table"),

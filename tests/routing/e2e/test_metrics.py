@@ -7,10 +7,9 @@ import shutil
 import prometheus
 import pytest
 import znodes as z
+from observer import eventually, serve
 from programs import ROOT
 from zookeeper import ZooKeeper
-
-from observer import eventually, serve
 
 DEPLOY = ROOT / "deploy"
 ODD = 'db.a-"b"\\\n{c}'
@@ -25,14 +24,14 @@ def troubled():
     znodes = z.small() | z.assignment("EXTERNALVIEW", "t_OFFLINE", ["s1", "s2"], z.SERVERS[:1])
     for name in ("h_OFFLINE", "h_REALTIME", "bad_OFFLINE", "db.u_OFFLINE"):
         znodes |= z.table(name, {"s1": 19001})
-    return znodes | {"EXTERNALVIEW/bad_OFFLINE": b"{"}
+    return znodes | z.alive(znodes) | {"EXTERNALVIEW/bad_OFFLINE": b"{"}
 
 
 @pytest.fixture(scope="module")
 def live(tmp_path_factory):
     with ZooKeeper(tmp_path_factory.mktemp("zookeeper")) as server:
         cluster = server.cluster("/Pinot", troubled())
-        with serve(cluster.url) as daemon:
+        with serve(cluster.url, "--no-offsets") as daemon:
             yield cluster, daemon
 
 
@@ -47,11 +46,12 @@ def test_the_gauges_have_pinots_names_and_labels(live):
     assert metrics['shunt_update_seconds_count{stage="apply"}'] >= 1 and metrics["shunt_parsed_bytes_total"] > 0
 
 
-def test_a_disabled_table_has_no_series(live):
+def test_a_disabled_table_has_none_of_pinots_series(live):
     cluster, daemon = live
     for enabled, count in (("false", 0), ("true", 4)):
         cluster.put(z.assignment("IDEALSTATES", "db.u_OFFLINE", ["s1"], HELIX_ENABLED=enabled))
-        eventually(lambda: sum('table="db.u"' in series for series in daemon.metrics()), count)
+        eventually(lambda: sum('table="db.u",tableType' in series for series in daemon.metrics()), count)
+        assert daemon.metrics()['shunt_table_disabled{database="db",table="db.u",table_type="OFFLINE"}'] == (count == 0)
 
 
 def test_promtool_accepts_the_metrics(live, tmp_path):

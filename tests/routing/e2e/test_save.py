@@ -20,8 +20,17 @@ def with_secrets():
         tableIndexConfig={"streamConfigs": stream},
         ingestionConfig={"batchIngestionConfig": {"batchConfigMaps": [{"input.fs.prop.secretKey": SECRET}]}},
         task={"taskTypeConfigsMap": {"Merge": {"authToken": SECRET}}},
-        metadata={"customConfigs": {"anything": SECRET}},
+        metadata={"customConfigs": {"anything": SECRET, f"postgres://me:{SECRET}@db": "source"}},
         unknown=[SECRET, PIN],
+        tenants={"broker": "b", SECRET: "b"},
+        routing={"segmentPrunerTypes": ["time"], "note": SECRET},
+        query={
+            "expressionOverrideMap": {
+                f"decrypt(a, '{SECRET}')": "b",
+                "lower(c)": f"concat(c, {PIN})",
+                f"dateTrunc('DAY', t) /* {SECRET} */": "day",
+            }
+        },
     )
     config = znodes[f"PROPERTYSTORE/CONFIGS/TABLE/{T}"]
     config["simpleFields"]["plain"] = SECRET
@@ -29,6 +38,19 @@ def with_secrets():
     znodes[f"PROPERTYSTORE/CONFIGS/TABLE/{T}"] = gzip.compress(z.encode(config))
     znodes |= z.metadata(T, "s1", 19001, **{"segment.download.url": f"s3://me:{SECRET}@b/s1", "custom.map": SECRET})
     znodes["CONFIGS/CLUSTER/Pinot"] = z.record("Pinot", {"pinot.server.storage.factory.s3.secretKey": SECRET})
+    znodes |= z.alive(znodes) | {"CONTROLLER/PAUSE": z.record("pause"), "CONTROLLER/HISTORY": z.record(SECRET)}
+    column = {"name": "day", "dataType": "INT", "format": "1:DAYS:EPOCH", "transformFunction": SECRET}
+    schema = {"dateTimeFieldSpecs": [column | {"defaultNullValue": PIN}]}
+    znodes["PROPERTYSTORE/SCHEMAS/t"] = z.record("t", {"schemaJSON": json.dumps(schema)})
+    znodes[f"IDEALSTATES/{T}"]["simpleFields"]["pauseState"] = json.dumps({"paused": True, "comment": SECRET})
+    znodes[f"PROPERTYSTORE/SEGMENT_LINEAGE/{T}"] = z.record(T, maps={"custom": {"key": SECRET}})
+    znodes["PROPERTYSTORE/INSTANCE_PARTITIONS/t_OFFLINE"] = z.record(T, lists={"0_0": z.SERVERS})
+    for path, znode in znodes.items():
+        if isinstance(znode, dict):
+            znode["simpleFields"] = znode["simpleFields"] | {"segment.password": SECRET, SECRET: "key"}
+            znode["more"] = SECRET
+            if "LINEAGE" not in path and "PARTITIONS" not in path:
+                znode["listFields"]["more"] = [SECRET]
     znodes["PROPERTYSTORE/CONFIGS/USER/admin"] = z.record("admin", {"password": SECRET})
     return znodes | {"PROPERTYSTORE/CONFIGS/TABLE/cut_OFFLINE": f'{{"simpleFields":{{"a":"{SECRET}'.encode()}
 
@@ -41,10 +63,44 @@ def test_no_credential_is_saved(tmp_path, command, name):
     done = run(command, source, saved)
     files = [file.read_bytes() for file in saved.parent.rglob("*") if file.is_file()]
     text = b"".join(gzip.decompress(data) if data[:1] == b"\x1f" else data for data in files).decode()
-    assert "sasl.jaas.config" in text and SECRET not in text + done.stderr and str(PIN) not in text
+    assert (
+        "dateTrunc ( 'DAY' , t )" in text
+        and "sasl" not in text
+        and SECRET not in text + done.stderr
+        and str(PIN) not in text
+    )
     route = run("route", saved, "SELECT * FROM t WHERE day = 19001", "--json")
     assert z.routed(json.loads(route.stdout)) == ["s1"]
-    assert "cut_OFFLINE is stale" in run("status", saved).stdout
+    status = run("status", saved).stdout
+    assert "cut_OFFLINE is stale" in status and "1 paused" in status and "the controller is paused" in status
+
+
+@pytest.mark.parametrize(("command", "name"), SAVERS)
+def test_a_long_assignment_is_saved_whole_and_for_its_owner_alone(tmp_path, command, name):
+    segments = [f"segment_{number:040}" for number in range(8000)]
+    znodes = (
+        z.small()
+        | z.assignment("IDEALSTATES", T, segments, note=SECRET)
+        | z.assignment("EXTERNALVIEW", T, segments[1:])
+    )
+    source, saved = z.write_directory(tmp_path / "source", znodes), tmp_path / name
+    run(command, source, saved, umask=0)
+    assert run("status", saved, "--json").stdout == run("status", source, "--json").stdout
+    assert all(path.stat().st_mode & 0o077 == 0 for path in tmp_path.glob("saved*"))
+    files = [file.read_bytes() for file in tmp_path.glob("saved*/**/*") if file.is_file()]
+    texts = [gzip.decompress(data) for data in files if data[:1] == b"\x1f"]
+    assert sorted(len(json.loads(text)["mapFields"]) for text in texts) == [7999, 8000]
+    assert all(SECRET.encode() not in text for text in texts)
+
+
+@pytest.mark.parametrize(("command", "name"), SAVERS)
+def test_that_nothing_is_alive_is_saved(tmp_path, command, name):
+    source = z.write_directory(tmp_path / "source", z.small())
+    for folder in ("LIVEINSTANCES", "CONTROLLER"):
+        (source / folder).mkdir()
+    run(command, source, tmp_path / name)
+    status = json.loads(run("status", tmp_path / name, "--json", "--check", expect=1).stdout)
+    assert status["controller"] == {"leader": None, "paused": False} and status["tables"][0]["unservedSegments"] == 3
 
 
 @pytest.mark.parametrize(("command", "name"), SAVERS)

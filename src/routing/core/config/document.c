@@ -148,7 +148,7 @@ shunt_member shunt_member_at(shunt_member array, size_t index)
     return member;
 }
 
-/* The broker would look in its own environment first, which shunt cannot see. */
+/* The broker looks in its own environment first. shunt cannot see that, so a default is only a guess. */
 static shunt_str resolve(shunt_member member, shunt_str text)
 {
     shunt_str inside = text;
@@ -163,11 +163,18 @@ static shunt_str resolve(shunt_member member, shunt_str text)
     }
     const char *colon = memchr(inside.ptr, ':', inside.len);
     shunt_str name = {inside.ptr, colon != NULL ? (size_t)(colon - inside.ptr) : inside.len};
+    const char *value = shunt_map_get(member.document->variables, name);
+    if (value != NULL) {
+        return shunt_str_of(value);
+    }
     if (colon == NULL) {
         shunt_member_fail(member, SHUNT_ERR_INVALID,
-                          "${%.*s} has no default, and shunt cannot see the broker's environment", SHUNT_STR_ARG(name));
+                          "${%.*s} has no default, and shunt cannot see the broker's environment; set shunt.env.%.*s",
+                          SHUNT_STR_ARG(name), SHUNT_STR_ARG(name));
         return (shunt_str){0};
     }
+    member.document->guesses++;
+    member.document->guessed = shunt_document_copy(member.document, name);
     return (shunt_str){colon + 1, inside.len - name.len - 1};
 }
 
@@ -179,7 +186,7 @@ static shunt_str borrow_text(shunt_member member, shunt_number_text *scratch)
     }
     if (json_is_string(member.value)) {
         shunt_str text = {json_string_value(member.value), json_string_length(member.value)};
-        return member.document->variables ? resolve(member, text) : text;
+        return member.document->variables != NULL ? resolve(member, text) : text;
     }
     if (json_is_boolean(member.value)) {
         return shunt_str_of(json_is_true(member.value) ? "true" : "false");

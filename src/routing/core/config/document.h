@@ -6,14 +6,20 @@
 #ifndef SHUNT_ROUTING_CORE_CONFIG_DOCUMENT_H
 #define SHUNT_ROUTING_CORE_CONFIG_DOCUMENT_H
 
+#include "common/base/map.h"
+#include "common/base/zone.h"
 #include "routing/helix/znrecord.h"
 
-/* Start with the first three members set. */
+/* Start with the members before `status` set; all but the arena may be NULL. */
 typedef struct shunt_document {
     shunt_arena *arena; /* for the text that is read */
     shunt_error *err;
-    bool variables; /* a string that is wholly ${NAME} or ${NAME:default} is a variable */
+    const shunt_zone_source *zones;
+    /* With these, a string that is wholly ${NAME} or ${NAME:default} is a variable. They map names to their values. */
+    const shunt_map *variables;
     shunt_status status;
+    size_t guesses;    /* how often a default was read for want of a value */
+    shunt_str guessed; /* the name of the last such variable, in the arena */
     struct json_t *roots;
 } shunt_document;
 

@@ -161,14 +161,21 @@ static shunt_status read_values(shunt_partition_function *function, shunt_str va
     return SHUNT_OK;
 }
 
-shunt_status shunt_partition_function_make(shunt_str name, int32_t count, shunt_fields settings, shunt_arena *arena,
-                                           const shunt_partition_function **out, shunt_error *err)
+/* KINDS if there is none. */
+static kind kind_named(shunt_str name)
 {
     shunt_str canonical = shunt_str_is_nocase(name, "Murmur2") ? SHUNT_STR("Murmur") : name;
     kind found = 0;
     while (found < KINDS && !shunt_str_is_nocase(canonical, kinds[found].name)) {
         found++;
     }
+    return found;
+}
+
+shunt_status shunt_partition_function_make(shunt_str name, int32_t count, shunt_fields settings, shunt_arena *arena,
+                                           const shunt_partition_function **out, shunt_error *err)
+{
+    kind found = kind_named(name);
     if (found == KINDS) {
         return shunt_fail(err, SHUNT_ERR_UNSUPPORTED, "unknown partition function \"%.*s\"", SHUNT_STR_ARG(name));
     }
@@ -285,6 +292,40 @@ shunt_status shunt_partition_function_apply(const shunt_partition_function *func
         *partition = normalize(function, hash32(function, text, in), INT32_MAX);
     }
     return SHUNT_OK;
+}
+
+/* FNV came with the release that obeys them. */
+static bool may_ignore_settings(kind of)
+{
+    return of != FNV && of != BOUNDED;
+}
+
+shunt_status shunt_partition_function_apply_plainly(const shunt_partition_function *function, shunt_str text,
+                                                    int32_t *partition, shunt_error *err)
+{
+    if (!may_ignore_settings(function->kind)) {
+        return shunt_partition_function_apply(function, text, partition, err);
+    }
+    shunt_partition_function plain = *function;
+    plain.settings[NORMALIZER] = kinds[function->kind].normalizer;
+    plain.settings[RAW_BYTES] = false;
+    return shunt_partition_function_apply(&plain, text, partition, err);
+}
+
+shunt_fields shunt_partition_settings_plain(shunt_str name, shunt_fields settings)
+{
+    if (!may_ignore_settings(kind_named(name))) {
+        return settings;
+    }
+    shunt_field *items = (shunt_field *)settings.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < settings.count; i++) {
+        if (!shunt_str_is(items[i].key, setting_keys[NORMALIZER]) &&
+            !shunt_str_is(items[i].key, setting_keys[RAW_BYTES])) {
+            items[kept++] = items[i];
+        }
+    }
+    return (shunt_fields){items, kept};
 }
 
 bool shunt_partition_function_alike(const shunt_partition_function *a, const shunt_partition_function *b)

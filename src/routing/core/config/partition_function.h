@@ -26,6 +26,14 @@ int32_t shunt_partition_function_count(const shunt_partition_function *function)
 SHUNT_MUST_CHECK shunt_status shunt_partition_function_apply(const shunt_partition_function *function, shunt_str text,
                                                              int32_t *partition, shunt_error *err);
 
+/* The same, as a release computes it that knows neither useRawBytes nor partitionIdNormalizer. */
+SHUNT_MUST_CHECK shunt_status shunt_partition_function_apply_plainly(const shunt_partition_function *function,
+                                                                     shunt_str text, int32_t *partition,
+                                                                     shunt_error *err);
+
+/* Takes those two out of the settings for a function of this name, in place. */
+shunt_fields shunt_partition_settings_plain(shunt_str name, shunt_fields settings);
+
 /* Whether they have the same canonical name and partition count, whatever their settings. */
 bool shunt_partition_function_alike(const shunt_partition_function *a, const shunt_partition_function *b);
 

@@ -50,7 +50,7 @@ static void set_time_format(shunt_schema_column *column, shunt_member spec, shun
     }
     shunt_error fault;
     shunt_status status = shunt_time_format_parse(column->type == SHUNT_TYPE_TIMESTAMP ? SHUNT_STR("TIMESTAMP") : text,
-                                                  spec.document->arena, format, &fault);
+                                                  spec.document->zones, spec.document->arena, format, &fault);
     if (status == SHUNT_OK) {
         column->time = format;
     } else if (status == SHUNT_ERR_NO_MEMORY) {
@@ -120,14 +120,14 @@ static int compare_columns(const void *a, const void *b)
     return compare_names(((const shunt_schema_column *)a)->name, ((const shunt_schema_column *)b)->name);
 }
 
-shunt_status shunt_schema_parse(const shunt_znrecord *record, shunt_arena *arena, const shunt_schema **out,
-                                shunt_error *err)
+shunt_status shunt_schema_parse(const shunt_znrecord *record, const shunt_zone_source *zones, shunt_arena *arena,
+                                const shunt_schema **out, shunt_error *err)
 {
     shunt_schema *schema = shunt_arena_alloc(arena, 1, sizeof *schema);
     if (schema == NULL) {
         return shunt_fail_memory(err);
     }
-    shunt_document document = {.arena = arena, .err = err};
+    shunt_document document = {.arena = arena, .err = err, .zones = zones};
     shunt_member root = shunt_document_field(&document, record, "schemaJSON");
     if (root.value == NULL) {
         shunt_member_fail(root, SHUNT_ERR_INVALID, "the simple field is missing");

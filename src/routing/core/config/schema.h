@@ -29,8 +29,8 @@ typedef struct shunt_schema_column {
 typedef struct shunt_schema shunt_schema;
 
 /* The schema lives in the arena, and keeps nothing of the record. */
-SHUNT_MUST_CHECK shunt_status shunt_schema_parse(const shunt_znrecord *record, shunt_arena *arena,
-                                                 const shunt_schema **out, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_schema_parse(const shunt_znrecord *record, const shunt_zone_source *zones,
+                                                 shunt_arena *arena, const shunt_schema **out, shunt_error *err);
 
 /* NULL if there is no such column. An exact match wins over one in another case. Takes logarithmic time. */
 const shunt_schema_column *shunt_schema_find(const shunt_schema *schema, shunt_str name, bool any_case);

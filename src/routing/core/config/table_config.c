@@ -8,8 +8,17 @@ typedef struct sections {
     shunt_document *document;
     const shunt_znrecord *record;
     shunt_side side;
+    shunt_release_rules rules;
     shunt_member routing, index, ingestion;
 } sections;
+
+/* Whether a variable's default was read since the document had made `guesses`. If so, puts its name in *name. */
+static bool has_guessed(const sections *in, size_t guesses, shunt_str *name)
+{
+    bool guessed = in->document->guesses > guesses;
+    *name = guessed ? in->document->guessed : *name;
+    return guessed;
+}
 
 static bool names_partition_aware_builder(const sections *in)
 {
@@ -30,7 +39,7 @@ static bool upserts_or_dedups(const sections *in)
     return enabled;
 }
 
-static void read_selector_type(shunt_member member, shunt_table_config *config)
+static void read_selector_type(shunt_member member, bool lenient, shunt_table_config *config)
 {
     static const struct {
         const char *name, *class_name;
@@ -45,11 +54,15 @@ static void read_selector_type(shunt_member member, shunt_table_config *config)
     shunt_str type = shunt_member_text(member), name = type;
     bool by_class = shunt_str_strip_prefix(&name, "org.apache.pinot.broker.routing.instanceselector.");
     for (size_t i = 0; i < SHUNT_COUNT(types); i++) {
-        if (shunt_str_is(name, by_class ? types[i].class_name : types[i].name)) {
+        if (by_class ? shunt_str_is(name, types[i].class_name)
+                     : (lenient ? shunt_str_is_nocase : shunt_str_is)(name, types[i].name)) {
             config->selector = types[i].selector;
             config->strict = types[i].strict;
             return;
         }
+    }
+    if (lenient) {
+        return;
     }
     shunt_member_fail(member, SHUNT_ERR_UNSUPPORTED,
                       "\"%.*s\" is not balanced, replicaGroup, strictReplicaGroup or multiStageReplicaGroup (case "
@@ -61,11 +74,13 @@ static void read_selector(const sections *in, shunt_table_config *config)
 {
     shunt_member type = shunt_member_get(in->routing, "instanceSelectorType");
     if (type.value != NULL) {
-        read_selector_type(type, config);
-    } else if (names_partition_aware_builder(in)) {
-        config->selector = SHUNT_REPLICA_GROUP;
+        read_selector_type(type, in->rules.lenient_selectors, config);
     }
-    if (config->selector == SHUNT_REPLICA_GROUP && !config->strict) {
+    if ((type.value == NULL || in->rules.builder_outranks) && names_partition_aware_builder(in)) {
+        config->selector = SHUNT_REPLICA_GROUP;
+        config->strict = false;
+    }
+    if (config->selector == SHUNT_REPLICA_GROUP && !config->strict && in->rules.upserts_are_strict) {
         config->strict = upserts_or_dedups(in);
     }
     bool fixed;
@@ -85,10 +100,18 @@ static void read_partition_column(shunt_member member, shunt_partition_column *c
     }
     column->count = (int32_t)count;
     shunt_fields settings = shunt_member_fields(shunt_member_get(member, "functionConfig"));
+    if (column->hashing == SHUNT_HASH_PLAINLY) {
+        settings = shunt_partition_settings_plain(column->function_name, settings);
+    }
     if (shunt_partition_function_make(column->function_name, column->count, settings, member.document->arena,
                                       &column->function, NULL) == SHUNT_ERR_NO_MEMORY) {
         shunt_member_fail(member, SHUNT_ERR_NO_MEMORY, "out of memory");
     }
+}
+
+static shunt_member streams_of(const sections *in)
+{
+    return shunt_member_get(shunt_member_get(in->ingestion, "streamIngestionConfig"), "streamConfigMaps");
 }
 
 static void read_partition_columns(const sections *in, shunt_table_config *config)
@@ -104,7 +127,10 @@ static void read_partition_columns(const sections *in, shunt_table_config *confi
     config->partition_columns = columns;
     shunt_member member;
     for (void *at = NULL; columns != NULL && shunt_member_next(map, &at, &member);) {
-        read_partition_column(member, &columns[config->partition_column_count++]);
+        shunt_partition_column *column = &columns[config->partition_column_count++];
+        column->hashing = in->rules.hashing;
+        column->doubts_unfinished = shunt_member_length(streams_of(in)) > 1;
+        read_partition_column(member, column);
     }
 }
 
@@ -115,8 +141,7 @@ static bool is_kinesis(shunt_member stream)
 
 static bool reads_kinesis(const sections *in)
 {
-    shunt_member streams =
-        shunt_member_get(shunt_member_get(in->ingestion, "streamIngestionConfig"), "streamConfigMaps");
+    shunt_member streams = streams_of(in);
     for (size_t i = 0; i < shunt_member_length(streams); i++) {
         if (is_kinesis(shunt_member_at(streams, i))) {
             return true;
@@ -128,21 +153,39 @@ static bool reads_kinesis(const sections *in)
 static void read_pruners(const sections *in, shunt_table_config *config)
 {
     shunt_member types = shunt_member_get(in->routing, "segmentPrunerTypes");
+    shunt_str guess = {0};
     for (size_t i = 0; i < shunt_member_length(types); i++) {
+        size_t guesses = in->document->guesses;
         shunt_str type = shunt_member_text(shunt_member_at(types, i));
-        config->prune_empty |= shunt_str_is_nocase(type, "empty");
-        config->prune_time |= shunt_str_is_nocase(type, "time");
-        config->prune_partition |= shunt_str_is_nocase(type, "partition");
+        if (!has_guessed(in, guesses, &guess)) {
+            config->prune_empty |= shunt_str_is_nocase(type, "empty");
+            config->prune_time |= shunt_str_is_nocase(type, "time");
+            config->prune_partition |= shunt_str_is_nocase(type, "partition");
+        }
     }
-    config->prune_empty = config->prune_empty || reads_kinesis(in);
-    config->prune_partition = config->partition_column_count > 0 &&
-                              (types.value != NULL ? config->prune_partition : names_partition_aware_builder(in));
+    config->time_guess = config->prune_time ? config->time_guess : guess;
+    if (!config->prune_partition && guess.ptr != NULL) {
+        config->partition_guess = guess;
+    }
+    size_t guesses = in->document->guesses;
+    if (types.value == NULL && config->partition_column_count > 0) {
+        config->prune_partition = names_partition_aware_builder(in);
+        has_guessed(in, guesses, &config->partition_guess);
+    }
+    config->prune_partition &= config->partition_column_count > 0;
+    guesses = in->document->guesses;
+    config->prune_empty = config->prune_empty || (reads_kinesis(in) && in->document->guesses == guesses);
 }
 
 static void read_time(const sections *in, shunt_table_config *config)
 {
     shunt_member segments = shunt_document_field(in->document, in->record, "segmentsConfig");
+    size_t guesses = in->document->guesses;
+    if (in->rules.follows_schema_name) {
+        config->schema_name = shunt_member_text(shunt_member_get(segments, "schemaName"));
+    }
     config->time_column = shunt_member_text(shunt_member_get(segments, "timeColumnName"));
+    has_guessed(in, guesses, &config->time_guess);
     if (in->side == SHUNT_OFFLINE) { /* only a time boundary depends on the frequency */
         shunt_member frequency =
             shunt_member_get(shunt_member_get(in->ingestion, "batchIngestionConfig"), "segmentIngestionFrequency");
@@ -151,6 +194,7 @@ static void read_time(const sections *in, shunt_table_config *config)
         }
         config->hourly_push = shunt_str_is_nocase(shunt_member_text(frequency), "hourly");
     }
+    config->guesses_boundary = in->document->guesses > guesses;
 }
 
 static shunt_str read_sampler_name(shunt_member sampler)
@@ -183,7 +227,7 @@ static uint32_t read_first_n(shunt_member sampler)
 static void read_samplers(const sections *in, shunt_table_config *config)
 {
     shunt_member list = shunt_document_field(in->document, in->record, "tableSamplers");
-    size_t count = shunt_member_length(list);
+    size_t count = in->rules.has_samplers ? shunt_member_length(list) : 0;
     if (count > SHUNT_MAX_SAMPLERS) {
         shunt_member_fail(list, SHUNT_ERR_TOO_BIG, "%zu samplers exceed the limit of %d", count, SHUNT_MAX_SAMPLERS);
         return;
@@ -196,6 +240,7 @@ static void read_samplers(const sections *in, shunt_table_config *config)
         if (sampler.value == NULL) {
             continue;
         }
+        size_t guesses = in->document->guesses;
         names[i] = read_sampler_name(sampler);
         for (size_t k = 0; k < i; k++) {
             if (shunt_str_equal(names[k], names[i])) {
@@ -204,22 +249,45 @@ static void read_samplers(const sections *in, shunt_table_config *config)
             }
         }
         uint32_t first_n = read_first_n(sampler);
-        if (first_n > 0) {
+        if (first_n > 0 && in->document->guesses == guesses) {
             samplers[config->sampler_count++] = (shunt_sampler){names[i], first_n};
         }
     }
+}
+
+static void read_timeout(shunt_member query, int64_t *timeout_ms)
+{
+    shunt_member_integer(shunt_member_get(query, "timeoutMs"), 1, INT64_MAX, timeout_ms);
+}
+
+static shunt_fields read_overrides(shunt_member query)
+{
+    return shunt_member_fields(shunt_member_get(query, "expressionOverrideMap"));
 }
 
 void shunt_query_config_read(shunt_document *document, const shunt_znrecord *record, int64_t *timeout_ms,
                              shunt_fields *overrides)
 {
     shunt_member query = shunt_document_field(document, record, "query");
-    shunt_member_integer(shunt_member_get(query, "timeoutMs"), 1, INT64_MAX, timeout_ms);
-    *overrides = shunt_member_fields(shunt_member_get(query, "expressionOverrideMap"));
+    read_timeout(query, timeout_ms);
+    *overrides = read_overrides(query);
 }
 
-shunt_status shunt_table_config_parse(const shunt_znrecord *record, shunt_side side, shunt_arena *arena,
-                                      const shunt_table_config **out, shunt_error *err)
+/* The overrides rewrite the filter that both pruners read. */
+static void read_query(const sections *in, shunt_table_config *config)
+{
+    shunt_member query = shunt_document_field(in->document, in->record, "query");
+    read_timeout(query, &config->timeout_ms);
+    size_t guesses = in->document->guesses;
+    config->overrides = read_overrides(query);
+    if (has_guessed(in, guesses, &config->time_guess)) {
+        config->partition_guess = config->time_guess;
+        config->overrides = (shunt_fields){0};
+    }
+}
+
+shunt_status shunt_table_config_parse(const shunt_znrecord *record, shunt_side side, const shunt_dialect *dialect,
+                                      shunt_arena *arena, const shunt_table_config **out, shunt_error *err)
 {
     static const char *const required[] = {"tableType", "segmentsConfig", "tenants", "tableIndexConfig", "metadata"};
     for (size_t i = 0; i < SHUNT_COUNT(required); i++) {
@@ -231,17 +299,21 @@ shunt_status shunt_table_config_parse(const shunt_znrecord *record, shunt_side s
     if (config == NULL) {
         return shunt_fail_memory(err);
     }
-    shunt_document document = {.arena = arena, .err = err, .variables = true};
-    sections in = {.document = &document, .record = record, .side = side};
+    shunt_document document = {.arena = arena, .err = err, .variables = &dialect->variables};
+    sections in = {.document = &document, .record = record, .side = side, .rules = dialect->rules};
     in.routing = shunt_document_field(&document, record, "routing");
     in.index = shunt_document_field(&document, record, "tableIndexConfig");
     in.ingestion = shunt_document_field(&document, record, "ingestionConfig");
     read_selector(&in, config);
+    size_t guesses = document.guesses;
     read_partition_columns(&in, config);
+    has_guessed(&in, guesses, &config->partition_guess);
     read_pruners(&in, config);
     read_time(&in, config);
     read_samplers(&in, config);
-    shunt_query_config_read(&document, record, &config->timeout_ms, &config->overrides);
+    read_query(&in, config);
+    config->prune_time &= config->time_guess.ptr == NULL;
+    config->prune_partition &= config->partition_guess.ptr == NULL;
     shunt_status status = shunt_document_close(&document);
     if (status == SHUNT_OK) {
         *out = config;

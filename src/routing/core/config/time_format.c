@@ -78,7 +78,8 @@ static const char *const short_zones[][2] = {
 
 /* Java takes a name that it does not know for GMT, and so did the servers that gave the segments their times. It knows
  * no offset that does not start with "GMT". */
-static shunt_status load_java_zone(shunt_str name, shunt_arena *arena, const shunt_zone **out, shunt_error *err)
+static shunt_status load_java_zone(shunt_str name, const shunt_zone_source *zones, shunt_arena *arena,
+                                   const shunt_zone **out, shunt_error *err)
 {
     shunt_str rest = name;
     if (shunt_str_strip_prefix(&rest, "UTC") || shunt_scan_sign(&rest) != 0) {
@@ -86,11 +87,11 @@ static shunt_status load_java_zone(shunt_str name, shunt_arena *arena, const shu
     }
     for (size_t i = 0; i < SHUNT_COUNT(short_zones); i++) {
         if (shunt_str_is(name, short_zones[i][0])) {
-            return shunt_zone_load(shunt_str_of(short_zones[i][1]), arena, out, err);
+            return shunt_zone_load_from(zones, shunt_str_of(short_zones[i][1]), arena, out, err);
         }
     }
     shunt_error cause;
-    shunt_status status = shunt_zone_load(name, arena, out, &cause);
+    shunt_status status = shunt_zone_load_from(zones, name, arena, out, &cause);
     return status == SHUNT_OK || status == SHUNT_ERR_NOT_FOUND ? SHUNT_OK
                                                                : shunt_fail(err, status, "%s", cause.message);
 }
@@ -114,8 +115,8 @@ static shunt_str strip_zone(shunt_str *pattern)
     return (shunt_str){0};
 }
 
-static shunt_status parse_pattern(shunt_str pattern, shunt_str zone, shunt_arena *arena, shunt_time_format *out,
-                                  shunt_error *err)
+static shunt_status parse_pattern(shunt_str pattern, shunt_str zone, const shunt_zone_source *zones, shunt_arena *arena,
+                                  shunt_time_format *out, shunt_error *err)
 {
     out->kind = SHUNT_TIME_PATTERN;
     if (pattern.ptr == NULL) {
@@ -124,7 +125,7 @@ static shunt_status parse_pattern(shunt_str pattern, shunt_str zone, shunt_arena
     if (zone.ptr == NULL) {
         zone = strip_zone(&pattern);
     }
-    shunt_status status = zone.ptr != NULL ? load_java_zone(zone, arena, &out->zone, err) : SHUNT_OK;
+    shunt_status status = zone.ptr != NULL ? load_java_zone(zone, zones, arena, &out->zone, err) : SHUNT_OK;
     if (status != SHUNT_OK) {
         return status;
     }
@@ -155,7 +156,8 @@ static void split_format(shunt_str rest, char separator, shunt_str *parts, size_
     parts[most - 1] = rest;
 }
 
-shunt_status shunt_time_format_parse(shunt_str text, shunt_arena *arena, shunt_time_format *out, shunt_error *err)
+shunt_status shunt_time_format_parse(shunt_str text, const shunt_zone_source *zones, shunt_arena *arena,
+                                     shunt_time_format *out, shunt_error *err)
 {
     *out = (shunt_time_format){.kind = SHUNT_TIME_EPOCH, .unit = SHUNT_MILLISECONDS, .size = 1};
     bool colons = shunt_scan_count_digits(text) > 0;
@@ -168,7 +170,7 @@ shunt_status shunt_time_format_parse(shunt_str text, shunt_arena *arena, shunt_t
     } else if (shunt_str_is(kind, "TIMESTAMP")) {
         out->kind = SHUNT_TIME_TIMESTAMP;
     } else if (shunt_str_is(kind, "SIMPLE_DATE_FORMAT")) {
-        status = parse_pattern(parts[colons ? 3 : 1], colons ? (shunt_str){0} : parts[2], arena, out, err);
+        status = parse_pattern(parts[colons ? 3 : 1], colons ? (shunt_str){0} : parts[2], zones, arena, out, err);
     } else {
         status = shunt_fail(err, SHUNT_ERR_INVALID, "the kind must be EPOCH, TIMESTAMP or SIMPLE_DATE_FORMAT");
     }

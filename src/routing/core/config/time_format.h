@@ -32,8 +32,8 @@ typedef struct shunt_time_format {
 } shunt_time_format;
 
 /* Reads either spelling, "1:DAYS:EPOCH" or "EPOCH|DAYS". What the format points to lives in the arena. */
-SHUNT_MUST_CHECK shunt_status shunt_time_format_parse(shunt_str text, shunt_arena *arena, shunt_time_format *out,
-                                                      shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_time_format_parse(shunt_str text, const shunt_zone_source *zones,
+                                                      shunt_arena *arena, shunt_time_format *out, shunt_error *err);
 
 /* `local` is the zone of TIMESTAMP text without an offset. Errors: SHUNT_ERR_INVALID. Allocates nothing. */
 SHUNT_MUST_CHECK shunt_status shunt_time_to_ms(const shunt_time_format *format, const shunt_zone *local, shunt_str text,

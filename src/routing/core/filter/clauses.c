@@ -9,6 +9,7 @@ typedef struct checker {
     const shunt_select *select;
     shunt_expr_set aliases;
     size_t *aliased; /* by an alias's number: its item */
+    size_t budget;   /* of terms, for writing aliases out */
 } checker;
 
 static bool is_aggregate(const shunt_expr *expr)
@@ -39,16 +40,17 @@ static bool has_aggregate(const shunt_expr *expr)
     return found;
 }
 
-/* Whether the expression surely reads a column other than through the expressions of `keys` or an aggregate. */
-static bool reads_outside(const shunt_expr *expr, const shunt_expr_set *keys)
+/* Whether the expression surely reads a column other than through the expressions of `keys` or an aggregate. With
+ * `is_scalar`, it is known to hold no aggregate, whatever its functions are. */
+static bool reads_outside(const shunt_expr *expr, const shunt_expr_set *keys, bool is_scalar)
 {
     if (shunt_expr_is_literal(expr) || shunt_expr_set_find(keys, expr) != SHUNT_EXPR_ABSENT) {
         return false;
     }
-    bool scalar = expr->kind != SHUNT_EXPR_CALL || shunt_expr_is_call(expr, "case") ||
+    bool scalar = is_scalar || expr->kind != SHUNT_EXPR_CALL || shunt_expr_is_call(expr, "case") ||
                   shunt_function_find(expr->text, expr->count) != NULL;
     for (size_t i = 0; scalar && i < expr->count; i++) {
-        if (reads_outside(expr->args[i], keys)) {
+        if (reads_outside(expr->args[i], keys, is_scalar)) {
             return true;
         }
     }
@@ -94,40 +96,80 @@ static size_t find_item(checker *check, const shunt_expr *expr)
 }
 
 /* Replaces each alias by NULL, so that only real columns are left to resolve. Putting the item in its place would let a
- * short query grow huge. Returns whether there was any. */
-static bool drop_aliases(const checker *check, shunt_expr *expr)
+ * short query grow huge. */
+static void drop_aliases(const checker *check, shunt_expr *expr)
 {
     if (expr->kind == SHUNT_EXPR_COLUMN && shunt_expr_set_find(&check->aliases, expr) != SHUNT_EXPR_ABSENT) {
         *expr = (shunt_expr){.kind = SHUNT_EXPR_NULL};
-        return true;
+        return;
     }
-    bool any = false;
     for (size_t i = 0; i < expr->count; i++) {
-        any |= drop_aliases(check, expr->args[i]);
+        drop_aliases(check, expr->args[i]);
     }
-    return any;
+}
+
+/* Takes an expression's terms off the budget. False if that ran out. */
+static bool spend(checker *check, const shunt_expr *expr)
+{
+    bool is_left = check->budget > 0;
+    check->budget -= is_left;
+    for (size_t i = 0; is_left && i < expr->count; i++) {
+        is_left = spend(check, expr->args[i]);
+    }
+    return is_left;
+}
+
+/* The expression with each alias in it replaced by its item, as Pinot groups by it. So in `f(t) AS t ... GROUP BY f(t)`
+ * the key is f(f(t)). NULL if that is too large to write out, or memory ran out. */
+static shunt_expr *expand_aliases(checker *check, shunt_expr *expr)
+{
+    if (expr->kind == SHUNT_EXPR_COLUMN) {
+        size_t item = find_item(check, expr);
+        shunt_expr *meant = item != SHUNT_EXPR_ABSENT ? check->select->items.items[item] : expr;
+        return meant == expr || spend(check, meant) ? meant : NULL;
+    }
+    shunt_expr *result = expr;
+    for (size_t i = 0; i < expr->count; i++) {
+        shunt_expr *arg = expand_aliases(check, expr->args[i]);
+        if (arg != NULL && arg != expr->args[i] && result == expr) {
+            result = shunt_rewriter_node(check->rewriter, expr->kind, expr->args, expr->count);
+        }
+        if (arg == NULL || result == NULL) {
+            return NULL;
+        }
+        if (result != expr) {
+            result->text = expr->text;
+            result->args[i] = arg;
+        }
+    }
+    return result;
 }
 
 static bool check_grouping(checker *check)
 {
     const shunt_exprs *items = &check->select->items, *group_by = &check->select->group_by;
     shunt_arena *arena = check->rewriter->context->arena;
-    shunt_expr_set keys;
+    shunt_expr_set keys, written;
     bool *named = shunt_arena_alloc(arena, items->count, sizeof *named); /* by alias or position */
-    if (named == NULL || !shunt_expr_set_init(&keys, arena, group_by->count)) {
+    if (named == NULL || !shunt_expr_set_init(&keys, arena, group_by->count) ||
+        !shunt_expr_set_init(&written, arena, group_by->count)) {
         return false;
     }
     bool keys_known = true;
     for (size_t i = 0; i < group_by->count; i++) {
         shunt_expr *key = group_by->items[i];
         size_t item = find_item(check, key);
-        keys_known &= !drop_aliases(check, key) || item != SHUNT_EXPR_ABSENT;
+        if (item != SHUNT_EXPR_ABSENT && named[item]) {
+            continue;
+        }
         if (item != SHUNT_EXPR_ABSENT) {
-            if (named[item]) {
-                continue;
-            }
             named[item] = true;
             key = items->items[item];
+        } else if (check->aliased != NULL) {
+            shunt_expr_set_add(&written, key);
+            shunt_expr *expanded = expand_aliases(check, key);
+            keys_known &= expanded != NULL;
+            key = expanded != NULL ? expanded : key;
         }
         if (has_aggregate(key)) {
             shunt_rewriter_fail(check->rewriter, key, "GROUP BY cannot hold an aggregate");
@@ -135,9 +177,15 @@ static bool check_grouping(checker *check)
         shunt_expr_set_add(&keys, key);
     }
     for (size_t i = 0; keys_known && i < items->count; i++) {
-        if (!has_aggregate(items->items[i]) && reads_outside(items->items[i], &keys)) {
-            shunt_rewriter_fail(check->rewriter, items->items[i], "it is neither an aggregate nor in GROUP BY");
+        bool is_hidden = shunt_expr_set_find(&written, items->items[i]) != SHUNT_EXPR_ABSENT;
+        if (!has_aggregate(items->items[i]) && reads_outside(items->items[i], &keys, is_hidden)) {
+            shunt_rewriter_fail(check->rewriter, items->items[i], "%s",
+                                is_hidden ? "in GROUP BY, an alias hides the column of its name; choose another alias"
+                                          : "it is neither an aggregate nor in GROUP BY");
         }
+    }
+    for (size_t i = 0; i < group_by->count; i++) {
+        drop_aliases(check, group_by->items[i]);
     }
     return true;
 }
@@ -152,7 +200,7 @@ static void check_ungrouped(const checker *check)
         const shunt_expr *item = items->items[i];
         if (has_aggregate(item)) {
             aggregates = true;
-        } else if (shunt_expr_is_literal(item) || reads_outside(item, &none)) {
+        } else if (shunt_expr_is_literal(item) || reads_outside(item, &none, false)) {
             plain = item;
         }
     }
@@ -187,7 +235,7 @@ static bool check_distinct(const checker *check)
 
 void shunt_check_clauses(shunt_rewriter *rewriter, shunt_select *select)
 {
-    checker check = {.rewriter = rewriter, .select = select};
+    checker check = {.rewriter = rewriter, .select = select, .budget = SHUNT_MAX_ALIASED_TERMS};
     if (!index_aliases(&check)) {
         shunt_rewriter_fail_memory(rewriter);
         return;

@@ -31,9 +31,9 @@ static shunt_status read_zone(shunt_function_call *call, size_t index, const shu
         return SHUNT_OK;
     }
     shunt_status status = shunt_call_charge(call, SHUNT_ZONE_CHARGE);
-    return status != SHUNT_OK
-               ? status
-               : tolerate(shunt_zone_load(call->args[index].text, call->rewriter->context->arena, zone, &call->err));
+    return status != SHUNT_OK ? status
+                              : tolerate(shunt_zone_load_from(call->rewriter->context->zones, call->args[index].text,
+                                                              call->rewriter->context->arena, zone, &call->err));
 }
 
 static shunt_status read_period(shunt_function_call *call, shunt_period *period)
@@ -312,7 +312,7 @@ static shunt_status convert_time(shunt_function_call *call)
     int64_t ms;
     shunt_status status = shunt_call_charge(call, SHUNT_ZONE_CHARGE);
     for (size_t i = 0; i < 2 && status == SHUNT_OK; i++) {
-        status = shunt_time_format_parse(call->args[1 + i].text, context->arena, &formats[i], NULL);
+        status = shunt_time_format_parse(call->args[1 + i].text, context->zones, context->arena, &formats[i], NULL);
     }
     if (status != SHUNT_OK || !shunt_granularity_parse(call->args[3].text, &unit, &size) || unit < SHUNT_MILLISECONDS) {
         return status == SHUNT_ERR_NO_MEMORY ? status : SHUNT_ERR_UNSUPPORTED;

@@ -125,7 +125,8 @@ static bool read_format(shunt_rewriter *rewriter, const shunt_expr *text, shunt_
     if (!shunt_rewriter_charge(rewriter, SHUNT_ZONE_CHARGE)) {
         return false;
     }
-    shunt_status status = shunt_time_format_parse(text->text, rewriter->context->arena, out, NULL);
+    shunt_status status =
+        shunt_time_format_parse(text->text, rewriter->context->zones, rewriter->context->arena, out, NULL);
     if (status == SHUNT_ERR_NO_MEMORY) {
         shunt_rewriter_fail_memory(rewriter);
     }

@@ -169,6 +169,24 @@ static hashed_values *pop_ids(shunt_span_stack *stack, size_t from)
     return list;
 }
 
+/* Pushes the partition of a value; with mixed releases, the one that each gives it. A value that only one of them can
+ * hash is in no segment that the other built. */
+static shunt_status push_partition(shunt_span_stack *stack, const shunt_partition_function *function,
+                                   shunt_hashing hashing, shunt_str value, shunt_error *err)
+{
+    int32_t id;
+    if (hashing == SHUNT_HASH_BOTH_WAYS && shunt_partition_function_apply(function, value, &id, NULL) == SHUNT_OK) {
+        shunt_span_stack_push(stack, id, id);
+    }
+    shunt_status status = hashing == SHUNT_HASH_AS_SET
+                              ? shunt_partition_function_apply(function, value, &id, err)
+                              : shunt_partition_function_apply_plainly(function, value, &id, err);
+    if (status == SHUNT_OK) {
+        shunt_span_stack_push(stack, id, id);
+    }
+    return status;
+}
+
 static shunt_status hash_values(shunt_key_filter *keys, key_node *node, const shunt_partition_function *function,
                                 const hashed_values **out, shunt_error *err)
 {
@@ -177,16 +195,14 @@ static shunt_status hash_values(shunt_key_filter *keys, key_node *node, const sh
             return SHUNT_OK;
         }
     }
+    const shunt_partition_column *column = &keys->config->partition_columns[node->column];
     size_t from = keys->stack.count;
     for (size_t i = 0; i < node->value_count; i++) {
-        int32_t id;
-        shunt_status status = shunt_partition_function_apply(function, node->values[i], &id, err);
+        shunt_status status = push_partition(&keys->stack, function, column->hashing, node->values[i], err);
         if (status != SHUNT_OK) {
-            shunt_error_wrap(err, "partition column %.*s",
-                             SHUNT_STR_ARG(keys->config->partition_columns[node->column].name));
+            shunt_error_wrap(err, "partition column %.*s", SHUNT_STR_ARG(column->name));
             return status;
         }
-        shunt_span_stack_push(&keys->stack, id, id);
     }
     shunt_span_stack_combine(&keys->stack, from, 1);
     hashed_values *hashed = pop_ids(&keys->stack, from);

@@ -11,8 +11,9 @@
 typedef struct shunt_query_context {
     shunt_arena *arena;
     int64_t now_ms;
-    const shunt_zone *zone; /* of times written without one */
-    bool any_case;          /* column names match in any case */
+    const shunt_zone *zone;         /* of times written without one */
+    bool any_case;                  /* column names match in any case */
+    const shunt_zone_source *zones; /* of those that the query names; may be NULL */
 } shunt_query_context;
 
 typedef struct shunt_query {

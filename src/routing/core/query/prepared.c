@@ -26,7 +26,8 @@ static shunt_status find_exact(const shunt_state *state, shunt_prepared *out, sh
 shunt_status shunt_prepare(const shunt_state *state, shunt_str sql, const shunt_route_options *options,
                            shunt_arena *arena, shunt_prepared *out, shunt_error *err)
 {
-    *out = (shunt_prepared){.context = {arena, options->now_ms, state->settings.zone, state->settings.any_case}};
+    *out = (shunt_prepared){
+        .context = {arena, options->now_ms, state->settings.zone, state->settings.any_case, state->settings.zones}};
     shunt_status status = shunt_query_parse(&out->context, sql, &out->query, err);
     if (status == SHUNT_OK && options->as_debug_route) {
         return find_exact(state, out, err);
@@ -48,7 +49,7 @@ shunt_status shunt_prepared_plan(const shunt_prepared *prepared, const shunt_tab
     const shunt_query_tables *found = &prepared->tables;
     shunt_plan_target target = {.config = table->config, .schema = table->schema, .side = table->side};
     target.overrides = found->logical != NULL ? found->logical->overrides : table->config->overrides;
-    if (found->boundary != NULL) {
+    if (found->boundary != NULL && !found->boundary->config->guesses_boundary) {
         target.boundary_column = found->boundary->config->time_column;
         target.boundary_value = shunt_str_of(found->boundary->boundary.value);
     }

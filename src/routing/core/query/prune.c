@@ -34,7 +34,8 @@ static shunt_status sift(const shunt_table *table, const shunt_plan *plan, shunt
         const shunt_segment *row = shunt_segment_get(table->segments, ids->items[i]);
         bool matches = !plan->timed || (plan->span_count > 0 && is_timely(plan, row));
         if (matches && plan->keys != NULL) {
-            shunt_status status = shunt_key_filter_matches(plan->keys, row->partitions, &matches, err);
+            shunt_status status = shunt_key_filter_matches(
+                plan->keys, shunt_prunable_partitions(row, &table->config->partition_columns[0]), &matches, err);
             if (status != SHUNT_OK) {
                 return status;
             }

@@ -18,6 +18,8 @@ typedef struct table_route {
 struct shunt_route {
     table_route *tables; /* those past `count` are kept for their memory */
     size_t count, capacity;
+    const shunt_table *const *disabled;
+    size_t disabled_count;
     shunt_selection selection;
     shunt_arena arena;
 };
@@ -45,7 +47,7 @@ void shunt_route_free(shunt_route *route)
 
 static void empty(shunt_route *route)
 {
-    route->count = 0;
+    route->count = route->disabled_count = 0;
     shunt_arena_reset(&route->arena);
 }
 
@@ -163,6 +165,8 @@ shunt_status shunt_route_sql(shunt_route *route, const shunt_snapshot *snapshot,
         }
     }
     route->count = status == SHUNT_OK ? route->count : 0;
+    route->disabled = prepared.tables.disabled;
+    route->disabled_count = status == SHUNT_OK ? prepared.tables.disabled_count : 0;
     return status;
 }
 
@@ -249,6 +253,11 @@ size_t shunt_route_table_count(const shunt_route *route)
 const shunt_route_table *shunt_route_table_at(const shunt_route *route, size_t index)
 {
     return index < route->count ? &route->tables[index].shown.table : NULL;
+}
+
+const shunt_table *shunt_route_disabled_at(const shunt_route *route, size_t index)
+{
+    return index < route->disabled_count ? route->disabled[index] : NULL;
 }
 
 const shunt_route_server *shunt_route_server_at(const shunt_route_table *table, size_t index)

@@ -134,6 +134,9 @@ static shunt_status keep_routable(shunt_query_tables *out, bool hybrid, shunt_er
         if (table->config == NULL && table->stale_path != NULL) {
             return shunt_table_check_routable(table, false, err);
         }
+        if (table->disabled) {
+            out->disabled[out->disabled_count++] = table;
+        }
         if (hybrid && out->boundary == NULL && table->side == SHUNT_OFFLINE) {
             continue;
         }
@@ -168,11 +171,12 @@ shunt_status shunt_query_tables_find(const shunt_state *state, shunt_str name, s
     const shunt_family *family = shunt_family_get(state, id);
     *out = (shunt_query_tables){.raw_name = shunt_names_get(state->family_names, id), .schema = family->schema};
     out->logical = only == SHUNT_SIDES ? family->logical : NULL;
-    out->tables =
-        shunt_arena_alloc(arena, out->logical != NULL ? out->logical->table_count : SHUNT_SIDES, sizeof *out->tables);
+    size_t most = out->logical != NULL ? out->logical->table_count : SHUNT_SIDES;
+    out->tables = shunt_arena_alloc(arena, 2 * most, sizeof *out->tables);
     if (out->tables == NULL) {
         return shunt_fail_memory(err);
     }
+    out->disabled = out->tables + most;
     if (out->logical != NULL) {
         status = list_logical(state, out, err);
         if (status != SHUNT_OK) {

@@ -10,6 +10,8 @@ typedef struct shunt_query_tables {
     const shunt_logical_table *logical; /* or NULL */
     const shunt_table **tables;         /* at least one, each with routing; sorted by name */
     size_t count;
+    const shunt_table **disabled; /* left out, so the broker answers without their rows */
+    size_t disabled_count;
     const shunt_table *boundary; /* the table whose time boundary splits the query, or NULL */
 } shunt_query_tables;
 

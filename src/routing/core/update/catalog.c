@@ -105,26 +105,40 @@ void shunt_catalog_reconfigure_all(shunt_catalog *catalog, shunt_effort effort)
     }
 }
 
-static shunt_status parse_schema(void *unused, const shunt_znrecord *record, shunt_shared_config *document,
+bool shunt_catalog_reread_configs(shunt_draft *draft, shunt_catalog *catalog)
+{
+    mark_all(catalog);
+    for (shunt_family_draft *family = catalog->marked; family != NULL; family = family->next_marked) {
+        for (shunt_side side = SHUNT_OFFLINE; side < SHUNT_SIDES; side++) {
+            if (family->sides[side] != NULL && !shunt_table_reread_config(draft, family->sides[side])) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static shunt_status parse_schema(void *draft, const shunt_znrecord *record, shunt_shared_config *document,
                                  shunt_error *err)
 {
-    (void)unused;
     const shunt_schema *schema = NULL;
-    shunt_status status = shunt_schema_parse(record, &document->arena, &schema, err);
+    shunt_status status =
+        shunt_schema_parse(record, ((shunt_draft *)draft)->settings.zones, &document->arena, &schema, err);
     document->value = schema;
     return status;
 }
 
-shunt_status shunt_catalog_stage_schema(shunt_draft *draft, shunt_family_draft *family, const shunt_znrecord *record,
-                                        shunt_error *err)
+shunt_status shunt_catalog_stage_schema(shunt_draft *draft, shunt_catalog *catalog, shunt_family_draft *family,
+                                        const shunt_znrecord *record, shunt_error *err)
 {
     shunt_shared_config *schema;
     shunt_status status =
-        shunt_shared_config_read(&draft->store, family->schema, record, parse_schema, NULL, &schema, err);
+        shunt_shared_config_read(&draft->store, family->schema, record, parse_schema, draft, &schema, err);
     if (status == SHUNT_OK && schema != family->schema) {
         shunt_shared_config_assign(&draft->store, &family->schema, schema);
         reconfigure(family, SHUNT_REJUDGE);
         draft->changed |= family->logical != NULL;
+        catalog->schemas_changed = true;
     }
     return status;
 }
@@ -184,6 +198,40 @@ shunt_status shunt_catalog_stage_logical(shunt_draft *draft, shunt_catalog *cata
 
 /* Committing */
 
+/* The name of another family whose schema this one takes, for want of its own; or absent. */
+static shunt_str lender_of(const shunt_family_draft *family)
+{
+    for (shunt_side side = SHUNT_OFFLINE; family != NULL && family->schema == NULL && side < SHUNT_SIDES; side++) {
+        const shunt_table_config *config =
+            family->sides[side] != NULL ? shunt_shared_config_value(family->sides[side]->staged_config) : NULL;
+        if (config != NULL && config->schema_name.ptr != NULL) {
+            return config->schema_name;
+        }
+    }
+    return (shunt_str){0};
+}
+
+static const shunt_schema *schema_of(const shunt_catalog *catalog, const shunt_family_draft *family)
+{
+    shunt_str lender = lender_of(family);
+    family = lender.ptr != NULL ? draft_at(catalog, shunt_name_table_find(&catalog->names, lender)) : family;
+    return family != NULL ? shunt_shared_config_value(family->schema) : NULL;
+}
+
+/* A snapshot must not go on pointing to a schema that has been replaced. */
+static void mark_borrowers(shunt_catalog *catalog)
+{
+    for (uint32_t id = 1; id <= catalog->names.ids.highest; id++) {
+        shunt_family_draft *family = draft_at(catalog, id);
+        if (lender_of(family).ptr != NULL &&
+            schema_of(catalog, family) !=
+                ((const shunt_family *)shunt_column_get(catalog->families, id, sizeof(shunt_family)))->schema) {
+            mark(catalog, family);
+            reconfigure(family, SHUNT_FOLLOW);
+        }
+    }
+}
+
 static shunt_table_intent intend(const shunt_family_draft *family, shunt_side side)
 {
     const shunt_table_draft *table = family->sides[side];
@@ -225,7 +273,7 @@ static int compare_tables(const void *context, uint32_t a, uint32_t b)
 
 /* Applies what was staged for one table, and replaces *shown with the result. */
 static bool commit_table(shunt_draft *draft, shunt_catalog *catalog, shunt_family_draft *family, shunt_side side,
-                         bool servers_flipped, const shunt_table **shown)
+                         bool servers_flipped, const shunt_schema *schema, const shunt_table **shown)
 {
     shunt_store *store = &draft->store;
     shunt_table_draft *table = family->sides[side];
@@ -248,9 +296,7 @@ static bool commit_table(shunt_draft *draft, shunt_catalog *catalog, shunt_famil
     }
     table->changed = false;
     shunt_store_retire(store, *shown);
-    *shown = listed ? shunt_table_seal(draft, table, shunt_shared_config_value(family->schema),
-                                       shunt_faults_first(&family->faults))
-                    : NULL;
+    *shown = listed ? shunt_table_seal(draft, table, schema, shunt_faults_first(&family->faults)) : NULL;
     if (shunt_table_draft_is_empty(table)) {
         shunt_table_draft_free(store, table);
         family->sides[side] = NULL;
@@ -316,11 +362,11 @@ static bool commit_family(shunt_draft *draft, shunt_catalog *catalog, shunt_fami
     if (shown == NULL) {
         return false;
     }
-    shown->schema = shunt_shared_config_value(family->schema);
+    shown->schema = schema_of(catalog, family);
     shown->logical = shunt_shared_config_value(family->logical);
     for (shunt_side side = SHUNT_OFFLINE; side < SHUNT_SIDES; side++) {
         if (family->sides[side] != NULL &&
-            !commit_table(draft, catalog, family, side, servers_flipped, &shown->sides[side])) {
+            !commit_table(draft, catalog, family, side, servers_flipped, shown->schema, &shown->sides[side])) {
             return false;
         }
     }
@@ -333,6 +379,10 @@ bool shunt_catalog_commit(shunt_draft *draft, shunt_catalog *catalog, bool serve
     if (servers_flipped) {
         mark_all(catalog);
     }
+    if (catalog->schemas_changed) {
+        mark_borrowers(catalog);
+    }
+    catalog->schemas_changed = false;
     while (catalog->marked != NULL) {
         shunt_family_draft *family = catalog->marked;
         catalog->marked = family->next_marked;

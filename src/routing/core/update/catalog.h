@@ -22,7 +22,8 @@ typedef struct shunt_catalog {
     shunt_family_draft **drafts; /* by id */
     size_t capacity;
     shunt_family_draft *marked;
-    shunt_tree timers; /* the families that have one, by when it is due */
+    bool schemas_changed; /* since the last commit */
+    shunt_tree timers;    /* the families that have one, by when it is due */
 
     /* As in shunt_state. */
     shunt_column families;
@@ -38,8 +39,9 @@ SHUNT_MUST_CHECK shunt_status shunt_catalog_open_table(shunt_draft *draft, shunt
                                                        shunt_side side, shunt_table_draft **out, shunt_error *err);
 
 /* Each stages a znode; `record` is NULL for its removal. */
-SHUNT_MUST_CHECK shunt_status shunt_catalog_stage_schema(shunt_draft *draft, shunt_family_draft *family,
-                                                         const shunt_znrecord *record, shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_catalog_stage_schema(shunt_draft *draft, shunt_catalog *catalog,
+                                                         shunt_family_draft *family, const shunt_znrecord *record,
+                                                         shunt_error *err);
 SHUNT_MUST_CHECK shunt_status shunt_catalog_stage_logical(shunt_draft *draft, shunt_catalog *catalog,
                                                           shunt_family_draft *family, const shunt_znrecord *record,
                                                           shunt_error *err);
@@ -49,6 +51,9 @@ shunt_table_draft *shunt_catalog_next_table(const shunt_catalog *catalog, size_t
 
 /* For a change of the router's settings. */
 void shunt_catalog_reconfigure_all(shunt_catalog *catalog, shunt_effort effort);
+
+/* For a change of the draft's dialect. False if memory ran out. */
+bool shunt_catalog_reread_configs(shunt_draft *draft, shunt_catalog *catalog);
 
 /* The two steps of a commit. The first changes nothing but what the reader puts, and may be repeated if it fails. */
 SHUNT_MUST_CHECK shunt_status shunt_catalog_fetch_metadata(shunt_draft *draft, shunt_catalog *catalog,

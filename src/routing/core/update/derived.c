@@ -102,6 +102,8 @@ static bool refile(const job *j, direction way, uint32_t id, const shunt_segment
     shunt_span other_span = shunt_segment_span(other);
     bool crosses = !has(other, SHUNT_SEGMENT_ONLINE);
     bool retimed = crosses || span.first != other_span.first || span.last != other_span.last;
+    bool repartitioned = row->partitions != other->partitions ||
+                         has(row, SHUNT_SEGMENT_UNFINISHED) != has(other, SHUNT_SEGMENT_UNFINISHED);
 
     bool ok = true;
     bool for_routes = j->draft->metadata_use == SHUNT_FOR_ROUTES;
@@ -118,12 +120,26 @@ static bool refile(const job *j, direction way, uint32_t id, const shunt_segment
     if (has(row, SHUNT_SEGMENT_RECENT) && !(has(other, SHUNT_SEGMENT_RECENT) && other->created_ms == row->created_ms)) {
         ok = ok && move(j, way, &derived->recent, (shunt_order){j->segments, compare_creations, NULL}, id);
     }
-    for (size_t i = 0;
-         ok && for_routes && i < derived->index_count && (retimed || row->partitions != other->partitions); i++) {
+    for (size_t i = 0; ok && for_routes && i < derived->index_count && (retimed || repartitioned); i++) {
         ok = (way == IN ? shunt_partition_index_add : shunt_partition_index_remove)(
             &j->draft->store, &derived->indexes[i], &config->partition_columns[i], rows, id);
     }
     return ok;
+}
+
+static int compare_ids(const void *unused, uint32_t a, uint32_t b)
+{
+    (void)unused;
+    return SHUNT_ORDER(a, b);
+}
+
+/* `before` is NULL if the segment is in no structure yet. */
+static bool refile_open(const job *j, uint32_t id, const shunt_segment *before, const shunt_segment *after)
+{
+    shunt_column maps = j->draft->replica_maps.maps;
+    bool was_open = before != NULL && shunt_segment_is_open(maps, before);
+    return was_open == shunt_segment_is_open(maps, after) ||
+           move(j, was_open ? OUT : IN, &j->derived->open, (shunt_order){.compare = compare_ids}, id);
 }
 
 static bool update_views(job *j, uint32_t id, const shunt_segment *row)
@@ -150,7 +166,8 @@ static bool update_segment(job *j, uint32_t id, shunt_segment after, bool indexe
         return true;
     }
 
-    if (!refile(j, OUT, id, &before, &after) || !shunt_segments_commit(j->draft, j->segments, id, &after) ||
+    if ((derived->has_open && !refile_open(j, id, indexed ? &before : NULL, &after)) ||
+        !refile(j, OUT, id, &before, &after) || !shunt_segments_commit(j->draft, j->segments, id, &after) ||
         !refile(j, IN, id, &after, &before)) {
         return false;
     }
@@ -197,6 +214,7 @@ static bool start_afresh(job *j, const shunt_derivation *how)
                              shunt_partition_function_count(function) <= SHUNT_MAX_PARTITIONS;
     derived->coverages.partition_version = derived->coverages.replicated_version = j->draft->store.generation;
     derived->has_ends = how->side == SHUNT_OFFLINE;
+    derived->has_open = how->side == SHUNT_REALTIME;
     return true;
 }
 
@@ -304,7 +322,7 @@ bool shunt_derived_apply(shunt_draft *draft, shunt_derived *derived, shunt_segme
 static bool same_partition_column(const shunt_partition_column *a, const shunt_partition_column *b)
 {
     bool both = a->function != NULL && b->function != NULL;
-    return shunt_str_equal(a->name, b->name) &&
+    return shunt_str_equal(a->name, b->name) && a->doubts_unfinished == b->doubts_unfinished &&
            (both ? shunt_partition_function_alike(a->function, b->function) : a->function == b->function);
 }
 
@@ -350,5 +368,6 @@ void shunt_derived_fini(shunt_store *store, shunt_derived *derived)
     shunt_tree_clear(store, &derived->by_time);
     shunt_tree_clear(store, &derived->by_name);
     shunt_tree_clear(store, &derived->recent);
+    shunt_tree_clear(store, &derived->open);
     *derived = (shunt_derived){0};
 }

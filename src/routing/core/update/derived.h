@@ -23,6 +23,8 @@ typedef struct shunt_derived {
     int64_t max_end_ms;  /* among the segments that count for the time boundary; 0 if there are none */
     uint32_t at_max_end; /* how many of them end then */
     shunt_tree recent;   /* by creation time */
+    bool has_open;
+    shunt_tree open; /* as in shunt_table */
 } shunt_derived;
 
 /* How much a commit has to do. Each step includes those above it. */

@@ -16,6 +16,8 @@ typedef struct shunt_draft {
     shunt_replica_maps replica_maps;
     shunt_partition_pool partition_sets;
     shunt_broker_settings settings;
+    shunt_dialect dialect;
+    bool dialect_changed; /* since every table config was last parsed */
     int64_t now_ms;
     shunt_metadata_use metadata_use;
     bool pulls_metadata; /* there is a metadata reader */

@@ -36,8 +36,7 @@ static bool field_is(const shunt_znrecord *config, const char *key, const char *
 
 shunt_standing shunt_instance_standing(shunt_str id, const shunt_znrecord *config, shunt_error *err)
 {
-    if (shunt_str_strip_prefix(&id, "Controller_") || shunt_str_strip_prefix(&id, "Broker_") ||
-        shunt_str_strip_prefix(&id, "Minion_")) {
+    if (!shunt_instance_is_server(id)) {
         return SHUNT_NOT_A_SERVER;
     }
     if (field_is(config, "HELIX_ENABLED", "false")) {

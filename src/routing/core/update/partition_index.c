@@ -32,7 +32,8 @@ bool shunt_partition_index_add(shunt_store *store, shunt_partition_index *index,
 {
     shunt_order order = shunt_order_by_time(rows);
     const shunt_segment *row = shunt_segment_get(*rows, id);
-    const shunt_column_partitions *held = shunt_partition_set_find(row->partitions, column->name);
+    const shunt_column_partitions *held =
+        shunt_partition_set_find(shunt_prunable_partitions(row, column), column->name);
     uint32_t partition = shunt_sole_partition(held);
     shunt_partition_scheme *scheme = partition != SHUNT_NO_PARTITION ? find_scheme(index, held->function) : NULL;
     if (partition == SHUNT_NO_PARTITION || (scheme == NULL && index->scheme_count == SHUNT_MAX_SCHEMES)) {

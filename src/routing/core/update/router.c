@@ -5,6 +5,7 @@
 
 #include "routing/core/update/catalog.h"
 #include "routing/core/update/instance_config.h"
+#include "routing/core/update/liveness.h"
 #include "routing/core/update/publisher.h"
 #include "routing/core/update/settings.h"
 #include "shunt/route.h"
@@ -17,6 +18,7 @@ _Static_assert(SHUNT_MAX_ZNODE_BYTES == SHUNT_MAX_ASSIGNMENT_BYTES && SHUNT_MAX_
 struct shunt_router {
     shunt_draft draft;
     shunt_catalog catalog;
+    shunt_liveness_draft liveness;
     shunt_setting_sources settings;
     shunt_metadata_source metadata;
     shunt_publisher publisher;
@@ -31,7 +33,7 @@ typedef struct change {
     const char *unreadable;
 } change;
 
-shunt_status shunt_router_new(shunt_router **out, shunt_error *err)
+shunt_status shunt_router_new_with_zones(shunt_zone_reader reader, void *context, shunt_router **out, shunt_error *err)
 {
     shunt_router *router = *out = calloc(1, sizeof *router);
     if (router == NULL) {
@@ -39,6 +41,8 @@ shunt_status shunt_router_new(shunt_router **out, shunt_error *err)
     }
     router->draft.store.generation = 1;
     router->draft.changed = true;
+    router->draft.dialect.rules = shunt_release_rules_of(0);
+    router->settings.zones = (shunt_zone_source){reader, context};
     router->draft.settings = shunt_settings_in_effect(&router->settings);
     router->metadata.router = router;
     return SHUNT_OK;
@@ -51,9 +55,10 @@ void shunt_router_free(shunt_router *router)
     }
     shunt_draft *draft = &router->draft;
     shunt_catalog_fini(&draft->store, &router->catalog);
+    shunt_liveness_fini(&draft->store, &router->liveness);
     shunt_replica_maps_fini(&draft->store, &draft->replica_maps);
     shunt_servers_fini(&draft->store, &draft->servers);
-    shunt_shared_config_assign(&draft->store, &router->settings.zone, NULL);
+    shunt_settings_fini(draft, &router->settings);
     shunt_publisher_fini(&router->publisher, &draft->store);
     shunt_partition_pool_fini(&draft->partition_sets);
     shunt_arena_fini(&draft->scratch);
@@ -78,7 +83,7 @@ shunt_status shunt_router_set(shunt_router *router, const char *key, const char 
     shunt_error cause;
     const shunt_shared_config *zone = router->settings.zone;
     shunt_status status =
-        shunt_settings_give(&router->draft.store, &router->settings, shunt_str_of(key), shunt_str_of(value), &cause);
+        shunt_settings_give(&router->draft, &router->settings, shunt_str_of(key), shunt_str_of(value), &cause);
     if (router->settings.zone != zone && !router->broken) {
         shunt_catalog_reconfigure_all(&router->catalog, SHUNT_FOLLOW);
         router->draft.changed = true;
@@ -158,6 +163,29 @@ static shunt_status note_outcome(shunt_faults *faults, const shunt_znode *znode,
     return shunt_faults_set(faults, znode, status == SHUNT_OK ? NULL : err->message) ? status : shunt_fail_memory(err);
 }
 
+static void adopt_release(shunt_router *router)
+{
+    shunt_draft *draft = &router->draft;
+    if (draft->servers.releases_changed) {
+        shunt_release_rules rules =
+            shunt_release_rules_of(shunt_servers_releases(&draft->servers) | router->settings.release);
+        draft->dialect_changed |= !shunt_release_rules_equal(rules, draft->dialect.rules);
+        draft->dialect.rules = rules;
+    }
+}
+
+/* `record` is NULL unless the bytes are one. */
+static shunt_status keep_config(shunt_router *router, shunt_table_draft *table, const shunt_znrecord *record, change to,
+                                shunt_error *err)
+{
+    adopt_release(router);
+    shunt_buf_fini(&table->config_bytes);
+    if (record != NULL) {
+        shunt_buf_append(&table->config_bytes, to.bytes, to.len);
+    }
+    return table->config_bytes.failed ? shunt_fail_memory(err) : SHUNT_OK;
+}
+
 static shunt_status stage_for_table(shunt_router *router, const shunt_znode *znode, change to, shunt_error *err)
 {
     shunt_draft *draft = &router->draft;
@@ -172,8 +200,12 @@ static shunt_status stage_for_table(shunt_router *router, const shunt_znode *zno
                shunt_table_stage_assignment(draft, table, znode, to.bytes, to.len, err) == SHUNT_OK;
     } else {
         const shunt_znrecord *record;
-        read = read_record(draft, to, &record, err) == SHUNT_OK &&
-               shunt_table_stage_record(draft, table, znode, record, err) == SHUNT_OK;
+        read = read_record(draft, to, &record, err) == SHUNT_OK;
+        if (znode->kind == SHUNT_ZNODE_TABLE_CONFIG &&
+            keep_config(router, table, read ? record : NULL, to, err) != SHUNT_OK) {
+            return SHUNT_ERR_NO_MEMORY;
+        }
+        read = read && shunt_table_stage_record(draft, table, znode, record, err) == SHUNT_OK;
     }
     return note_outcome(&table->faults, znode, read ? SHUNT_OK : err->status, err);
 }
@@ -195,7 +227,7 @@ static shunt_status stage_for_family(shunt_router *router, const shunt_znode *zn
         return shunt_catalog_stage_logical(draft, &router->catalog, family, record, err);
     }
     if (status == SHUNT_OK) {
-        status = shunt_catalog_stage_schema(draft, family, record, err);
+        status = shunt_catalog_stage_schema(draft, &router->catalog, family, record, err);
     }
     return note_outcome(&family->faults, znode, status, err);
 }
@@ -210,7 +242,10 @@ static shunt_status stage_instance(shunt_draft *draft, shunt_str name, change to
     }
     const shunt_znrecord *record;
     status = read_record(draft, to, &record, err);
-    if (status != SHUNT_OK || record == NULL) {
+    bool has_config = status == SHUNT_OK && record != NULL;
+    shunt_servers_stage_release(&draft->servers, id,
+                                has_config ? shunt_releases_of(shunt_fields_get(record->simple, "pinotVersion")) : 0);
+    if (!has_config) {
         shunt_servers_stage_config(&draft->store, &draft->servers, id,
                                    status == SHUNT_OK ? SHUNT_NO_CONFIG : SHUNT_BAD_CONFIG, NULL);
         return status;
@@ -222,6 +257,19 @@ static shunt_status stage_instance(shunt_draft *draft, shunt_str name, change to
     shunt_standing standing = shunt_instance_standing(name, record, err);
     shunt_servers_stage_config(&draft->store, &draft->servers, id, standing, labels);
     return standing == SHUNT_BAD_CONFIG ? SHUNT_ERR_CORRUPT : SHUNT_OK;
+}
+
+/* A znode that cannot be read is staged as well: it is still there. */
+static shunt_status stage_liveness(shunt_router *router, const shunt_znode *znode, change to, shunt_error *err)
+{
+    bool is_folder = znode->kind >= SHUNT_ZNODE_SESSIONS;
+    const shunt_znrecord *record = NULL;
+    shunt_status read =
+        is_folder || znode->kind == SHUNT_ZNODE_PAUSE ? SHUNT_OK : read_record(&router->draft, to, &record, err);
+    shunt_status staged =
+        shunt_liveness_stage(&router->draft, &router->liveness, znode, to.bytes != NULL || to.unreadable != NULL,
+                             read == SHUNT_OK ? record : NULL, err);
+    return staged != SHUNT_OK ? staged : read;
 }
 
 static shunt_status dispatch(shunt_router *router, const shunt_znode *znode, change to, shunt_error *err)
@@ -243,7 +291,7 @@ static shunt_status dispatch(shunt_router *router, const shunt_znode *znode, cha
     case SHUNT_ZNODE_LOGICAL_TABLE:
         return stage_for_family(router, znode, to, err);
     default:
-        return stage_for_table(router, znode, to, err);
+        return (znode->kind >= SHUNT_ZNODE_SESSION ? stage_liveness : stage_for_table)(router, znode, to, err);
     }
 }
 
@@ -309,6 +357,8 @@ static bool publish(shunt_router *router)
 {
     shunt_draft *draft = &router->draft;
     shunt_state state = {
+        .now_ms = draft->now_ms,
+        .liveness = shunt_liveness_seal(draft, &router->liveness),
         .settings = draft->settings,
         .server_names = draft->servers.names.names,
         .servers = draft->servers.states,
@@ -329,7 +379,7 @@ static bool apply(shunt_router *router)
     shunt_draft *draft = &router->draft;
     bool servers_flipped = false;
     shunt_arena_reset(&draft->scratch);
-    return shunt_servers_apply(&draft->store, &draft->servers, &draft->changed, &servers_flipped) &&
+    return shunt_servers_apply(&draft->store, &draft->servers, draft->now_ms, &draft->changed, &servers_flipped) &&
            shunt_catalog_commit(draft, &router->catalog, servers_flipped) &&
            shunt_replica_maps_sweep(&draft->store, &draft->replica_maps, &draft->servers) &&
            shunt_servers_sweep(&draft->store, &draft->servers) && (!draft->changed || publish(router));
@@ -347,6 +397,11 @@ shunt_status shunt_router_commit(shunt_router *router, int64_t now_ms, shunt_err
     now_ms = SHUNT_MIN(now_ms, LATEST_TIME_MS);
     draft->now_ms = SHUNT_MAX(draft->now_ms, now_ms);
     adopt_settings(router);
+    adopt_release(router);
+    if (draft->dialect_changed && !shunt_catalog_reread_configs(draft, &router->catalog)) {
+        return conclude(router, SHUNT_ERR_NO_MEMORY, NULL, err);
+    }
+    draft->dialect_changed = false;
 
     shunt_error cause = {SHUNT_ERR_IO, "the metadata reader failed"};
     router->committing = true;

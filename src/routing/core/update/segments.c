@@ -183,6 +183,9 @@ bool shunt_segment_set_metadata(shunt_partition_pool *pool, shunt_segment *row, 
         return true;
     }
     row->flags |= SHUNT_SEGMENT_HAS_METADATA | (number(record, "segment.total.docs") == 0 ? SHUNT_SEGMENT_EMPTY : 0);
+    shunt_str status = shunt_fields_get(record->simple, "segment.realtime.status");
+    row->flags |=
+        shunt_str_is(status, "IN_PROGRESS") || shunt_str_is(status, "COMMITTING") ? SHUNT_SEGMENT_UNFINISHED : 0;
     set_times(row, record);
     shunt_str partitions = shunt_fields_get(record->simple, "segment.partition.metadata");
     if (partitions.ptr != NULL) {

@@ -73,7 +73,35 @@ void shunt_servers_stage_exclusion(shunt_servers *servers, uint32_t id, bool exc
     touch(servers, id);
 }
 
-bool shunt_servers_apply(shunt_store *store, shunt_servers *servers, bool *changed, bool *flipped)
+void shunt_servers_stage_release(shunt_servers *servers, uint32_t id, shunt_releases release)
+{
+    servers->releases_changed |= servers->drafts[id].release != release;
+    servers->drafts[id].release = release;
+}
+
+shunt_releases shunt_servers_releases(shunt_servers *servers)
+{
+    shunt_releases all = 0;
+    for (uint32_t id = 1; id <= servers->names.ids.highest; id++) {
+        all |= servers->drafts[id].release; /* an id is freed only once it has no config, and so none */
+    }
+    servers->releases_changed = false;
+    return all;
+}
+
+void shunt_servers_stage_session(shunt_servers *servers, uint32_t id, uint64_t session, int64_t start_ms)
+{
+    servers->drafts[id].staged.session = session;
+    servers->drafts[id].staged.session_start_ms = start_ms;
+    touch(servers, id);
+}
+
+static bool is_sessionless(const shunt_server *server)
+{
+    return shunt_server_is_routable(server) && server->session == 0;
+}
+
+bool shunt_servers_apply(shunt_store *store, shunt_servers *servers, int64_t now_ms, bool *changed, bool *flipped)
 {
     for (size_t i = 0; i < servers->touched.count; i++) {
         uint32_t id = servers->touched.items[i];
@@ -81,6 +109,10 @@ bool shunt_servers_apply(shunt_store *store, shunt_servers *servers, bool *chang
         const shunt_server *current = shunt_server_get(servers->states, id);
         draft->flipped = shunt_server_is_routable(current) != shunt_server_is_routable(&draft->staged);
         *flipped |= draft->flipped;
+        servers->sessionless += (uint32_t)(is_sessionless(&draft->staged) - is_sessionless(current));
+        if (draft->staged.session != current->session) {
+            draft->staged.session_seen_ms = store->generation > 1 ? now_ms : 0;
+        }
         *changed |= memcmp(current, &draft->staged, sizeof *current) != 0;
         if (!shunt_column_set(store, &servers->states, id, &draft->staged, sizeof draft->staged)) {
             return false;
@@ -95,7 +127,7 @@ bool shunt_servers_sweep(shunt_store *store, shunt_servers *servers)
         uint32_t id = servers->touched.items[--servers->touched.count];
         struct shunt_server_draft *draft = &servers->drafts[id];
         draft->touched = draft->flipped = false;
-        if (draft->references == 0 && draft->staged.standing == SHUNT_NO_CONFIG &&
+        if (draft->references == 0 && draft->staged.standing == SHUNT_NO_CONFIG && draft->staged.session == 0 &&
             (!shunt_column_set(store, &servers->states, id, &(shunt_server){0}, sizeof(shunt_server)) ||
              !shunt_name_table_remove(store, &servers->names, id))) {
             return false;

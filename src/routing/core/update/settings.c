@@ -1,6 +1,7 @@
 #include "routing/core/update/settings.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { GRACE_SECONDS, FIXED_REPLICA, PARTITION_METADATA, ANY_CASE };
 
@@ -37,7 +38,7 @@ static shunt_status give_zone(shunt_store *store, shunt_setting_sources *sources
         return shunt_fail_memory(err);
     }
     const shunt_zone *zone = NULL;
-    shunt_status status = shunt_zone_load(name, &document->arena, &zone, err);
+    shunt_status status = shunt_zone_load_from(&sources->zones, name, &document->arena, &zone, err);
     if (status != SHUNT_OK) {
         shunt_store_retire(store, document);
         return status == SHUNT_ERR_NO_MEMORY ? status : shunt_fail(err, SHUNT_ERR_INVALID, "%s", err->message);
@@ -47,28 +48,76 @@ static shunt_status give_zone(shunt_store *store, shunt_setting_sources *sources
     return SHUNT_OK;
 }
 
-shunt_status shunt_settings_give(shunt_store *store, shunt_setting_sources *sources, shunt_str key, shunt_str value,
+/* The value and then the name lie in one block, which the map's value points to. */
+static shunt_status give_variable(shunt_draft *draft, shunt_str name, shunt_str value, shunt_error *err)
+{
+    char *block = calloc(value.len + 1 + name.len + 1, 1);
+    char *old = shunt_map_get(&draft->dialect.variables, name);
+    if (block == NULL || !shunt_map_put(&draft->dialect.variables,
+                                        (shunt_str){memcpy(block + value.len + 1, name.ptr, name.len), name.len},
+                                        memcpy(block, value.ptr, value.len))) {
+        free(block);
+        return shunt_fail_memory(err);
+    }
+    free(old);
+    draft->dialect_changed = true;
+    return SHUNT_OK;
+}
+
+static shunt_status give_release(shunt_draft *draft, shunt_setting_sources *sources, shunt_str value, shunt_error *err)
+{
+    if (shunt_releases_of(value) == 0) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "shunt.pinot.release is '%.*s', not a release such as 1.4.0",
+                          SHUNT_STR_ARG(value));
+    }
+    sources->release = shunt_releases_of(value);
+    draft->servers.releases_changed = true;
+    return SHUNT_OK;
+}
+
+shunt_status shunt_settings_give(shunt_draft *draft, shunt_setting_sources *sources, shunt_str key, shunt_str value,
                                  shunt_error *err)
 {
     if (shunt_str_is(key, "shunt.time.zone")) {
-        return give_zone(store, sources, value, err);
+        return give_zone(&draft->store, sources, value, err);
+    }
+    if (shunt_str_is(key, "shunt.pinot.release")) {
+        return give_release(draft, sources, value, err);
     }
     shunt_str name = key;
+    if (shunt_str_strip_prefix(&name, "shunt.env.") && name.len > 0) {
+        return give_variable(draft, name, value, err);
+    }
     bool prefixed = shunt_str_strip_prefix(&name, "pinot.broker.");
     for (size_t i = 0; i < SHUNT_BROKER_SETTINGS; i++) {
         if ((prefixed || i == ANY_CASE) && shunt_str_is(name, known[i].name)) {
             return parse(&sources->caller, i, key, value, err);
         }
     }
-    return shunt_fail(err, SHUNT_ERR_NOT_FOUND,
-                      "routing reads no setting '%.*s'; it reads pinot.broker.{%s, %s, %s, %s}", SHUNT_STR_ARG(key),
-                      known[0].name, known[1].name, known[2].name, known[3].name);
+    return shunt_fail(
+        err, SHUNT_ERR_NOT_FOUND,
+        "routing reads no setting '%.*s'; it reads pinot.broker.{%s, %s, %s, %s} and shunt.{pinot.release, env.NAME}",
+        SHUNT_STR_ARG(key), known[0].name, known[1].name, known[2].name, known[3].name);
+}
+
+/* In rising precedence. Only the setting for case is ever written without a prefix. */
+static const char *const prefixes[] = {"", "pinot.all.", "pinot.broker."};
+
+bool shunt_settings_reads(shunt_str key)
+{
+    for (size_t i = 0; i < SHUNT_BROKER_SETTINGS; i++) {
+        for (size_t j = i == ANY_CASE ? 0 : 1; j < SHUNT_COUNT(prefixes); j++) {
+            shunt_str name = key;
+            if (shunt_str_strip_prefix(&name, prefixes[j]) && shunt_str_is(name, known[i].name)) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 shunt_status shunt_settings_read_cluster(shunt_setting_sources *sources, const shunt_znrecord *record, shunt_error *err)
 {
-    /* In rising precedence. Only the setting for case is ever written without a prefix. */
-    static const char *const prefixes[] = {"", "pinot.all.", "pinot.broker."};
     shunt_setting_values values = {0};
     for (size_t i = 0; record != NULL && i < SHUNT_BROKER_SETTINGS; i++) {
         for (size_t j = i == ANY_CASE ? 0 : 1; j < SHUNT_COUNT(prefixes); j++) {
@@ -99,5 +148,15 @@ shunt_broker_settings shunt_settings_in_effect(const shunt_setting_sources *sour
         .partition_metadata = value_of(sources, PARTITION_METADATA),
         .any_case = value_of(sources, ANY_CASE),
         .zone = shunt_shared_config_value(sources->zone),
+        .zones = &sources->zones,
     };
+}
+
+void shunt_settings_fini(shunt_draft *draft, shunt_setting_sources *sources)
+{
+    shunt_shared_config_assign(&draft->store, &sources->zone, NULL);
+    for (size_t i = 0; i < draft->dialect.variables.count; i++) {
+        free(draft->dialect.variables.entries[i].value);
+    }
+    shunt_map_fini(&draft->dialect.variables);
 }

@@ -34,6 +34,7 @@ void shunt_table_draft_free(shunt_store *store, shunt_table_draft *table)
     shunt_assignment_fini(&table->ideal_state);
     shunt_assignment_fini(&table->external_view);
     shunt_ids_fini(&table->hidden);
+    shunt_buf_fini(&table->config_bytes);
     shunt_ids_fini(&table->missing);
     shunt_shared_config_assign(store, &table->staged_config, NULL);
     shunt_shared_config_assign(store, &table->config, NULL);
@@ -103,10 +104,11 @@ bool shunt_table_apply(shunt_draft *draft, shunt_table_draft *table, const shunt
     }
     bool routed = intent->config != NULL;
     shunt_table_switches switches = intent->how.frozen ? table->switches : table->staged_switches;
-    table->changed |= intent->config != table->config || table->faults.changed ||
-                      (routed && (switches.disabled != table->switches.disabled ||
-                                  switches.boundary_ms != table->switches.boundary_ms ||
-                                  intent->wants_boundary != table->has_boundary));
+    table->changed |=
+        intent->config != table->config || table->faults.changed ||
+        (routed &&
+         (switches.disabled != table->switches.disabled || switches.paused != table->switches.paused ||
+          switches.boundary_ms != table->switches.boundary_ms || intent->wants_boundary != table->has_boundary));
     table->switches = switches;
     table->has_boundary = intent->wants_boundary;
     table->faults.changed = false;

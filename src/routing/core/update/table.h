@@ -12,7 +12,7 @@
 
 /* What the ideal state says of the whole table. */
 typedef struct shunt_table_switches {
-    bool disabled;
+    bool disabled, paused;
     int64_t boundary_ms;
 } shunt_table_switches;
 
@@ -29,6 +29,7 @@ typedef struct shunt_table_draft {
     shunt_ids hidden; /* by lineage */
     shunt_digest lineage_digest;
     shunt_shared_config *staged_config;
+    shunt_buf config_bytes; /* as last put, to be parsed again in another dialect; empty if they were no record */
     shunt_shared_config *instance_partitions; /* outlives its znode, for as long as the table is routed */
     bool has_instance_partitions;
     uint32_t logical_users; /* logical tables that take their time boundary from this one */
@@ -74,6 +75,9 @@ SHUNT_MUST_CHECK shunt_status shunt_table_stage_assignment(shunt_draft *draft, s
 SHUNT_MUST_CHECK shunt_status shunt_table_stage_record(shunt_draft *draft, shunt_table_draft *table,
                                                        const shunt_znode *znode, const shunt_znrecord *record,
                                                        shunt_error *err);
+
+/* Parses `config_bytes` again, as if they had just been put. False if memory ran out. */
+bool shunt_table_reread_config(shunt_draft *draft, shunt_table_draft *table);
 
 /* Notes that one of the table's configs, or its schema or lineage, has new content. */
 void shunt_table_note_reconfigured(shunt_table_draft *table, shunt_effort effort);

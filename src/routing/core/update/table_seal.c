@@ -88,6 +88,8 @@ static void describe_routing(const shunt_table_draft *table, shunt_table *sealed
 {
     const shunt_derived *derived = &table->derived;
     sealed->disabled = table->switches.disabled;
+    sealed->paused = table->switches.paused;
+    sealed->open = derived->open;
     sealed->names = table->segments.names.names;
     sealed->segments = table->segments.rows;
     sealed->instance_partitions = shunt_shared_config_value(table->instance_partitions);

@@ -59,7 +59,7 @@ static shunt_status stage_text(shunt_draft *draft, shunt_segments *segments, shu
     shunt_assignment_delta delta;
     shunt_status status = shunt_assignment_read(last, text.ptr, text.len, &interner, &delta, err);
     if (status == SHUNT_OK) {
-        *switches = (shunt_table_switches){delta.disabled, delta.boundary_ms};
+        *switches = (shunt_table_switches){delta.disabled, delta.paused, delta.boundary_ms};
         status = stage_entries(draft, segments, &delta, ideal) ? SHUNT_OK : shunt_fail_memory(err);
     }
     draft->counters[SHUNT_COUNTER_BYTES_PARSED] += delta.bytes_parsed;
@@ -175,27 +175,56 @@ static shunt_status stage_metadata(shunt_draft *draft, shunt_segments *segments,
     return ok ? SHUNT_OK : shunt_fail_memory(err);
 }
 
-static shunt_status parse_config(void *table, const shunt_znrecord *record, shunt_shared_config *document,
+typedef struct config_context {
+    shunt_side side;
+    const shunt_dialect *dialect;
+} config_context;
+
+static shunt_status parse_config(void *context, const shunt_znrecord *record, shunt_shared_config *document,
                                  shunt_error *err)
 {
+    const config_context *in = context;
     const shunt_table_config *config = NULL;
-    shunt_status status =
-        shunt_table_config_parse(record, ((shunt_table_draft *)table)->side, &document->arena, &config, err);
+    shunt_status status = shunt_table_config_parse(record, in->side, in->dialect, &document->arena, &config, err);
     document->value = config;
     return status;
 }
 
-static shunt_status stage_config(shunt_draft *draft, shunt_table_draft *table, const shunt_znrecord *record,
-                                 shunt_error *err)
+/* `current` is the config that an equal record need not be parsed again for, or NULL. */
+static shunt_status stage_config(shunt_draft *draft, shunt_table_draft *table, shunt_shared_config *current,
+                                 const shunt_znrecord *record, shunt_error *err)
 {
     shunt_shared_config *config;
-    shunt_status status =
-        shunt_shared_config_read(&draft->store, table->staged_config, record, parse_config, table, &config, err);
+    shunt_status status = shunt_shared_config_read(&draft->store, current, record, parse_config,
+                                                   &(config_context){table->side, &draft->dialect}, &config, err);
     if (status == SHUNT_OK && config != table->staged_config) {
         shunt_shared_config_assign(&draft->store, &table->staged_config, config);
         shunt_table_note_reconfigured(table, SHUNT_REJUDGE);
     }
     return status;
+}
+
+bool shunt_table_reread_config(shunt_draft *draft, shunt_table_draft *table)
+{
+    if (table->config_bytes.len == 0) {
+        return true;
+    }
+    shunt_error cause;
+    shunt_znrecord record;
+    shunt_arena_reset(&draft->scratch);
+    bool read = shunt_znrecord_parse(table->config_bytes.data, table->config_bytes.len, &draft->scratch, &record,
+                                     &cause) == SHUNT_OK &&
+                stage_config(draft, table, NULL, &record, &cause) == SHUNT_OK;
+    if (!read && table->staged_config != NULL) { /* the last good one stays, but no longer stands for an equal record */
+        table->staged_config->digest = (shunt_digest){0};
+    }
+    shunt_buf path = {0};
+    shunt_buf_printf(&path, "PROPERTYSTORE/CONFIGS/TABLE/%s", table->name);
+    bool ok = (read || cause.status != SHUNT_ERR_NO_MEMORY) && !path.failed &&
+              shunt_faults_set(&table->faults, &(shunt_znode){.path = path.data, .kind = SHUNT_ZNODE_TABLE_CONFIG},
+                               read ? NULL : cause.message);
+    shunt_buf_fini(&path);
+    return ok;
 }
 
 static shunt_status stage_instance_partitions(shunt_draft *draft, shunt_table_draft *table,
@@ -229,7 +258,7 @@ shunt_status shunt_table_stage_record(shunt_draft *draft, shunt_table_draft *tab
     case SHUNT_ZNODE_LINEAGE:
         return stage_lineage(draft, table, record, err);
     case SHUNT_ZNODE_TABLE_CONFIG:
-        return stage_config(draft, table, record, err);
+        return stage_config(draft, table, table->staged_config, record, err);
     default:
         return stage_instance_partitions(draft, table, record, err);
     }

@@ -18,6 +18,13 @@ typedef enum shunt_znode_kind {
     /* Of the cluster. */
     SHUNT_ZNODE_INSTANCE,
     SHUNT_ZNODE_CLUSTER_CONFIG,
+    /* Of liveness. The last two are the folders themselves. */
+    SHUNT_ZNODE_SESSION,
+    SHUNT_ZNODE_LEADER,
+    SHUNT_ZNODE_PAUSE,
+    SHUNT_ZNODE_BROKER_VIEW,
+    SHUNT_ZNODE_SESSIONS,
+    SHUNT_ZNODE_CONTROLLER,
     SHUNT_ZNODE_IGNORED
 } shunt_znode_kind;
 

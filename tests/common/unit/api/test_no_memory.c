@@ -305,6 +305,24 @@ static void stop_servers(const fixture *f, const void *options)
     shunt_advice_free(advice);
 }
 
+static void check_health(const fixture *f, const void *unused)
+{
+    shunt_advice *advice;
+    const shunt_table_health *health;
+    (void)unused;
+    PERSIST(shunt_advice_new(&advice, &err));
+    for (size_t i = 0; i < shunt_snapshot_table_count(f->snapshot); i++) {
+        PERSIST(shunt_check_health(advice, f->snapshot, shunt_snapshot_table_at(f->snapshot, i), NULL, &health, &err));
+        note_text(health->kind);
+        note_ids(health->settling);
+        for (const shunt_problem *problem = health->problems; problem != NULL; problem = problem->next) {
+            note_text(problem->text);
+            note_ids(problem->segments);
+        }
+    }
+    shunt_advice_free(advice);
+}
+
 static void advice(void **state)
 {
     static const char *const servers[] = {"Server_b_1", "Server_c_1"}, *const tables[] = {"t"};
@@ -318,6 +336,18 @@ static void advice(void **state)
     assert_true(sweep(explain_table, *state, "s3") > 3);
     assert_true(sweep(stop_servers, *state, &options[0]) > 1);
     assert_true(sweep(stop_servers, *state, &options[1]) > 1);
+
+    static const char consuming[] = "{'mapFields':{'t__0__0__x':{'Server_a_1':'CONSUMING','Server_b_1':'CONSUMING'},"
+                                    "'t__1__0__x':{'Server_a_1':'OFFLINE'}}}";
+    fixture_put(*state, "IDEALSTATES/t_REALTIME", consuming);
+    fixture_put(*state, "EXTERNALVIEW/t_REALTIME", consuming);
+    fixture_put(*state, "LIVEINSTANCES/Server_a_1", "{'simpleFields':{'" SHUNT_SESSION_START_FIELD "':'%lld'}}",
+                (long long)START_MS);
+    fixture_put(*state, "LIVEINSTANCES/Server_b_1", "{}");
+    fixture_put(*state, "EXTERNALVIEW/brokerResource", "{}");
+    fixture_commit(*state);
+    assert_true(sweep(check_health, *state, NULL) > 1);
+    assert_true(sweep(stop_servers, *state, &options[0]) > 1);
 }
 
 /* router.h, beyond the puts and commits of a sample cluster. A router that has failed is replaced. */

@@ -273,8 +273,6 @@ public final class Scenarios {
     int last = 12;
     for (Map<String, String> config : List.of(OWN_SELECTOR, Map.of("tableSamplers", sampler),
              Map.of("tableIndexConfig", partitionedBy("'functionName':'own.Function'")),
-             Map.of(
-                 "tableIndexConfig", partitionedBy("'functionName':'Murmur','functionConfig':{'useRawBytes':'true'}")),
              Map.of("tableIndexConfig", partitionedBy("'functionName':'Modulo'").replace("4", "100000")))) {
       expect("0 parsed, 0 fallbacks", owners());
       c.putConfig(REALTIME, config);

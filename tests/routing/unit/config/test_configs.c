@@ -12,6 +12,7 @@
 
 static shunt_arena arena;
 static shunt_buf text;
+static shunt_dialect dialect;
 
 static shunt_fields fields_of(const char *written)
 {
@@ -50,7 +51,7 @@ static shunt_status describe_table(const shunt_znrecord *record, shunt_side side
 {
     static const char *const selectors[] = {"balanced", "groups", "stages"};
     const shunt_table_config *config;
-    shunt_status status = shunt_table_config_parse(record, side, into, &config, err);
+    shunt_status status = shunt_table_config_parse(record, side, &dialect, into, &config, err);
     if (status != SHUNT_OK) {
         return status;
     }
@@ -90,7 +91,7 @@ static shunt_status describe_schema(const shunt_znrecord *record, shunt_arena *i
     static const char *const types[] = {"other",   "int",     "long",      "float",  "double",
                                         "decimal", "boolean", "timestamp", "string", "bytes"};
     const shunt_schema *schema;
-    shunt_status status = shunt_schema_parse(record, into, &schema, err);
+    shunt_status status = shunt_schema_parse(record, &shunt_system_zones, into, &schema, err);
     for (size_t i = 0; status == SHUNT_OK && i < shunt_schema_column_count(schema); i++) {
         const shunt_schema_column *column = shunt_schema_column_at(schema, i);
         shunt_buf_printf(&text, "%s%s:%s%s", i > 0 ? " " : "", column->name.ptr, types[column->type],
@@ -258,7 +259,7 @@ static void an_exact_column_name_wins(void **state)
             fields_of("schemaJSON={'metricFieldSpecs':[{'name':'ab'},{'name':'c'},{'name':'AB'},{'name':'Ab'}]}")};
     const shunt_schema *schema;
     shunt_error err;
-    assert_ok(shunt_schema_parse(&record, &arena, &schema, &err), err);
+    assert_ok(shunt_schema_parse(&record, &shunt_system_zones, &arena, &schema, &err), err);
     for (size_t i = 0; i < SHUNT_COUNT(names); i++) {
         assert_string_equal(shunt_schema_find(schema, shunt_str_of(names[i]), true)->name.ptr, names[i]);
     }
@@ -318,6 +319,7 @@ int main(void)
         cmocka_unit_test(schemas),        cmocka_unit_test(an_exact_column_name_wins),
         cmocka_unit_test(logical_tables), cmocka_unit_test(limits_are_refused_by_name),
     };
+    dialect.rules = shunt_release_rules_of(0);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     shunt_arena_fini(&arena);
     shunt_buf_fini(&text);

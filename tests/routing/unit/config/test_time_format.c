@@ -85,7 +85,7 @@ static shunt_time_format format_of(fixture *f, const char *text)
 {
     shunt_time_format format;
     shunt_error err;
-    assert_ok(shunt_time_format_parse(shunt_str_of(text), &f->arena, &format, &err), err);
+    assert_ok(shunt_time_format_parse(shunt_str_of(text), &shunt_system_zones, &f->arena, &format, &err), err);
     return format;
 }
 
@@ -159,7 +159,8 @@ static void unusable_formats_are_refused_by_name(void **state)
     for (size_t i = 0; i < SHUNT_COUNT(cases); i++) {
         shunt_time_format format;
         shunt_error err = {0};
-        if (shunt_time_format_parse(shunt_str_of(cases[i].format), &f->arena, &format, &err) != cases[i].status ||
+        if (shunt_time_format_parse(shunt_str_of(cases[i].format), &shunt_system_zones, &f->arena, &format, &err) !=
+                cases[i].status ||
             strstr(err.message, cases[i].says) == NULL) {
             fail_msg("%s: \"%s\"", cases[i].format, err.message);
         }

@@ -11,7 +11,9 @@ static shunt_field field(const char *key, const char *value)
 
 void planner_init(planner *table, const char *time_type, const char *time_format, const char *key_type)
 {
-    *table = (planner){.context = {.arena = &table->queries, .now_ms = PLANNER_NOW_MS, .any_case = true}};
+    *table = (planner){
+        .context = {
+            .arena = &table->queries, .now_ms = PLANNER_NOW_MS, .any_case = true, .zones = &shunt_system_zones}};
     char json[512];
     snprintf(json, sizeof json,
              "{\"dimensionFieldSpecs\":[{\"name\":\"k\",\"dataType\":\"%s\"},{\"name\":\"x\",\"dataType\":\"INT\"},"
@@ -31,8 +33,10 @@ void planner_init(planner *table, const char *time_type, const char *time_format
     };
     shunt_znrecord record = {.id = SHUNT_STR("t_OFFLINE"), .simple = {fields, SHUNT_COUNT(fields)}};
     shunt_plan_target *target = &table->target;
-    assert_ok(shunt_schema_parse(&record, &table->tables, &target->schema, &table->err), table->err);
-    assert_ok(shunt_table_config_parse(&record, SHUNT_OFFLINE, &table->tables, &target->config, &table->err),
+    assert_ok(shunt_schema_parse(&record, &shunt_system_zones, &table->tables, &target->schema, &table->err),
+              table->err);
+    assert_ok(shunt_table_config_parse(&record, SHUNT_OFFLINE, &(shunt_dialect){.rules = shunt_release_rules_of(0)},
+                                       &table->tables, &target->config, &table->err),
               table->err);
     table->function = target->config->partition_columns[0].function;
 }

@@ -41,6 +41,7 @@ final class Router {
     set(Broker.CONFIG_OF_USE_FIXED_REPLICA,
         config.getProperty(Broker.CONFIG_OF_USE_FIXED_REPLICA, Broker.DEFAULT_USE_FIXED_REPLICA));
     set(Broker.CONFIG_OF_ENABLE_PARTITION_METADATA_MANAGER, TableProfile.keepsPartitionInfo(config));
+    set("shunt.pinot.release", "1.5.1"); // The router is given no broker's config, so not this one's release either.
     TimeZone zone = TimeZone.getDefault();
     if (!zone.hasSameRules(TimeZone.getTimeZone("UTC"))) {
       set("shunt.time.zone", zone.getID());

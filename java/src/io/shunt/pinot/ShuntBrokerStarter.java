@@ -1,6 +1,7 @@
 package io.shunt.pinot;
 
 import java.io.IOException;
+import java.util.List;
 import org.apache.pinot.broker.broker.helix.HelixBrokerStarter;
 import org.apache.pinot.common.version.PinotVersion;
 import org.slf4j.Logger;
@@ -14,20 +15,25 @@ import org.slf4j.LoggerFactory;
  */
 public class ShuntBrokerStarter extends HelixBrokerStarter {
   private static final Logger LOGGER = LoggerFactory.getLogger(ShuntBrokerStarter.class);
-  private static final String PINOT_VERSION = "1.5.1";
+  /** These differ only in their build files. */
+  private static final List<String> PINOT_VERSIONS = List.of("1.5.0", "1.5.1");
 
   /** Null while the broker is the stock one. */
   private Plugin plugin;
 
   public ShuntBrokerStarter() {}
 
+  static void checkVersion(String version) {
+    if (!PINOT_VERSIONS.contains(String.valueOf(version))) {
+      throw new IllegalStateException(
+          "the jar is for Pinot " + String.join(" and ", PINOT_VERSIONS) + ", and this is " + version);
+    }
+  }
+
   @Override
   public void start() throws Exception {
     try {
-      if (!PINOT_VERSION.equals(PinotVersion.VERSION)) {
-        throw new IllegalStateException(
-            "the jar is for Pinot " + PINOT_VERSION + ", and this is " + PinotVersion.VERSION);
-      }
+      checkVersion(PinotVersion.VERSION);
       NativeLibrary.load();
       plugin = new Plugin(getConfig());
     } catch (IOException | RuntimeException | LinkageError e) {

@@ -32,8 +32,6 @@ final class TableProfile {
   /** Those that shunt and Pinot 1.5.1 both have. */
   private static final Set<String> PARTITION_FUNCTIONS =
       Set.of("modulo", "murmur", "murmur2", "murmur3", "hashcode", "bytearray", "boundedcolumnvalue");
-  /** Pinot 1.5.1 ignores these. shunt obeys them, as later versions do. */
-  private static final List<String> LATER_FUNCTION_SETTINGS = List.of("useRawBytes", "partitionIdNormalizer");
 
   final String name;
   final byte[] nativeName;
@@ -98,11 +96,6 @@ final class TableProfile {
     for (ColumnPartitionConfig column : columns.values()) {
       if (!PARTITION_FUNCTIONS.contains(column.getFunctionName().toLowerCase(Locale.ROOT))) {
         return "it uses the partition function " + column.getFunctionName();
-      }
-      for (String setting : LATER_FUNCTION_SETTINGS) {
-        if (column.getFunctionConfig() != null && column.getFunctionConfig().containsKey(setting)) {
-          return "its partition function has the setting " + setting + ", which this version of Pinot ignores";
-        }
       }
     }
     for (TableSamplerConfig sampler : samplers) {

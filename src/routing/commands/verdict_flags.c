@@ -1,0 +1,75 @@
+#include "routing/commands/verdict_flags.h"
+
+#include <signal.h>
+
+#include "common/base/text.h"
+#include "routing/source/open.h"
+
+const shunt_flag shunt_verdict_flags[] = {
+    {"--settle", "DURATION", .help = "without offsets, a restarted server has caught up after this long (5m)"},
+    {"--controller", "URL", .help = "ask this controller for offsets, in place of the leader that ZooKeeper names"},
+    {"--auth-file", "FILE", .help = "holds the Authorization header for --controller, such as 'Basic ...'"},
+    {"--ca-file", "FILE", .help = "for --controller, trust these PEM certificates in place of the system's"},
+    {"--no-offsets", NULL, .help = "ask no controller; only --settle decides"},
+    {0},
+};
+
+static shunt_status read_controller(shunt_cli_verdicts *verdicts, const shunt_args *args,
+                                    shunt_offsets_options *options, shunt_error *err)
+{
+    shunt_controller_options *controller = &options->controller;
+    const char *auth_file = shunt_args_text(args, "--auth-file", NULL);
+    controller->url = shunt_args_text(args, "--controller", NULL);
+    controller->ca_file = shunt_args_text(args, "--ca-file", NULL);
+    if (controller->url == NULL && (auth_file != NULL || controller->ca_file != NULL)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "%s: it goes with --controller",
+                          auth_file != NULL ? "--auth-file" : "--ca-file");
+    }
+    if (controller->url != NULL && !options->ask) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--controller: it is for a live cluster, and not with --no-offsets");
+    }
+    if (auth_file != NULL && shunt_secret_read(auth_file, &verdicts->authorization, err) != SHUNT_OK) {
+        return err->status;
+    }
+    controller->authorization = verdicts->authorization.data;
+    return SHUNT_OK;
+}
+
+shunt_status shunt_cli_verdicts_init(shunt_cli_verdicts *verdicts, const shunt_args *args, shunt_cluster *cluster,
+                                     shunt_error *err)
+{
+    bool is_live = args->operand_count > 0 && shunt_source_is_remote(args->operands[0]);
+    shunt_offsets_options options = {.ask = is_live && !shunt_args_has(args, "--no-offsets"),
+                                     .settle_ms = SHUNT_DEFAULT_SETTLE_MS};
+    if (shunt_args_duration_ms(args, "--settle", 0, &options.settle_ms, err) != SHUNT_OK ||
+        read_controller(verdicts, args, &options, err) != SHUNT_OK) {
+        return err->status;
+    }
+    options.settle_ms = options.settle_ms > 0 ? options.settle_ms : -1;
+    if (options.ask) {
+        signal(SIGPIPE, SIG_IGN);
+    }
+    shunt_status status = shunt_offsets_new(cluster, &options, &verdicts->offsets, err);
+    if (status == SHUNT_ERR_INVALID) {
+        shunt_error_wrap(err, "--controller");
+    }
+    return status;
+}
+
+shunt_status shunt_cli_verdicts_renew(shunt_cli_verdicts *verdicts, shunt_error *err)
+{
+    shunt_advice_free(verdicts->advice);
+    if (shunt_advice_new(&verdicts->advice, err) != SHUNT_OK) {
+        return err->status;
+    }
+    verdicts->evidence = shunt_offsets_evidence(verdicts->offsets, verdicts->advice);
+    return verdicts->evidence != NULL ? SHUNT_OK : shunt_fail_memory(err);
+}
+
+void shunt_cli_verdicts_fini(shunt_cli_verdicts *verdicts)
+{
+    shunt_offsets_free(verdicts->offsets);
+    shunt_advice_free(verdicts->advice);
+    shunt_buf_fini(&verdicts->authorization);
+    *verdicts = (shunt_cli_verdicts){0};
+}
