@@ -21,6 +21,12 @@ import { badge, byId, card, count, duration, el, plural, show, svg, tiles } from
  * @property {number} skippedPoints
  * @property {number} droppedPoints
  * @property {number} damagedPoints
+ * @property {number} excludedPoints
+ * @property {number} keptRejects
+ * @property {number} droppedRejects
+ * @property {number} resentBytes
+ * @property {number} evictedSeries
+ * @property {number} waitingMs
  * @property {string | null} lastError
  * @property {number} [lastErrorAgeMs]
  */
@@ -80,7 +86,7 @@ function isFailing(pipe) {
 /** @param {Pipe} pipe */
 function stateBadge(pipe) {
   if (pipe.state === "RUNNING") {
-    return pipe.failing ? badge("bad", "Failing") : badge("good", "Running");
+    return pipe.failing ? badge("bad", "Failing") : pipe.waitingMs > 0 ? badge("warn", "Waiting") : badge("good", "Running");
   }
   return pipe.state === "STOPPED" ? badge("warn", "Stopped") : badge("idle", "Finished");
 }
@@ -89,9 +95,11 @@ function stateBadge(pipe) {
 function losses(pipe) {
   /** @type {[number, import("./dom.js").Tone, string][]} */
   const kinds = [
-    [pipe.rejectedPoints, "warn", "refused by the target, and kept as rejects"],
+    [pipe.keptRejects, "warn", "refused by the target, and kept as rejects"],
     [pipe.skippedPoints, "warn", "skipped by the aggregate, as late or not numbers"],
     [pipe.droppedPoints, "bad", "dropped at the disk limit"],
+    [pipe.droppedRejects, "bad", "refused by the target, and dropped at the disk limit"],
+    [pipe.excludedPoints, "idle", "left out of the backlog when the source was altered"],
     [pipe.damagedPoints, "bad", "lost to damage in the journal"],
   ];
   return kinds.map(([points, tone, fate]) => points > 0 && note(tone, `${plural(points, "point")} ${fate}.`));
@@ -117,7 +125,10 @@ function pipeCard(pipe) {
     ]),
     pipe.lastError !== null &&
       note(pipe.failing ? "bad" : "idle", `Last error, ${duration((pipe.lastErrorAgeMs ?? 0) / 1000)} ago: `, pipe.lastError),
+    pipe.waitingMs > 0 && note("warn", `The sink has not answered for ${duration(pipe.waitingMs / 1000)}.`),
     losses(pipe),
+    pipe.evictedSeries > 0 && note("warn", `The sampler has run out of memory ${plural(pipe.evictedSeries, "time")}, and then thins less.`),
+    pipe.resentBytes > 0 && note("idle", `${bytes(pipe.resentBytes)} sent more than once.`),
     el("dl", { class: "clauses" }, clauses),
   );
 }
@@ -137,6 +148,10 @@ function health(status) {
   const stopped = status.pipes.filter((pipe) => pipe.state === "STOPPED").length;
   if (status.obstacle !== null || failing > 0) {
     return badge("bad", status.obstacle !== null ? "Writers are waiting" : `${plural(failing, "pipe")} failing`);
+  }
+  const waiting = status.pipes.filter((pipe) => pipe.waitingMs > 0).length;
+  if (waiting > 0) {
+    return badge("warn", `${plural(waiting, "pipe")} waiting`);
   }
   if (stopped > 0) {
     return badge("warn", `${plural(stopped, "pipe")} stopped`);

@@ -84,8 +84,30 @@ enum {
     SHUNT_KAFKA_QUEUE_BYTES = 4 << 20,
     /** Waiting for Kafka's delivery report | {seconds} | The pipe shows an error, and starts a new producer */
     SHUNT_KAFKA_PATIENCE_MS = 60000,
-    /** Rows of `SHOW REJECTS` | {count}, each with up to 1 KiB of values | The message names the files */
+    /** A value for an IoTDB sink | {size}, or `max-value-bytes` | A reject */
+    SHUNT_DEFAULT_MAX_VALUE_BYTES = 16 << 20,
+    /** `in-flight.bytes` | {size} | 1107 */
+    SHUNT_MAX_IN_FLIGHT_BYTES = 1 << 30,
+    /** Refused series and devices that a pipe remembers | {count} | The others are searched for in each batch */
+    SHUNT_MAX_LESSONS = 131072,
+    /** Devices whose last point is read back after a cut | {count} | The others' rows are sent again, once */
+    SHUNT_MAX_WITNESSES = 16384,
+    /** Changes of source or processor within the resend window | {count} | The oldest rows would be sent again as a
+       later change has it */
+    SHUNT_MAX_FORMER_RECIPES = 8,
+
+    /* Section: Rejects */
+    /** Rows of `SHOW REJECTS` | {count}, each with up to 1 KiB of values | The message says where to get them all */
     SHUNT_MAX_LISTED_REJECTS = 1000,
+    /** Rejects that one listing looks through | {size} | Likewise */
+    SHUNT_MAX_SEARCHED_REJECT_BYTES = 32 << 20,
+    /** Series in a pipe's summary of rejects | {count} | The others share one row */
+    SHUNT_MAX_REJECT_SERIES = 65536,
+    /** Later writes that are remembered against a pipe's rejects | {count} | The pipe first clears out the rejects that
+       they replace */
+    SHUNT_MAX_TOMBSTONES = 262144,
+    /** The patterns after `MATCHING` | {size}, with those of a `RESEND REJECTS` that is not done | 1107 */
+    SHUNT_MAX_MATCHING_BYTES = 4096,
 
     /* Section: The gateway */
     /** `--disk-limit` | At least {size} | It does not start */
@@ -104,7 +126,8 @@ enum {
     SHUNT_LOGIN_MS = 30000,
     /** Silence in the middle of a call | {seconds} | The connection is closed */
     SHUNT_SILENCE_MS = 60000,
-    /** Wrong passwords for a user, until the first login | {count}, then one each 5 s | 801, naming the wait */
+    /** Different wrong passwords for a user: from one host, or from all until the first login | {count}, then one each
+       5 s | 801, naming the wait */
     SHUNT_FREE_GUESSES = 5,
     /** Users | {count} | It does not start */
     SHUNT_MAX_USERS = 10000,

@@ -106,7 +106,7 @@ static void check_journal(const story *s)
 
 static void reopen(story *s, uint64_t known_end)
 {
-    shunt_journal_options options = {fuzz_directory(), SEGMENT_BYTES, known_end, NULL, no_sync};
+    shunt_journal_options options = {fuzz_directory(), SEGMENT_BYTES, known_end, NULL, no_sync, false};
     shunt_error dropped, err;
     shunt_journal_free(s->journal);
     FUZZ_CHECK(shunt_journal_open(&options, &s->journal, &dropped, &err) == SHUNT_OK);

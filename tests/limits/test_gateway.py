@@ -13,14 +13,13 @@ import time
 import pytest
 import wire
 from edges import MIB, edge, figure, shunt
+from gateway import Gateway, create_pipe, file_pipe
 from iotdb.thrift.rpc import IClientRPCService as rpc
+from observer import DEADLINE_S
 from ports import dead_address
 from programs import SHUNT_RELEASE
 from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.transport.TTransport import TMemoryBuffer
-
-from gateway import Gateway, create_pipe, file_pipe
-from observer import DEADLINE_S
 
 BOOLEAN, TEXT = b"\0", b"\5"
 BASIC = "Basic " + base64.b64encode(b"root:root").decode()
@@ -336,10 +335,17 @@ def test_silence(n, gateway):
     return "" if b"insertRecord" in pause(gateway, framed(LOGIN) + call[:9], n - 4, call[9:]) else "closed"
 
 
-@edge("Wrong passwords for a user, until the first login", "too many wrong passwords")
+@edge(
+    "Different wrong passwords for a user: from one host, or from all until the first login", "too many wrong passwords"
+)
 def test_guesses(n, tmp_path):
     with Gateway(tmp_path / "data", *users_file(tmp_path, ["root"]), program=SHUNT_RELEASE) as gateway:
-        last = [calls(gateway, LOGIN) for _ in range(n)][-1]
+        last = [
+            calls(
+                gateway, message("openSession", client_protocol=2, zoneId="UTC", username="root", password=f"guess{i}")
+            )
+            for i in range(n)
+        ][-1]
     assert last.startswith("801")
     return last if "too many" in last else ""
 

@@ -9,9 +9,8 @@ import subprocess
 import tempfile
 
 from iotdb.Session import Session
-from programs import SHUNT, run
-
 from observer import DEADLINE_S, Daemon, eventually
+from programs import SHUNT, run
 
 
 class Gateway(Daemon):
@@ -137,7 +136,7 @@ def series(rows, device, name="s0"):
 def disk_use(data):
     """Of all that the disk limit covers, in allocated blocks."""
     total = 0
-    for path in [*data.glob("journal/*"), *data.glob("rejects/*"), *data.glob("state.*")]:
+    for path in [*data.glob("journal/*"), *data.glob("rejects/*/*"), data / "reserve", *data.glob("state.*")]:
         with contextlib.suppress(FileNotFoundError):
             total += path.stat().st_blocks * 512
     return total

@@ -119,10 +119,13 @@ class Connection(contextlib.AbstractContextManager):
 
 
 class Relay(contextlib.AbstractContextManager):
-    """Stands before a server, and keeps the calls that pass. `refuse(call)` may give a code to answer with instead."""
+    """Stands before a server, and keeps the calls that pass. `refuse(call)` may give a code to answer with instead.
 
-    def __init__(self, port, refuse=lambda call: None):
-        self.target, self.refuse, self.calls = port, refuse, []
+    A connection is cut once it has brought more than `life` bytes.
+    """
+
+    def __init__(self, port, refuse=lambda call: None, life=None):
+        self.target, self.refuse, self.life, self.calls, self.clients = port, refuse, life, [], []
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
         threading.Thread(target=self.accept, daemon=True).start()
@@ -131,16 +134,25 @@ class Relay(contextlib.AbstractContextManager):
         self.listener.shutdown(socket.SHUT_RDWR)
         self.listener.close()
 
+    def cut(self):
+        while self.clients:
+            with contextlib.suppress(OSError):
+                self.clients.pop().shutdown(socket.SHUT_RDWR)
+
     def accept(self):
         with contextlib.suppress(OSError):
             while True:
                 threading.Thread(target=self.relay, args=self.listener.accept()[:1], daemon=True).start()
 
     def relay(self, client):
+        self.clients.append(client)
+        carried = 0
         with contextlib.suppress(OSError), client, client.makefile("rb") as calls:
             with Connection(self.target, logs_in=False) as server:
                 while call := read_frame(calls):
                     self.calls.append(call)
+                    if self.life and (carried := carried + len(call)) > self.life:
+                        return
                     if code := self.refuse(call):
                         status = field(I32, 1, integers("i", [code])) + field(STRING, 2, text("not here")) + b"\0"
                         if method_of(call).startswith("execute"):

@@ -46,6 +46,9 @@ const char *shunt_http_query(const shunt_http_request *request, const char *name
 const char *shunt_http_header(const shunt_http_request *request, const char *name);
 shunt_str shunt_http_body(const shunt_http_request *request);
 
+/* Who asked. */
+shunt_endpoint shunt_http_peer(const shunt_http_request *request);
+
 /* For a query parameter that repeats: its value number `index`, from 0. */
 const char *shunt_http_query_at(const shunt_http_request *request, const char *name, size_t index);
 

@@ -1,6 +1,7 @@
 /* Taking a request apart, and finding its route. */
 #include <event2/buffer.h>
 #include <event2/keyvalq_struct.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/net/http_internal.h"
@@ -184,4 +185,13 @@ shunt_str shunt_http_body(const shunt_http_request *request)
     struct evbuffer *body = evhttp_request_get_input_buffer(request->http);
     const char *bytes = (const char *)evbuffer_pullup(body, -1);
     return (shunt_str){bytes, bytes != NULL ? evbuffer_get_length(body) : 0};
+}
+
+shunt_endpoint shunt_http_peer(const shunt_http_request *request)
+{
+    shunt_endpoint peer = {0};
+    char *host = NULL;
+    evhttp_connection_get_peer(evhttp_request_get_connection(request->http), &host, &peer.port);
+    snprintf(peer.host, sizeof peer.host, "%s", host);
+    return peer;
 }

@@ -1,8 +1,9 @@
 #include "pipe/client/session.h"
 
+#include "common/base/clock.h"
 #include "pipe/wire/requests.h"
 
-enum { PROTOCOL_V3 = 2 };
+enum { PROTOCOL_V3 = 2, FETCH_ROWS = 1024 };
 
 static shunt_status at_peer(const shunt_session *session, shunt_status status, shunt_error *err)
 {
@@ -87,11 +88,12 @@ static shunt_status read_login(shunt_session *session, shunt_thrift *reply, shun
             session->id = shunt_thrift_i64(reply);
         } else if (shunt_thrift_is(&field, 4, SHUNT_THRIFT_MAP)) {
             for (uint32_t left = shunt_thrift_string_map(reply); left > 0; left--) {
-                bool wanted = shunt_str_is(shunt_thrift_string(reply), "timestamp_precision");
-                shunt_str value = shunt_thrift_string(reply);
-                if (wanted && !shunt_precision_parse(value, &session->precision)) {
-                    return fail_garbled(err);
-                }
+                shunt_str key = shunt_thrift_string(reply), value = shunt_thrift_string(reply);
+                int64_t run;
+                session->has_precision |=
+                    shunt_str_is(key, "timestamp_precision") && shunt_precision_parse(value, &session->precision);
+                session->run =
+                    shunt_str_is(key, SHUNT_RUN_KEY) && shunt_str_to_i64(value, &run) ? (uint64_t)run : session->run;
             }
         } else {
             shunt_thrift_skip(reply, &field);
@@ -105,6 +107,22 @@ static shunt_status read_login(shunt_session *session, shunt_thrift *reply, shun
                           SHUNT_STR_ARG(status.message));
     }
     return SHUNT_OK;
+}
+
+/* Up to 1.3.3, IoTDB does not say it at the login. */
+static shunt_status ask_precision(shunt_session *session, shunt_error *err)
+{
+    shunt_thrift_writer writer = begin(session, "getProperties");
+    shunt_thrift_finish(&writer);
+    shunt_thrift reply;
+    if (call(session, built(session), SHUNT_THRIFT_STRUCT, &reply, err) != SHUNT_OK) {
+        return err->status;
+    }
+    session->has_precision = shunt_thrift_find(&reply, 3, SHUNT_THRIFT_STRING) &&
+                             shunt_precision_parse(shunt_thrift_string(&reply), &session->precision);
+    return session->has_precision
+               ? SHUNT_OK
+               : shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "it does not say what its timestamp precision is");
 }
 
 static shunt_status log_in(shunt_session *session, const shunt_login *login, shunt_error *err)
@@ -122,13 +140,16 @@ static shunt_status log_in(shunt_session *session, const shunt_login *login, shu
     shunt_thrift_finish(&writer);
     shunt_thrift reply;
     if (call(session, built(session), SHUNT_THRIFT_STRUCT, &reply, err) != SHUNT_OK ||
-        read_login(session, &reply, err) != SHUNT_OK) {
+        read_login(session, &reply, err) != SHUNT_OK ||
+        (!session->has_precision && ask_precision(session, err) != SHUNT_OK)) {
         return err->status;
     }
     writer = begin(session, "requestStatementId");
     shunt_thrift_put_i64(&writer, 1, session->id);
     shunt_thrift_finish(&writer);
+    int64_t start_ms = shunt_clock_steady_ms();
     shunt_status status = call(session, built(session), SHUNT_THRIFT_I64, &reply, err);
+    session->round_trip_ms = shunt_clock_steady_ms() - start_ms;
     session->statement_id = status == SHUNT_OK ? shunt_thrift_i64(&reply) : 0;
     return status;
 }
@@ -182,28 +203,68 @@ shunt_status shunt_session_await(shunt_session *session, shunt_reply_status *sta
     return at_peer(session, sent, err);
 }
 
-shunt_status shunt_session_insert(shunt_session *session, const shunt_entry *entries, size_t count,
-                                  shunt_reply_status *status, shunt_error *err)
+shunt_status shunt_session_post_insert(shunt_session *session, const shunt_entry *entries, size_t count,
+                                       shunt_error *err)
 {
     shunt_buf_clear(&session->request);
     shunt_request_write(&session->request, session->id, entries, count);
-    shunt_status sent = shunt_session_post(session, built(session), err);
-    return sent == SHUNT_OK ? shunt_session_await(session, status, err) : sent;
+    return shunt_session_post(session, built(session), err);
 }
 
-shunt_status shunt_session_execute(shunt_session *session, shunt_str statement, shunt_reply_status *status,
-                                   shunt_result *result, shunt_error *err)
+shunt_status shunt_session_insert(shunt_session *session, const shunt_entry *entries, size_t count,
+                                  shunt_reply_status *status, shunt_error *err)
+{
+    if (shunt_session_post_insert(session, entries, count, err) != SHUNT_OK) {
+        return err->status;
+    }
+    return shunt_session_await(session, status, err);
+}
+
+shunt_status shunt_session_post_statement(shunt_session *session, shunt_str statement, shunt_error *err)
 {
     shunt_thrift_writer writer = begin(session, "executeStatementV2");
     shunt_thrift_put_struct(&writer, 1);
     shunt_thrift_put_i64(&writer, 1, session->id);
     shunt_thrift_put_string(&writer, 2, statement);
     shunt_thrift_put_i64(&writer, 3, session->statement_id);
+    shunt_thrift_put_i32(&writer, 4, FETCH_ROWS);
     shunt_thrift_end_struct(&writer);
     shunt_thrift_finish(&writer);
+    return shunt_session_post(session, built(session), err);
+}
+
+shunt_status shunt_session_await_block(shunt_session *session, shunt_reply_status *status, shunt_str *block,
+                                       shunt_error *err)
+{
     shunt_thrift reply;
-    shunt_status sent = call(session, built(session), SHUNT_THRIFT_STRUCT, &reply, err);
-    return at_peer(session, sent == SHUNT_OK ? shunt_result_read(&reply, status, result, err) : sent, err);
+    if (receive_reply(session, SHUNT_THRIFT_STRUCT, &reply, err) != SHUNT_OK) {
+        return at_peer(session, err->status, err);
+    }
+    *status = (shunt_reply_status){0};
+    *block = (shunt_str){0};
+    for (shunt_thrift_field field = {0}; block->len == 0 && shunt_thrift_next(&reply, &field);) {
+        if (shunt_thrift_is(&field, 1, SHUNT_THRIFT_STRUCT)) {
+            *status = shunt_reply_status_read(&reply);
+        } else if (!shunt_thrift_is(&field, 13, SHUNT_THRIFT_LIST)) {
+            shunt_thrift_skip(&reply, &field);
+        } else if (shunt_thrift_list(&reply, SHUNT_THRIFT_STRING) > 0) {
+            *block = shunt_thrift_string(&reply);
+        }
+    }
+    return reply.in.failed || status->code == 0 ? at_peer(session, fail_garbled(err), err) : SHUNT_OK;
+}
+
+shunt_status shunt_session_execute(shunt_session *session, shunt_str statement, shunt_reply_status *status,
+                                   shunt_result *result, shunt_error *err)
+{
+    shunt_thrift reply;
+    if (shunt_session_post_statement(session, statement, err) != SHUNT_OK) {
+        return err->status;
+    }
+    if (receive_reply(session, SHUNT_THRIFT_STRUCT, &reply, err) != SHUNT_OK) {
+        return at_peer(session, err->status, err);
+    }
+    return at_peer(session, shunt_result_read(&reply, status, result, err), err);
 }
 
 shunt_status shunt_session_check(shunt_session *session, shunt_error *err)

@@ -19,6 +19,9 @@ typedef struct shunt_session {
     shunt_link link;
     int64_t id, statement_id;
     shunt_precision precision; /* the peer's */
+    bool has_precision;
+    uint64_t run;          /* of a gateway: differs after each restart, or is SHUNT_RUN_DURABLE; 0 for an IoTDB */
+    int64_t round_trip_ms; /* as measured at the login */
     shunt_endpoint peer;
     bool is_open;
     shunt_buf request, reply;
@@ -38,9 +41,18 @@ SHUNT_MUST_CHECK shunt_status shunt_session_insert(shunt_session *session, const
 SHUNT_MUST_CHECK shunt_status shunt_session_execute(shunt_session *session, shunt_str statement,
                                                     shunt_reply_status *status, shunt_result *result, shunt_error *err);
 
-/* The two halves of an insert, for a frame that is already made. */
+/* The two halves of an insert, from its entries or from a frame that is already made. Replies come in the order of the
+ * calls. */
+SHUNT_MUST_CHECK shunt_status shunt_session_post_insert(shunt_session *session, const shunt_entry *entries,
+                                                        size_t count, shunt_error *err);
 SHUNT_MUST_CHECK shunt_status shunt_session_post(shunt_session *session, shunt_str frame, shunt_error *err);
 SHUNT_MUST_CHECK shunt_status shunt_session_await(shunt_session *session, shunt_reply_status *status, shunt_error *err);
+
+/* The two halves of a statement. `block` is the first of its result, and empty if that has no rows. */
+SHUNT_MUST_CHECK shunt_status shunt_session_post_statement(shunt_session *session, shunt_str statement,
+                                                           shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_session_await_block(shunt_session *session, shunt_reply_status *status,
+                                                        shunt_str *block, shunt_error *err);
 
 /* Fails if the connection is lost. Does not wait. */
 SHUNT_MUST_CHECK shunt_status shunt_session_check(shunt_session *session, shunt_error *err);

@@ -123,11 +123,11 @@ bool shunt_attributes_equal(const shunt_attributes *a, const shunt_attributes *b
     return a->count == b->count;
 }
 
-static bool is_secret(const char *key)
+bool shunt_attribute_is_secret(const shunt_attribute *attribute)
 {
     static const char *const signs[] = {"password", "pwd", "secret", "passphrase", "key.pem", "sasl.oauthbearer."};
     for (size_t i = 0; i < SHUNT_COUNT(signs); i++) {
-        if (strcasestr(key, signs[i]) != NULL) {
+        if (strcasestr(attribute->key.ptr, signs[i]) != NULL) {
             return true;
         }
     }
@@ -139,7 +139,7 @@ void shunt_attributes_show(const shunt_attributes *attributes, shunt_buf *out)
     shunt_buf_putc(out, '{');
     for (size_t i = 0; i < attributes->count; i++) {
         const char *key = attributes->items[i].key.ptr;
-        bool secret = is_secret(key);
+        bool secret = shunt_attribute_is_secret(&attributes->items[i]);
         shunt_buf_printf(out, "%s%s=%s", i > 0 ? ", " : "", key, secret ? "******" : attributes->items[i].value.ptr);
     }
     shunt_buf_putc(out, '}');
@@ -171,4 +171,14 @@ shunt_status shunt_attributes_check(const shunt_attributes *attributes, shunt_cl
         }
     }
     return SHUNT_OK;
+}
+
+shunt_status shunt_attributes_add_all(shunt_attributes *attributes, shunt_arena *arena, const shunt_attributes *added,
+                                      shunt_error *err)
+{
+    shunt_status status = SHUNT_OK;
+    for (size_t i = 0; i < added->count && status == SHUNT_OK; i++) {
+        status = shunt_attributes_set(attributes, arena, added->items[i].key, added->items[i].value, err);
+    }
+    return status;
 }

@@ -27,6 +27,9 @@ const char *shunt_clause_name(shunt_clause clause);
 SHUNT_MUST_CHECK shunt_status shunt_attributes_set(shunt_attributes *attributes, shunt_arena *arena, shunt_str key,
                                                    shunt_str value, shunt_error *err);
 
+SHUNT_MUST_CHECK shunt_status shunt_attributes_add_all(shunt_attributes *attributes, shunt_arena *arena,
+                                                       const shunt_attributes *added, shunt_error *err);
+
 /* The value, or absent. `keys` is a key without its prefix, or several spellings with '|' between them. */
 shunt_str shunt_attributes_get(const shunt_attributes *attributes, const char *keys);
 
@@ -40,6 +43,8 @@ SHUNT_MUST_CHECK shunt_status shunt_attributes_int(const shunt_attributes *attri
                                                    int64_t max, int64_t *out, shunt_error *err);
 
 bool shunt_attributes_equal(const shunt_attributes *a, const shunt_attributes *b);
+
+bool shunt_attribute_is_secret(const shunt_attribute *attribute);
 
 /* Appends "{k1=v1, k2=v2}", with secrets hidden. */
 void shunt_attributes_show(const shunt_attributes *attributes, shunt_buf *out);

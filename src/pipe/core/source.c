@@ -1,14 +1,17 @@
 #include "pipe/core/source.h"
 
+#include <strings.h>
+
+#include "common/base/array.h"
 #include "pipe/core/pattern.h"
 #include "pipe/model/path.h"
 
 static const shunt_keys keys = {
     .honoured = "path|pattern|pattern.format|pattern.inclusion|pattern.exclusion|path.exclusion|start-time|end-time|"
                 "history.enable|history.start-time|history.end-time|realtime.enable|mode|mode.snapshot|capture.tree|"
-                "capture.table",
-    .inert = "realtime.mode|mode.streaming|mode.strict|history.loose-range|realtime.loose-range|inclusion|"
-             "inclusion.exclusion|forwarding-pipe-requests|mode.double-living|mods|mods.enable|user|username|password|"
+                "capture.table|inclusion|inclusion.exclusion",
+    .inert = "realtime.mode|mode.streaming|mode.strict|history.loose-range|realtime.loose-range|"
+             "forwarding-pipe-requests|mode.double-living|mods|mods.enable|user|username|password|"
              "skipif",
 };
 
@@ -72,6 +75,107 @@ static shunt_status read_times(const shunt_attributes *attributes, const char *s
     return span->first <= span->last ? SHUNT_OK : shunt_fail(err, SHUNT_ERR_INVALID, "'%s' is after '%s'", start, end);
 }
 
+/* Whether a list, such as "data, schema.database", names the operation or a group that it is in. */
+static bool covers(shunt_str list, const char *operation)
+{
+    for (shunt_str group; list.len > 0 && shunt_str_split(&list, ',', &group);) {
+        group = shunt_str_trim(group);
+        if (shunt_str_is_nocase(group, "all") || (group.len > 0 && strncasecmp(operation, group.ptr, group.len) == 0 &&
+                                                  (operation[group.len] == '.' || operation[group.len] == '\0'))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Without 'inclusion' a pipe takes rows, and the statements that create what they go into. */
+static bool includes(const shunt_attributes *attributes, const char *operation)
+{
+    shunt_str inclusion = shunt_attributes_get(attributes, "inclusion");
+    return covers(inclusion.ptr != NULL
+                      ? inclusion
+                      : SHUNT_STR("data.insert,schema.database.create,schema.timeseries.ordinary.create"),
+                  operation) &&
+           !covers(shunt_attributes_get(attributes, "inclusion.exclusion"), operation);
+}
+
+static shunt_status vet_operations(const shunt_attributes *attributes, const char *key, shunt_error *err)
+{
+    static const char *const operations[] = {"data.insert",
+                                             "data.delete",
+                                             "schema.database.create",
+                                             "schema.database.alter",
+                                             "schema.database.drop",
+                                             "schema.timeseries.ordinary.create",
+                                             "schema.timeseries.ordinary.alter",
+                                             "schema.timeseries.ordinary.drop",
+                                             "schema.timeseries.view.create",
+                                             "schema.timeseries.view.alter",
+                                             "schema.timeseries.view.drop",
+                                             "schema.timeseries.template.create",
+                                             "schema.timeseries.template.set",
+                                             "schema.timeseries.template.unset",
+                                             "schema.timeseries.template.alter",
+                                             "schema.timeseries.template.drop",
+                                             "schema.timeseries.template.activate",
+                                             "schema.timeseries.template.deactivate",
+                                             "schema.table.create",
+                                             "schema.table.alter",
+                                             "schema.table.drop",
+                                             "schema.ttl",
+                                             "auth.role.create",
+                                             "auth.role.drop",
+                                             "auth.role.grant",
+                                             "auth.role.revoke",
+                                             "auth.user.create",
+                                             "auth.user.alter",
+                                             "auth.user.drop",
+                                             "auth.user.grant",
+                                             "auth.user.revoke",
+                                             "delete",
+                                             "schema.delete",
+                                             "auth.delete"};
+    shunt_str list = shunt_attributes_get(attributes, key);
+    for (shunt_str group; list.len > 0 && shunt_str_split(&list, ',', &group);) {
+        bool is_known = shunt_str_trim(group).len == 0;
+        for (size_t i = 0; i < SHUNT_COUNT(operations); i++) {
+            is_known |= covers(group, operations[i]);
+        }
+        if (!is_known) {
+            return shunt_fail(err, SHUNT_ERR_INVALID,
+                              "'%s' cannot name '%.*s'; there are all, data, data.insert, schema, schema.database, "
+                              "schema.timeseries and the like",
+                              key, SHUNT_STR_ARG(group));
+        }
+    }
+    return SHUNT_OK;
+}
+
+shunt_status shunt_pipe_source_vet(const shunt_attributes *attributes, shunt_error *err)
+{
+    shunt_str user = shunt_attributes_get(attributes, "user|username");
+    bool has_realtime = !shunt_str_is_nocase(shunt_attributes_get(attributes, "realtime.enable"), "false") &&
+                        !shunt_is_one_of(shunt_attributes_get(attributes, "mode"), "snapshot|query") &&
+                        !shunt_str_is_nocase(shunt_attributes_get(attributes, "mode.snapshot"), "true");
+    if (!has_realtime && shunt_str_is_nocase(shunt_attributes_get(attributes, "history.enable"), "false")) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "history and realtime are both off");
+    }
+    if (shunt_str_is_nocase(shunt_attributes_get(attributes, "forwarding-pipe-requests"), "false") ||
+        shunt_str_is_nocase(shunt_attributes_get(attributes, "mode.double-living"), "true")) {
+        return shunt_fail(err, SHUNT_ERR_UNSUPPORTED,
+                          "'forwarding-pipe-requests'='false' and 'mode.double-living'='true' cannot be honoured: "
+                          "shunt cannot tell which rows came from a pipe; keep them out with 'path.exclusion'");
+    }
+    if (user.ptr != NULL && !shunt_str_is(user, "root")) {
+        return shunt_fail(err, SHUNT_ERR_UNSUPPORTED,
+                          "the source's 'user' cannot be honoured: shunt has no privileges to read, so the pipe would "
+                          "take more than that user may see; use 'path'");
+    }
+    return vet_operations(attributes, "inclusion", err) != SHUNT_OK
+               ? err->status
+               : vet_operations(attributes, "inclusion.exclusion", err);
+}
+
 static shunt_status read_periods(shunt_pipe_source *source, const shunt_attributes *attributes,
                                  const shunt_time_context *clock, shunt_error *err)
 {
@@ -88,14 +192,16 @@ static shunt_status read_periods(shunt_pipe_source *source, const shunt_attribut
         read_times(attributes, "start-time", "end-time", clock, &source->realtime, err) != SHUNT_OK) {
         return SHUNT_ERR_INVALID;
     }
-    if (shunt_attributes_get(attributes, "start-time|end-time").ptr != NULL) {
-        history = true;
-        source->history = source->realtime;
-    }
-    realtime &= !source->snapshot;
-    source->history = history ? source->history : SHUNT_NO_TIME;
-    source->realtime = realtime ? source->realtime : SHUNT_NO_TIME;
-    return history || realtime ? SHUNT_OK : shunt_fail(err, SHUNT_ERR_INVALID, "history and realtime are both off");
+    source->has_history = history;
+    source->has_realtime = realtime && !source->snapshot;
+    source->takes_databases = includes(attributes, "schema.database.create");
+    source->takes_series = includes(attributes, "schema.timeseries.ordinary.create");
+    bool takes_rows = includes(attributes, "data.insert");
+    shunt_span both = {SHUNT_MAX(source->history.first, source->realtime.first),
+                       SHUNT_MIN(source->history.last, source->realtime.last)};
+    source->history = takes_rows && source->has_history ? both : SHUNT_NO_TIME;
+    source->realtime = takes_rows && source->has_realtime ? source->realtime : SHUNT_NO_TIME;
+    return SHUNT_OK;
 }
 
 shunt_status shunt_pipe_source_init(shunt_pipe_source *source, const shunt_attributes *attributes,

@@ -1,4 +1,4 @@
-/* What a pipe's SOURCE clause asks for. */
+/* What a pipe's SOURCE clause asks for. Threads: once it is read, any. */
 #ifndef SHUNT_PIPE_CORE_SOURCE_H
 #define SHUNT_PIPE_CORE_SOURCE_H
 
@@ -8,9 +8,11 @@
 
 typedef struct shunt_pipe_source {
     shunt_pattern *pattern;
-    shunt_span history;  /* the times wanted of what was written before the pipe was created; may be empty */
-    shunt_span realtime; /* and of what is written after */
-    bool snapshot;       /* the pipe ends once its history is delivered */
+    shunt_span history;             /* the times wanted of what was written before the pipe was created; may be empty */
+    shunt_span realtime;            /* and of what is written after */
+    bool has_history, has_realtime; /* for what has no time, or is not rows */
+    bool takes_databases, takes_series;
+    bool snapshot; /* the pipe ends once its history is delivered */
 } shunt_pipe_source;
 
 /* Call shunt_pipe_source_fini() even if it fails. Errors: SHUNT_ERR_INVALID, SHUNT_ERR_UNSUPPORTED. */
@@ -18,5 +20,14 @@ SHUNT_MUST_CHECK shunt_status shunt_pipe_source_init(shunt_pipe_source *source, 
                                                      const shunt_time_context *clock, shunt_buf *notes,
                                                      shunt_error *err);
 void shunt_pipe_source_fini(shunt_pipe_source *source);
+
+/* Refuses attributes that would limit what is sent, and cannot be honoured. */
+SHUNT_MUST_CHECK shunt_status shunt_pipe_source_vet(const shunt_attributes *attributes, shunt_error *err);
+
+static inline bool shunt_pipe_source_takes_schema(const shunt_pipe_source *source, bool is_history)
+{
+    return (is_history ? source->has_history : source->has_realtime) &&
+           (source->takes_databases || source->takes_series);
+}
 
 #endif

@@ -101,12 +101,31 @@ static void parse_create_pipe(shunt_parser *parser, shunt_statement *statement)
     }
 }
 
+static void parse_matching(shunt_parser *parser, shunt_statement *statement)
+{
+    shunt_buf text = {0};
+    shunt_parser_string(parser, "a pattern in quotes, such as 'root.plant.**'", &text);
+    statement->matching = shunt_arena_copy(&statement->arena, shunt_buf_str(&text));
+    if (text.failed || statement->matching.ptr == NULL) {
+        shunt_parser_check(parser, shunt_refuse_memory(parser->err));
+    } else if (shunt_parser_ok(parser) && (text.len == 0 || text.len > SHUNT_MAX_MATCHING_BYTES)) {
+        shunt_parser_check(parser, shunt_refuse(parser->err, SHUNT_CODE_PIPE,
+                                                "the patterns after MATCHING must have from 1 to %d bytes",
+                                                SHUNT_MAX_MATCHING_BYTES));
+    }
+    shunt_buf_fini(&text);
+}
+
 static bool parse_rejects(shunt_parser *parser, shunt_statement *statement, shunt_verb verb)
 {
     bool found = shunt_parser_accept(parser, "REJECTS");
     if (found) {
         statement->verb = verb;
         parse_name(parser, statement);
+        statement->summary = verb == SHUNT_SHOW_REJECTS && shunt_parser_accept(parser, "SUMMARY");
+    }
+    if (found && shunt_parser_accept(parser, "MATCHING")) {
+        parse_matching(parser, statement);
     }
     return found;
 }
@@ -148,6 +167,7 @@ static bool parse_pipe_change(shunt_parser *parser, shunt_statement *statement, 
     if (verb == SHUNT_ALTER_PIPE) {
         parse_clauses(parser, statement, "MODIFY|REPLACE");
     }
+    statement->forced = verb == SHUNT_DROP_PIPE && shunt_parser_accept(parser, "FORCE");
     return true;
 }
 

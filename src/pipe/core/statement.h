@@ -28,8 +28,11 @@ typedef enum shunt_edit { SHUNT_EDIT_NONE, SHUNT_EDIT_MODIFY, SHUNT_EDIT_REPLACE
 
 typedef struct shunt_statement {
     shunt_verb verb;
-    shunt_str name;   /* of a pipe, followed by a NUL; or absent */
-    bool conditional; /* IF EXISTS, IF NOT EXISTS */
+    shunt_str name;     /* of a pipe, followed by a NUL; or absent */
+    bool conditional;   /* IF EXISTS, IF NOT EXISTS */
+    bool forced;        /* FORCE */
+    bool summary;       /* SUMMARY */
+    shunt_str matching; /* the patterns after MATCHING; or absent */
     shunt_edit edits[SHUNT_CLAUSES];
     shunt_attributes clauses[SHUNT_CLAUSES];
     shunt_record record;

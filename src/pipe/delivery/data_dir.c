@@ -12,7 +12,8 @@
 
 #include "common/base/log.h"
 
-/* Of the disk limit, the rejects get two parts in sixteen, one of them only while they are sent again. */
+/* Of the disk limit, one part in sixteen is for the reserve, one for rejects alone, and the rest for the journal and
+ * the rejects. */
 enum { PARTS = 16, MAX_SEGMENT_BYTES = 16 << 20, SMALL_FILES_BYTES = 512 << 10 };
 
 /* Makes a directory and those above it, durably, and gives its path without links. */
@@ -26,7 +27,9 @@ static shunt_status make_directory(const char *path, mode_t mode, char resolved[
         *slash = '\0';
         if (mkdir(above, slash[1 + strspn(slash + 1, "/")] == '\0' ? mode : 0777) == 0) {
             snprintf(resolved, PATH_MAX, "%s/..", above);
-            shunt_directory_sync(resolved);
+            if (shunt_directory_sync(resolved, err) != SHUNT_OK) {
+                return err->status;
+            }
         } else if (errno != EEXIST) {
             return shunt_fail_errno(err, "%s", above);
         }
@@ -49,7 +52,7 @@ static shunt_status claim(shunt_data_dir *dir, shunt_error *err)
     char rejects[PATH_MAX + 16], files[PATH_MAX + 16];
     snprintf(rejects, sizeof rejects, "%s/rejects", dir->data);
     snprintf(files, sizeof files, "%s/files", dir->data);
-    if (make_directory(rejects, 0700, dir->rejects, err) != SHUNT_OK ||
+    if (make_directory(rejects, 0700, dir->reject_room.directory, err) != SHUNT_OK ||
         make_directory(options->files != NULL ? options->files : files, 0777, dir->files, err) != SHUNT_OK) {
         return err->status;
     }
@@ -72,10 +75,17 @@ shunt_status shunt_data_dir_open(shunt_data_dir *dir, const shunt_storage_option
                             .lock_fd = -1,
                             .journal_room = (uint64_t)(part * (PARTS - 2) - SMALL_FILES_BYTES),
                             .segment_bytes = (uint64_t)SHUNT_MIN(part, MAX_SEGMENT_BYTES),
-                            .reject_room = {.limit = part, .drops_oldest = options->drops_oldest}};
+                            .rejects_room = (uint64_t)(part * (PARTS * 3 / 4)),
+                            .rejects_floor = (uint64_t)part,
+                            .reserve.fd = -1,
+                            .reject_room.reserve = &dir->reserve};
+    dir->window_room = dir->journal_room / 4;
+    dir->reject_room.segment_bytes = dir->segment_bytes / 4;
     dir->retain_bytes = SHUNT_MIN((uint64_t)options->retain_bytes, dir->journal_room / 2);
     assert(dir->journal_room / 2 >= SHUNT_LEAST_MAX_RECORD_BYTES);
-    return claim(dir, err) != SHUNT_OK ? err->status : shunt_state_file_open(&dir->state, dir->data, checkpoint, err);
+    return claim(dir, err) != SHUNT_OK || shunt_reserve_open(&dir->reserve, dir->data, err) != SHUNT_OK
+               ? err->status
+               : shunt_state_file_open(&dir->state, dir->data, checkpoint, err);
 }
 
 shunt_status shunt_data_dir_open_journal(shunt_data_dir *dir, uint64_t known_end, shunt_error *err)
@@ -93,14 +103,14 @@ shunt_status shunt_data_dir_open_journal(shunt_data_dir *dir, uint64_t known_end
     if (dropped.status != SHUNT_OK) {
         shunt_log(SHUNT_LOG_WARNING, "%s", dropped.message);
     }
-    shunt_directory_sync(dir->data);
-    return status;
+    return status != SHUNT_OK ? status : shunt_directory_sync(dir->data, err);
 }
 
 void shunt_data_dir_close(shunt_data_dir *dir)
 {
     shunt_journal_free(dir->journal);
     shunt_state_file_close(&dir->state);
+    shunt_reserve_close(&dir->reserve);
     if (dir->lock_fd >= 0) {
         close(dir->lock_fd);
     }

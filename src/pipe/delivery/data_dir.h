@@ -10,7 +10,7 @@
 #include "pipe/core/record.h"
 #include "pipe/journal/journal.h"
 #include "pipe/journal/state_file.h"
-#include "pipe/sinks/rejects.h"
+#include "pipe/rejects/rejects.h"
 
 typedef struct shunt_storage_options {
     const char *data;
@@ -25,11 +25,16 @@ typedef struct shunt_data_dir {
     shunt_storage_options options;
     shunt_precision precision;
     const shunt_zone *zone; /* the machine's */
-    char data[PATH_MAX], files[PATH_MAX], rejects[PATH_MAX + 16];
+    char data[PATH_MAX], files[PATH_MAX];
     int lock_fd;
     shunt_state_file state;
     shunt_journal *journal;
-    uint64_t journal_room, segment_bytes, retain_bytes;
+    shunt_reserve reserve;
+    uint64_t journal_room;  /* which the rejects share */
+    uint64_t window_room;   /* of that, for one pipe's resend window */
+    uint64_t rejects_room;  /* of that, for the rejects */
+    uint64_t rejects_floor; /* beside it, for rejects that come while the journal is full */
+    uint64_t segment_bytes, retain_bytes;
     shunt_reject_room reject_room;
 } shunt_data_dir;
 

@@ -7,7 +7,7 @@ static shunt_status make_counter(shunt_fanout *fanout, shunt_error *err)
     const shunt_pipe_set *set = fanout->set;
     shunt_interest interests[SHUNT_MAX_PIPES];
     for (size_t i = 0; i < set->count; i++) {
-        interests[i] = (shunt_interest){set->pipes[i]->source.pattern, set->pipes[i]->source.realtime};
+        interests[i] = (shunt_interest){set->pipes[i]->recipe->source.pattern, set->pipes[i]->recipe->source.realtime};
     }
     return shunt_point_counter_new(interests, set->count, &fanout->counter, err);
 }
@@ -37,7 +37,7 @@ shunt_status shunt_fanout_stage(shunt_fanout *fanout, const shunt_insert *insert
     if (insert->count == 0 || set->count == 0) {
         for (size_t i = 0; i < set->count; i++) {
             shunt_pipe *pipe = set->pipes[i];
-            if (pipe->sink->type->create != NULL && pipe->source.realtime.first <= pipe->source.realtime.last) {
+            if (pipe->sink->type->is_iotdb && shunt_pipe_source_takes_schema(&pipe->recipe->source, false)) {
                 add_share(fanout, pipe, where, 0);
             }
         }

@@ -13,31 +13,31 @@ static shunt_status copy_definition(shunt_pipe *pipe, const shunt_pipe_definitio
     shunt_status status = to->name.ptr != NULL ? SHUNT_OK : shunt_fail_memory(err);
     for (shunt_clause clause = 0; clause < SHUNT_CLAUSES; clause++) {
         to->clauses[clause] = (shunt_attributes){0};
-        for (size_t i = 0; i < from->clauses[clause].count && status == SHUNT_OK; i++) {
-            const shunt_attribute *item = &from->clauses[clause].items[i];
-            status = shunt_attributes_set(&to->clauses[clause], &pipe->arena, item->key, item->value, err);
+        if (status == SHUNT_OK) {
+            status = shunt_attributes_add_all(&to->clauses[clause], &pipe->arena, &from->clauses[clause], err);
         }
     }
     return status;
 }
 
+static shunt_status make_recipe(const shunt_data_dir *dir, const shunt_pipe_definition *definition, shunt_buf *notes,
+                                shunt_recipe **out, shunt_error *err)
+{
+    const shunt_time_context clocks[] = {{dir->precision, dir->zone, definition->given_ns[SHUNT_SOURCE]},
+                                         {dir->precision, dir->zone, definition->given_ns[SHUNT_PROCESSOR]}};
+    return shunt_recipe_new(definition->clauses, clocks, notes, out, err);
+}
+
 static shunt_status build(shunt_pipe *pipe, shunt_buf *notes, shunt_error *err)
 {
-    const shunt_data_dir *dir = pipe->dir;
-    const shunt_attributes *clauses = pipe->definition.clauses;
-    shunt_time_context for_source = {dir->precision, dir->zone, pipe->definition.given_ns[SHUNT_SOURCE]};
-    shunt_time_context for_processor = {dir->precision, dir->zone, pipe->definition.given_ns[SHUNT_PROCESSOR]};
-    shunt_sink_context context = {.attributes = &clauses[SHUNT_SINK],
-                                  .precision = dir->precision,
-                                  .files = dir->files,
+    shunt_sink_context context = {.attributes = &pipe->definition.clauses[SHUNT_SINK],
+                                  .precision = pipe->dir->precision,
+                                  .files = pipe->dir->files,
                                   .trusted = pipe->definition.trusted,
-                                  .cancel_fd = pipe->cancel_fd,
-                                  .rejects = &pipe->rejects};
-    if (shunt_pipe_source_init(&pipe->source, &clauses[SHUNT_SOURCE], &for_source, notes, err) != SHUNT_OK ||
-        shunt_processor_new(&clauses[SHUNT_PROCESSOR], &for_processor, notes, &pipe->processor, err) != SHUNT_OK) {
-        return err->status;
-    }
-    return shunt_sink_new(&context, notes, &pipe->sink, err);
+                                  .cancel_fd = pipe->cancel_fd};
+    return make_recipe(pipe->dir, &pipe->definition, notes, &pipe->recipe, err) != SHUNT_OK
+               ? err->status
+               : shunt_sink_new(&context, notes, &pipe->sink, err);
 }
 
 shunt_status shunt_pipe_new(shunt_data_dir *dir, const shunt_pipe_definition *definition, shunt_buf *notes,
@@ -60,6 +60,48 @@ shunt_status shunt_pipe_new(shunt_data_dir *dir, const shunt_pipe_definition *de
     return SHUNT_OK;
 }
 
+shunt_status shunt_pipe_vet(shunt_pipe *pipe, shunt_buf *notes, shunt_error *err)
+{
+    if (shunt_pipe_source_vet(&pipe->definition.clauses[SHUNT_SOURCE], err) != SHUNT_OK) {
+        return err->status;
+    }
+    return pipe->sink->type->vet != NULL ? pipe->sink->type->vet(pipe->sink, notes, err) : SHUNT_OK;
+}
+
+shunt_status shunt_pipe_try_sink(shunt_pipe *pipe, shunt_error *err)
+{
+    pipe->sink_is_open = pipe->sink->type->is_local;
+    return pipe->sink_is_open ? shunt_sink_open(pipe->sink, err) : SHUNT_OK;
+}
+
+shunt_status shunt_pipe_add_former(shunt_pipe *pipe, const shunt_pipe_definition *former, uint64_t until,
+                                   shunt_error *err)
+{
+    shunt_recipe *oldest = pipe->recipe;
+    while (oldest->former != NULL) {
+        oldest = oldest->former;
+    }
+    oldest->from = until;
+    shunt_buf notes = {0};
+    shunt_status status = make_recipe(pipe->dir, former, &notes, &oldest->former, err);
+    shunt_buf_fini(&notes);
+    return status;
+}
+
+shunt_status shunt_pipe_drop_rejects(shunt_pipe *pipe, shunt_str patterns, shunt_error *err)
+{
+    assert(!pipe->has_worker);
+    if (patterns.len > 0) {
+        shunt_rejects_stage_erasure(pipe->rejects, patterns, SHUNT_ALL_TIME);
+    }
+    shunt_status status =
+        shunt_rejects_write(pipe->rejects, patterns.len > 0 ? 0 : shunt_rejects_get_stats(pipe->rejects).held.end, err);
+    shunt_stretch held = shunt_rejects_get_stats(pipe->rejects).held;
+    shunt_consumer_lock_progress(&pipe->consumer)->rejects = held;
+    shunt_consumer_unlock_progress(&pipe->consumer, true);
+    return status;
+}
+
 void shunt_pipe_free(shunt_pipe *pipe)
 {
     if (pipe == NULL) {
@@ -67,9 +109,8 @@ void shunt_pipe_free(shunt_pipe *pipe)
     }
     assert(!pipe->has_worker);
     shunt_sink_free(pipe->sink);
-    shunt_processor_free(pipe->processor);
-    shunt_pipe_source_fini(&pipe->source);
-    shunt_rejects_fini(&pipe->rejects);
+    shunt_recipe_free(pipe->recipe);
+    shunt_rejects_free(pipe->rejects);
     shunt_consumer_fini(&pipe->consumer);
     shunt_arena_fini(&pipe->arena);
     if (pipe->cancel_fd >= 0) {

@@ -34,6 +34,7 @@ void shunt_pipe_set_add(shunt_pipe_set *set, size_t place, shunt_pipe *pipe, uin
     pthread_mutex_lock(&set->lock);
     shunt_progress_init(progress, start);
     shunt_progress_recount(progress, set->totals.end);
+    progress->rejects = shunt_rejects_get_stats(pipe->rejects).held;
     if (set->count == 0) {
         progress->adopts_from = SHUNT_MAX(set->totals.unclaimed_from, first_held);
         progress->census.start = SHUNT_MIN(progress->census.start, progress->adopts_from);
@@ -87,7 +88,7 @@ void shunt_pipe_set_disown(shunt_pipe_set *set, uint64_t from, uint64_t points)
 }
 
 shunt_standpoint shunt_pipe_set_survey(shunt_pipe_set *set, void (*describe)(shunt_pipe *pipe, shunt_buf *out),
-                                       shunt_buf *out)
+                                       bool lean, shunt_buf *out)
 {
     pthread_mutex_lock(&set->lock);
     const shunt_totals *totals = &set->totals;
@@ -101,7 +102,7 @@ shunt_standpoint shunt_pipe_set_survey(shunt_pipe_set *set, void (*describe)(shu
         if (out != NULL) {
             describe(set->pipes[i], out);
         }
-        uint64_t floor = shunt_consumer_save(&set->pipes[i]->consumer, totals->end, &now.changes, out);
+        uint64_t floor = shunt_consumer_save(&set->pipes[i]->consumer, totals->end, &now.changes, lean, out);
         now.floor = SHUNT_MIN(now.floor, floor);
     }
     pthread_mutex_unlock(&set->lock);

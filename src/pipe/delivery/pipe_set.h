@@ -54,6 +54,6 @@ typedef struct shunt_standpoint {
 /* Moves idle pipes on. Unless `out` is NULL it appends the totals, and for each pipe what `describe` says and its
  * progress. */
 shunt_standpoint shunt_pipe_set_survey(shunt_pipe_set *set, void (*describe)(shunt_pipe *pipe, shunt_buf *out),
-                                       shunt_buf *out);
+                                       bool lean, shunt_buf *out);
 
 #endif

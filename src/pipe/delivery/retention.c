@@ -12,6 +12,7 @@
 
 enum { SAVE_MS = 1000, PRESSED_MS = 5, BUSY_MS = 1, LOG_MS = 10000 };
 enum { CENSUS_STEP_BYTES = 8 << 20, SAVED_BYTES_PER_MS = 1024 };
+enum { LEAST_RESERVE_BYTES = 256 << 10, BEHIND_MS = 5000 };
 
 struct shunt_retention {
     shunt_pipe_set *set;
@@ -22,6 +23,7 @@ struct shunt_retention {
     pthread_mutex_t round_lock; /* held for a round, or by the loop for a pause */
     shunt_standpoint saved;
     int64_t save_at_ms;
+    uint64_t reserved_backlog;
     shunt_log_throttle log;
 
     _Atomic uint64_t freed_to; /* all before this has left the disk */
@@ -41,7 +43,7 @@ static shunt_status count(shunt_journal *journal, const shunt_pipe *pipe, shunt_
                           uint64_t left_from, survey *out, shunt_error *err)
 {
     shunt_journal_reader reader = {.journal = journal, .position = stretch.start};
-    shunt_row_filter filter = {.pattern = pipe != NULL ? pipe->source.pattern : NULL};
+    shunt_row_filter filter = {.pattern = pipe != NULL ? pipe->recipe->source.pattern : NULL};
     shunt_record record = {0};
     shunt_status status = SHUNT_OK;
     *out = (survey){0};
@@ -52,8 +54,9 @@ static shunt_status count(shunt_journal *journal, const shunt_pipe *pipe, shunt_
         shunt_row_filter_reset(&filter);
         for (size_t i = 0; status == SHUNT_OK && pipe != NULL && i < record.insert.count; i++) {
             uint32_t points = 0;
-            bool counted = shunt_row_filter_count(&filter, &record.insert.entries[i],
-                                                  shunt_pipe_times(pipe, found.where.start), &points);
+            bool counted =
+                shunt_row_filter_count(&filter, &record.insert.entries[i],
+                                       shunt_pipe_times(pipe, &pipe->recipe->source, found.where.start), &points);
             status = counted ? SHUNT_OK : shunt_fail_memory(err);
             taken += points;
         }
@@ -152,7 +155,7 @@ shunt_status shunt_retention_save(shunt_retention *retention, shunt_error *err)
 static shunt_status save_and_trim(shunt_retention *r, uint64_t end, uint64_t target, shunt_error *err)
 {
     const shunt_data_dir *dir = &r->set->dir;
-    shunt_standpoint now = shunt_pipe_set_survey(r->set, NULL, NULL);
+    shunt_standpoint now = shunt_pipe_set_survey(r->set, NULL, false, NULL);
     uint64_t start = r->freed_to, retain = SHUNT_MIN(dir->retain_bytes, end - target);
     uint64_t first_end = shunt_journal_boundary(dir->journal, start + 1);
     bool frees =
@@ -175,30 +178,57 @@ static shunt_status save_and_trim(shunt_retention *r, uint64_t end, uint64_t tar
     return status;
 }
 
-/* Returns how long to wait before the next round. */
-static int64_t do_round(shunt_retention *r)
+/* Enough for the rejects of a segment, once a pipe is so far behind that its backlog could fill the disk. */
+static void fill_reserve(shunt_retention *r)
 {
+    shunt_data_dir *dir = &r->set->dir;
+    uint64_t backlog = 0;
+    bool is_behind = r->reserved_backlog > 0;
+    for (size_t i = 0; i < r->set->count; i++) {
+        shunt_consumer_state state = shunt_consumer_read(&r->set->pipes[i]->consumer);
+        uint64_t bytes = state.progress.wanted_end - SHUNT_MIN(state.progress.position, state.progress.wanted_end);
+        is_behind |= bytes > 0 &&
+                     (state.failing || state.stopped || shunt_clock_epoch_ms() - state.progress.oldest_ms > BEHIND_MS);
+        backlog = SHUNT_MAX(backlog, bytes);
+    }
+    r->reserved_backlog = is_behind && backlog >= LEAST_RESERVE_BYTES ? SHUNT_MIN(backlog, dir->segment_bytes) : 0;
+    shunt_reserve_fill(&dir->reserve, LEAST_RESERVE_BYTES + r->reserved_backlog);
+}
+
+/* The position up to which the journal must be freed, or 0. */
+static uint64_t pressure(shunt_retention *r, uint64_t end)
+{
+    const shunt_data_dir *dir = &r->set->dir;
+    uint64_t taken = end + dir->reject_room.on_disk, over = taken - SHUNT_MIN(taken, dir->journal_room);
+    return SHUNT_MAX(SHUNT_MAX(over > r->freed_to ? over : 0, (uint64_t)r->free_to),
+                     dir->reserve.is_short ? r->freed_to + 1 : 0);
+}
+
+int64_t shunt_retention_round(shunt_retention *retention)
+{
+    shunt_retention *r = retention;
     shunt_error err = {0};
     bool busy = false;
     pthread_mutex_lock(&r->round_lock);
-    uint64_t free_to = r->free_to, end = shunt_pipe_set_totals(r->set).end;
+    uint64_t end = shunt_pipe_set_totals(r->set).end, free_to = pressure(r, end);
     uint64_t target = free_to != 0 ? shunt_journal_boundary(r->set->dir.journal, free_to) : 0;
     target = SHUNT_MIN(target, end);
     bool well = take_census(r->set, &busy, &err) == SHUNT_OK;
     well &= make_room(r, target, &err) == SHUNT_OK;
     well &= save_and_trim(r, end, target, &err) == SHUNT_OK;
+    fill_reserve(r);
     if (!well && shunt_log_is_due(&r->log, LOG_MS)) {
         shunt_log(SHUNT_LOG_ERROR, "%s", err.message);
     }
     pthread_mutex_unlock(&r->round_lock);
-    return !well ? SAVE_MS : busy ? BUSY_MS : target != 0 ? PRESSED_MS : SAVE_MS;
+    return !well ? SAVE_MS : busy ? BUSY_MS : target == 0 ? SAVE_MS : r->free_to != 0 ? PRESSED_MS : SAVE_MS / 10;
 }
 
 static void *run(void *context)
 {
     shunt_retention *r = context;
     for (int64_t pause_ms = 0; shunt_doorbell_wait(&r->bell, pause_ms) != SHUNT_DOORBELL_CLOSED;) {
-        pause_ms = 1 + do_round(r);
+        pause_ms = 1 + shunt_retention_round(r);
     }
     return NULL;
 }
@@ -262,10 +292,12 @@ void shunt_retention_ask_for_room(shunt_retention *retention, uint64_t position)
 
 bool shunt_retention_has_room(shunt_retention *retention, uint64_t end)
 {
-    uint64_t room = retention->set->dir.journal_room;
-    if (end - retention->freed_to <= room) {
-        return true;
+    const shunt_data_dir *dir = &retention->set->dir;
+    uint64_t taken = end + dir->reject_room.on_disk, freed_to = retention->freed_to;
+    bool is_over = taken - freed_to > dir->journal_room;
+    if (is_over || dir->reserve.is_short) {
+        shunt_retention_ask_for_room(retention, is_over ? taken - dir->journal_room : freed_to + 1);
+        return false;
     }
-    shunt_retention_ask_for_room(retention, end - room);
-    return false;
+    return true;
 }

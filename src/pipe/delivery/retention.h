@@ -27,6 +27,9 @@ void shunt_retention_resume(shunt_retention *retention);
 /* Saves a checkpoint now. Call it while the thread is paused or stopped. */
 SHUNT_MUST_CHECK shunt_status shunt_retention_save(shunt_retention *retention, shunt_error *err);
 
+/* What the thread does each time. Returns how long it would then wait. Call it while the thread is not running. */
+int64_t shunt_retention_round(shunt_retention *retention);
+
 /* Has it look at the disk soon. */
 void shunt_retention_wake(shunt_retention *retention);
 

@@ -1,8 +1,4 @@
-/* A pipe's thread: journal -> cut -> process -> sink -> cursor.
- *
- * It sleeps until the pipe is offered a record, lingers for the batch delay, and then reads all that has come in one
- * go. So a busy pipe wakes some fifty times a second however many inserts there are, and one that matches nothing never
- * reads.
+/* A pipe's thread, which takes the steps of its delivery and sleeps between them.
  *
  * Threads: these calls are the loop's. */
 #ifndef SHUNT_PIPE_DELIVERY_WORKER_H

@@ -1,9 +1,11 @@
 #include "pipe/gateway/control.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "pipe/delivery/alteration.h"
 #include "pipe/delivery/worker.h"
 #include "pipe/gateway/show.h"
 
@@ -27,13 +29,6 @@ static void say(const change *c, const char *format, ...)
     shunt_buf_puts(c->message, c->message->len > 0 ? " " : "");
     shunt_buf_vprintf(c->message, format, arguments);
     va_end(arguments);
-}
-
-/* A sink that is quick to open is opened now, so that a wrong path fails the statement. */
-static shunt_status try_sink(shunt_pipe *pipe, bool stopped, shunt_error *err)
-{
-    pipe->sink_is_open = pipe->sink->type->is_local && !stopped;
-    return pipe->sink_is_open ? shunt_sink_open(pipe->sink, err) : SHUNT_OK;
 }
 
 static bool is_as_asked(const shunt_pipe *pipe, const shunt_statement *statement)
@@ -62,11 +57,6 @@ static void describe_history(const change *c, uint64_t start, uint64_t end)
     shunt_journal_reader_fini(&reader);
 }
 
-static void open_rejects(const change *c)
-{
-    shunt_rejects_init(&c->pipe->rejects, c->set->dir.rejects, c->pipe->definition.name.ptr, &c->set->dir.reject_room);
-}
-
 static shunt_status create(change *c)
 {
     if (c->set->count == SHUNT_MAX_PIPES) {
@@ -82,105 +72,109 @@ static shunt_status create(change *c)
     memcpy(definition.clauses, c->statement->clauses, sizeof definition.clauses);
     shunt_pipe *pipe = NULL;
     if (shunt_pipe_new(&c->set->dir, &definition, c->message, &pipe, c->err) != SHUNT_OK ||
-        try_sink(pipe, false, c->err) != SHUNT_OK) {
+        shunt_pipe_vet(pipe, c->message, c->err) != SHUNT_OK || shunt_pipe_try_sink(pipe, c->err) != SHUNT_OK ||
+        shunt_rejects_open(&c->set->dir.reject_room, pipe->definition.name.ptr, NULL, &pipe->rejects, c->err) !=
+            SHUNT_OK) {
         shunt_pipe_free(pipe);
         return c->err->status;
     }
-    bool wants_history = pipe->source.history.first <= pipe->source.history.last;
+    bool wants_history = pipe->recipe->source.has_history;
     shunt_pipe_set_add(c->set, c->place, c->pipe = pipe, wants_history ? start : end);
-    open_rejects(c);
     if (wants_history) {
         describe_history(c, start, end);
     }
     return SHUNT_OK;
 }
 
-static shunt_status edit_definition(const change *c, shunt_pipe_definition *definition, shunt_arena *arena)
-{
-    const shunt_statement *statement = c->statement;
-    int64_t now = shunt_clock_ns(CLOCK_REALTIME);
-    shunt_status status = SHUNT_OK;
-    *definition = c->pipe->definition;
-    definition->created_ms = now / 1000000;
-    definition->trusted =
-        statement->edits[SHUNT_SINK] == SHUNT_EDIT_NONE
-            ? definition->trusted
-            : c->trusted && (definition->trusted || statement->edits[SHUNT_SINK] == SHUNT_EDIT_REPLACE);
-    for (shunt_clause clause = 0; clause < SHUNT_CLAUSES; clause++) {
-        if (statement->edits[clause] == SHUNT_EDIT_NONE) {
-            continue;
-        }
-        const shunt_attributes *layers[] = {&c->pipe->definition.clauses[clause], &statement->clauses[clause]};
-        definition->clauses[clause] = (shunt_attributes){0};
-        definition->given_ns[clause] = now;
-        for (size_t layer = statement->edits[clause] == SHUNT_EDIT_REPLACE; layer < 2; layer++) {
-            for (size_t i = 0; i < layers[layer]->count && status == SHUNT_OK; i++) {
-                const shunt_attribute *item = &layers[layer]->items[i];
-                status = shunt_attributes_set(&definition->clauses[clause], arena, item->key, item->value, c->err);
-            }
-        }
-    }
-    return status;
-}
-
-/* No other thread has either pipe: retention is paused, and there is no worker. */
-static void take_over(change *c, shunt_pipe *pipe)
-{
-    shunt_pipe *old = c->pipe;
-    const shunt_edit *edits = c->statement->edits;
-    shunt_consumer_state *from = &old->consumer.state, *to = &pipe->consumer.state;
-    *to = (shunt_consumer_state){
-        .progress = from->progress, .stopped = from->stopped, .resend_wanted = from->resend_wanted};
-    from->progress.mark_count = 0;
-    pipe->rated_points = old->rated_points;
-    /* The window is what the old definition sent, and is of use only to a sink that sends it again just so. */
-    if (edits[SHUNT_SOURCE] != SHUNT_EDIT_NONE || edits[SHUNT_PROCESSOR] != SHUNT_EDIT_NONE ||
-        pipe->sink->resend.bytes == 0) {
-        shunt_progress_give_way(&to->progress, UINT64_MAX);
-    }
-    if (edits[SHUNT_SOURCE] != SHUNT_EDIT_NONE) {
-        uint64_t end = shunt_pipe_set_totals(c->set).end;
-        shunt_progress_float(&to->progress, end);
-        shunt_progress_recount(&to->progress, end);
-    }
-    c->set->pipes[c->place] = c->pipe = pipe;
-    shunt_pipe_free(old);
-    open_rejects(c);
-}
-
 static shunt_status alter(change *c)
 {
-    shunt_pipe_definition definition;
-    shunt_arena arena = {0};
     shunt_pipe *pipe = NULL;
-    bool made = edit_definition(c, &definition, &arena) == SHUNT_OK &&
-                shunt_pipe_new(&c->set->dir, &definition, c->message, &pipe, c->err) == SHUNT_OK;
-    shunt_arena_fini(&arena);
-    if (!made) {
+    if (shunt_alteration_prepare(c->pipe, c->statement, c->trusted, c->message, &pipe, c->err) != SHUNT_OK) {
         return c->err->status;
     }
     shunt_worker_halt(c->pipe);
-    if (try_sink(pipe, shunt_consumer_read(&c->pipe->consumer).stopped, c->err) != SHUNT_OK) {
+    if (!shunt_consumer_read(&c->pipe->consumer).stopped && shunt_pipe_try_sink(pipe, c->err) != SHUNT_OK) {
         shunt_pipe_free(pipe);
         return c->err->status;
     }
-    take_over(c, pipe);
+    shunt_alteration_apply(c->set, c->place, c->pipe = pipe);
     return SHUNT_OK;
+}
+
+/* A pipe that keeps up has a few points on their way, which are no reason to refuse. */
+static void let_finish(shunt_pipe *pipe)
+{
+    enum { PATIENCE_MS = 250 };
+    shunt_consumer_hurry(&pipe->consumer, true);
+    for (int64_t until = shunt_clock_steady_ms() + PATIENCE_MS; pipe->has_worker && shunt_clock_steady_ms() < until;
+         usleep(1000)) {
+        shunt_consumer_state state = shunt_consumer_read(&pipe->consumer);
+        if (state.failing || shunt_progress_is_idle(&state.progress)) {
+            break;
+        }
+    }
+    shunt_consumer_hurry(&pipe->consumer, false);
 }
 
 static shunt_status drop(change *c)
 {
-    shunt_worker_halt(c->pipe);
-    if (shunt_rejects_delete(&c->pipe->rejects, c->err) != SHUNT_OK) {
-        return c->err->status;
+    if (!c->statement->forced) {
+        let_finish(c->pipe);
     }
+    shunt_progress progress = shunt_consumer_read(&c->pipe->consumer).progress;
+    uint64_t backlog = shunt_progress_backlog(&progress),
+             rejects = shunt_rejects_get_stats(c->pipe->rejects).counts.kept;
+    bool is_counting = shunt_progress_is_counting(&progress) && !shunt_progress_is_idle(&progress);
+    if (!c->statement->forced && (backlog > 0 || rejects > 0 || is_counting)) {
+        return shunt_fail(c->err, SHUNT_ERR_INVALID,
+                          "it has not delivered %s%" PRIu64 " points, and keeps %" PRIu64
+                          " rejects; to discard them, use DROP PIPE %s FORCE",
+                          is_counting ? "at least " : "", backlog, rejects, c->statement->name.ptr);
+    }
+    shunt_worker_halt(c->pipe);
+    shunt_rejects_delete(c->pipe->rejects);
+    c->pipe->rejects = NULL;
     shunt_pipe_set_remove(c->set, c->place);
-    uint64_t backlog = shunt_progress_backlog(&c->pipe->consumer.state.progress);
+    backlog = shunt_progress_backlog(&c->pipe->consumer.state.progress);
     if (backlog > 0) {
         say(c, "It had not delivered %" PRIu64 " points.", backlog);
     }
     shunt_pipe_free(c->pipe);
     c->pipe = NULL;
+    return SHUNT_OK;
+}
+
+static shunt_status change_rejects(change *c)
+{
+    shunt_str matching = c->statement->matching;
+    shunt_pattern *pattern = NULL;
+    shunt_status status = matching.ptr != NULL ? shunt_matching_parse(matching, &pattern, c->err) : SHUNT_OK;
+    shunt_pattern_free(pattern);
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    if (c->statement->verb == SHUNT_RESEND_REJECTS) {
+        say(c, "The pipe sends them %s. Those that are refused again are kept again.",
+            shunt_consumer_read(&c->pipe->consumer).stopped ? "once it is started" : "as soon as it can");
+        return shunt_consumer_ask_resend(&c->pipe->consumer, matching, c->err);
+    }
+    shunt_worker_halt(c->pipe);
+    uint64_t before = shunt_rejects_get_stats(c->pipe->rejects).counts.kept;
+    status = shunt_pipe_drop_rejects(c->pipe, matching, c->err);
+    say(c, "%" PRIu64 " were dropped.", before - shunt_rejects_get_stats(c->pipe->rejects).counts.kept);
+    return status;
+}
+
+/* A failing pipe tries again at once. */
+static shunt_status start(change *c)
+{
+    if (shunt_consumer_read(&c->pipe->consumer).failing) {
+        shunt_worker_halt(c->pipe);
+    }
+    if (!c->pipe->has_worker && shunt_pipe_vet(c->pipe, c->message, c->err) != SHUNT_OK) {
+        return c->err->status;
+    }
+    shunt_consumer_set_stopped(&c->pipe->consumer, false);
     return SHUNT_OK;
 }
 
@@ -194,20 +188,14 @@ static shunt_status apply(change *c)
     case SHUNT_DROP_PIPE:
         return drop(c);
     case SHUNT_RESEND_REJECTS:
-        shunt_consumer_ask_resend(&c->pipe->consumer);
-        say(c, "The pipe sends them %s. Those that are refused again are kept again.",
-            shunt_consumer_read(&c->pipe->consumer).stopped ? "once it is started" : "as soon as it can");
-        return SHUNT_OK;
     case SHUNT_DROP_REJECTS:
-        shunt_worker_halt(c->pipe);
-        return shunt_rejects_delete(&c->pipe->rejects, c->err);
+        return change_rejects(c);
     case SHUNT_STOP_PIPE:
         shunt_worker_halt(c->pipe);
         shunt_consumer_set_stopped(&c->pipe->consumer, true);
         return SHUNT_OK;
     default:
-        shunt_consumer_set_stopped(&c->pipe->consumer, false);
-        return SHUNT_OK;
+        return start(c);
     }
 }
 
@@ -246,7 +234,7 @@ static bool is_settled(change *c, shunt_code *code)
 static shunt_code change_pipe(change *c)
 {
     static const char *const done[] = {
-        "created", "altered", "started", "stopped", "dropped", "is to send its rejects again", "has lost its rejects"};
+        "created", "altered", "started", "stopped", "dropped", "is to send its rejects again", "has dropped rejects"};
     const char *name = c->statement->name.ptr;
     shunt_code code;
     c->pipe = shunt_pipe_set_find(c->set, c->statement->name, &c->place);

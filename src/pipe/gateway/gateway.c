@@ -11,6 +11,7 @@
 #include "pipe/delivery/checkpoint.h"
 #include "pipe/delivery/worker.h"
 #include "pipe/gateway/control.h"
+#include "pipe/gateway/show_rejects.h"
 #include "pipe/gateway/status.h"
 #include "pipe/listeners/rest.h"
 #include "pipe/listeners/rpc.h"
@@ -103,9 +104,16 @@ static bool has_room(void *context, uint64_t end, shunt_error *obstacle)
 {
     shunt_gateway *gateway = context;
     bool has = shunt_retention_has_room(gateway->retention, end);
-    if (!has) {
+    if (!has && gateway->pipes->dir.reserve.is_short) {
+        shunt_error_set(obstacle, SHUNT_ERR_UNAVAILABLE,
+                        "the gateway cannot write its journal; retry later: %s: No space left on device",
+                        gateway->pipes->dir.data);
+    } else if (!has) {
         shunt_error_set(obstacle, SHUNT_ERR_UNAVAILABLE, "the gateway is at its disk limit, because %s; retry later",
-                        gateway->pipes->count > 0 ? "a pipe is behind (see SHOW PIPES)" : "it has no pipe");
+                        gateway->pipes->dir.reject_room.live > gateway->pipes->dir.journal_room / 2
+                            ? "of rejects (see SHOW PIPES)"
+                        : gateway->pipes->count > 0 ? "a pipe is behind (see SHOW PIPES)"
+                                                    : "it has no pipe");
     }
     return has;
 }
@@ -124,10 +132,10 @@ static void on_room(void *gateway)
 
 static shunt_status refuse_default_login(const char *flag, const shunt_endpoint *endpoint, shunt_error *err)
 {
-    return shunt_fail(
-        err, SHUNT_ERR_INVALID,
-        "%s: %s is not a loopback address, and the password is still root; give --password-file or --users", flag,
-        endpoint->host);
+    return shunt_fail(err, SHUNT_ERR_INVALID,
+                      "%s: %s is not a loopback address, and the password is still root; give --password-file or "
+                      "--users with another",
+                      flag, endpoint->host);
 }
 
 static shunt_status open_listeners(shunt_gateway *gateway, shunt_error *err)
@@ -163,6 +171,7 @@ static shunt_status open_listeners(shunt_gateway *gateway, shunt_error *err)
         shunt_http_server_add_routes(gateway->http, shunt_gateway_metrics_routes, gateway);
         shunt_http_server_add_routes(gateway->http, shunt_rest_routes, &gateway->service);
         shunt_http_server_add_routes(gateway->http, shunt_gateway_page_routes, gateway);
+        shunt_http_server_add_routes(gateway->http, shunt_gateway_rejects_routes, gateway);
     }
     return status;
 }
@@ -192,6 +201,7 @@ static shunt_status start(shunt_gateway *gateway, shunt_error *err)
         return err->status;
     }
     shunt_pipe_set *set = gateway->fanout.set = gateway->pipes;
+    service->run = options->syncs_later ? (uint64_t)shunt_clock_ns(CLOCK_REALTIME) : SHUNT_RUN_DURABLE;
     service->precision = service->decoder.precision = set->dir.precision;
     if ((gateway->retention = shunt_retention_new(set)) == NULL) {
         return shunt_fail_memory(err);

@@ -19,6 +19,7 @@ static const metric gateway_metrics[] = {
     {"shunt_gateway_unwanted_points_total", OF_GATEWAY(unwanted), "Points that no pipe wanted."},
     {"shunt_gateway_unclaimed_points", OF_GATEWAY(unclaimed), "Points kept for the first pipe."},
     {"shunt_gateway_journal_bytes", OF_GATEWAY(journal_bytes), "The size of the journal."},
+    {"shunt_gateway_rejects_bytes", OF_GATEWAY(rejects_bytes), "The size of the rejects of all pipes."},
     {"shunt_gateway_disk_limit_bytes", OF_GATEWAY(disk_limit), "The most that the journal and the rejects may take."},
     {"shunt_gateway_syncs_total", OF_GATEWAY(syncs), "Syncs of the journal."},
     {"shunt_gateway_failed_syncs_total", OF_GATEWAY(failed_syncs), "Syncs of the journal that failed."},
@@ -32,10 +33,16 @@ static const metric pipe_metrics[] = {
     {"shunt_pipe_backlog_points", OF_PIPE(backlog_points), "Points that the pipe has yet to deliver."},
     {"shunt_pipe_backlog_bytes", OF_PIPE(backlog_bytes), "Bytes of the journal that the backlog spans."},
     {"shunt_pipe_delivered_points_total", OF_PIPE(delivered), "Points passed on, rejected and skipped ones included."},
-    {"shunt_pipe_rejected_points_total", OF_PIPE(rejected), "Points that the target refused for good."},
+    {"shunt_pipe_rejected_points_total", OF_PIPE(rejected), "Points that were set aside as rejects."},
     {"shunt_pipe_skipped_points_total", OF_PIPE(skipped), "Points too late for an aggregate, or not numbers."},
     {"shunt_pipe_dropped_points_total", OF_PIPE(dropped), "Points dropped under the policy drop-oldest."},
     {"shunt_pipe_damaged_points_total", OF_PIPE(damaged), "Points lost to damage in the journal."},
+    {"shunt_pipe_excluded_points_total", OF_PIPE(excluded),
+     "Points of the backlog that an altered source did not want."},
+    {"shunt_pipe_resent_bytes_total", OF_PIPE(resent_bytes), "Bytes that were sent more than once."},
+    {"shunt_pipe_evicted_series_total", OF_PIPE(evicted_series),
+     "Times that a sampler forgot a series for lack of memory."},
+    {"shunt_pipe_kept_rejects", OF_PIPE(kept_rejects), "Points and statements among the rejects now."},
     {"shunt_pipe_rejects_bytes", OF_PIPE(rejects_bytes), "The size of the pipe's rejects."},
     {"shunt_pipe_dropped_rejects_total", OF_PIPE(rejects_dropped), "Rejected points dropped under drop-oldest."},
 };
@@ -69,6 +76,11 @@ static void write_pipes(shunt_buf *out, const shunt_pipe_status *pipes, const sh
                             "How long the backlog's oldest point has waited.");
     for (const shunt_pipe_status *pipe = pipes; pipe < end; pipe++) {
         sample(out, "shunt_pipe_backlog_age_seconds", pipe, (double)pipe->backlog_age_ms / 1000);
+    }
+    shunt_prometheus_family(out, "shunt_pipe_waiting_seconds", "gauge",
+                            "How long the sink has not answered, from 3 s on.");
+    for (const shunt_pipe_status *pipe = pipes; pipe < end; pipe++) {
+        sample(out, "shunt_pipe_waiting_seconds", pipe, (double)pipe->waiting_ms / 1000);
     }
     shunt_prometheus_family(out, "shunt_pipe_stopped", "gauge", "1 if a user has stopped the pipe.");
     for (const shunt_pipe_status *pipe = pipes; pipe < end; pipe++) {

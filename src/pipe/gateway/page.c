@@ -29,6 +29,12 @@ static void put_pipe(shunt_buf *out, const shunt_pipe_status *pipe)
     shunt_json_number(out, "skippedPoints", (int64_t)pipe->skipped);
     shunt_json_number(out, "droppedPoints", (int64_t)pipe->dropped);
     shunt_json_number(out, "damagedPoints", (int64_t)pipe->damaged);
+    shunt_json_number(out, "excludedPoints", (int64_t)pipe->excluded);
+    shunt_json_number(out, "keptRejects", (int64_t)pipe->kept_rejects);
+    shunt_json_number(out, "droppedRejects", (int64_t)pipe->rejects_dropped);
+    shunt_json_number(out, "resentBytes", (int64_t)pipe->resent_bytes);
+    shunt_json_number(out, "evictedSeries", (int64_t)pipe->evicted_series);
+    shunt_json_number(out, "waitingMs", pipe->waiting_ms);
     shunt_json_text(out, "lastError", or_null(pipe->error));
     if (pipe->error[0] != '\0') {
         shunt_json_number(out, "lastErrorAgeMs", SHUNT_MAX(shunt_clock_epoch_ms() - pipe->error_ms, 0));

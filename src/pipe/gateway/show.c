@@ -4,8 +4,9 @@
 #include <stdio.h>
 
 #include "common/base/calendar.h"
+#include "common/base/clock.h"
+#include "pipe/gateway/show_rejects.h"
 #include "pipe/gateway/status.h"
-#include "pipe/sinks/reject_reader.h"
 
 #define TEXT SHUNT_TYPE_TEXT
 #define INT32 SHUNT_TYPE_INT32
@@ -22,7 +23,9 @@ static const shunt_result_column pipe_columns[] = {{"ID", TEXT},
                                                    {"EstimatedRemainingSeconds", TEXT},
                                                    {"DeliveredPoints", TEXT},
                                                    {"RejectedPoints", TEXT},
-                                                   {"DroppedPoints", TEXT}};
+                                                   {"DroppedPoints", TEXT},
+                                                   {"SkippedPoints", TEXT},
+                                                   {"KeptRejects", TEXT}};
 static const shunt_result_column node_columns[] = {{"NodeID", INT32},        {"Status", TEXT},
                                                    {"RpcAddress", TEXT},     {"RpcPort", INT32},
                                                    {"DataRegionNum", INT32}, {"SchemaRegionNum", INT32}};
@@ -40,7 +43,10 @@ shunt_time_text shunt_gateway_local_time(const shunt_gateway *gateway, int64_t e
 static void add_error(const shunt_gateway *gateway, shunt_result *result, const shunt_pipe_status *pipe)
 {
     char text[sizeof(shunt_error) + 64] = "";
-    if (pipe->error[0] != '\0') {
+    if (pipe->waiting_ms > 0 && !pipe->failing) {
+        snprintf(text, sizeof text, "waiting for the sink since %s",
+                 shunt_gateway_local_time(gateway, shunt_clock_epoch_ms() - pipe->waiting_ms).text);
+    } else if (pipe->error[0] != '\0') {
         snprintf(text, sizeof text, "%s%s, %s",
                  pipe->failing ? "" : "earlier: ", shunt_gateway_local_time(gateway, pipe->error_ms).text, pipe->error);
     }
@@ -61,14 +67,17 @@ static void add_pipe(const shunt_gateway *gateway, shunt_result *result, const s
     } else {
         shunt_result_addf(result, "%" PRIu64, pipe->backlog_points);
     }
-    if (pipe->counting || (pipe->backlog_points > 0 && (pipe->failing || pipe->points_per_second < 1))) {
+    if (pipe->counting ||
+        (pipe->backlog_points > 0 && (pipe->failing || pipe->waiting_ms > 0 || pipe->points_per_second < 1))) {
         shunt_result_add(result, SHUNT_STR("Unknown"));
     } else {
         shunt_result_addf(result, "%.2f", (double)pipe->backlog_points / SHUNT_MAX(pipe->points_per_second, 1));
     }
     shunt_result_addf(result, "%" PRIu64, pipe->delivered);
     shunt_result_addf(result, "%" PRIu64, pipe->rejected);
-    shunt_result_addf(result, "%" PRIu64, pipe->dropped + pipe->damaged);
+    shunt_result_addf(result, "%" PRIu64, pipe->dropped + pipe->damaged + pipe->excluded);
+    shunt_result_addf(result, "%" PRIu64, pipe->skipped);
+    shunt_result_addf(result, "%" PRIu64, pipe->kept_rejects);
 }
 
 static void add_remarks(shunt_buf *message, const shunt_gateway_status *status)
@@ -109,22 +118,6 @@ static shunt_code show_pipes(shunt_gateway *gateway, const shunt_statement *stat
     return read ? SHUNT_CODE_OK : SHUNT_CODE_INTERNAL;
 }
 
-static shunt_code show_rejects(shunt_gateway *gateway, shunt_str name, shunt_outcome *outcome, shunt_error *err)
-{
-    const shunt_pipe *pipe = shunt_pipe_set_find(gateway->pipes, name, &(size_t){0});
-    if (pipe == NULL) {
-        return shunt_refuse(err, SHUNT_CODE_NO_SUCH_PIPE, "there is no pipe %s; see SHOW PIPES", name.ptr);
-    }
-    if (shunt_rejects_list(&pipe->rejects, SHUNT_MAX_LISTED_REJECTS, &outcome->result, err) != SHUNT_OK) {
-        return SHUNT_CODE_FAILED;
-    }
-    if (outcome->result.cell_count == SHUNT_MAX_LISTED_REJECTS * outcome->result.column_count) {
-        shunt_buf_printf(&outcome->message, "These are the first %d. All are in %s*.", SHUNT_MAX_LISTED_REJECTS,
-                         pipe->rejects.file.path);
-    }
-    return SHUNT_CODE_OK;
-}
-
 static void set_columns(shunt_result *result, const shunt_result_column *columns, size_t count)
 {
     result->columns = columns;
@@ -138,7 +131,7 @@ shunt_code shunt_gateway_show(shunt_gateway *gateway, const shunt_statement *sta
     shunt_code code = SHUNT_CODE_OK;
     switch (statement->verb) {
     case SHUNT_SHOW_REJECTS:
-        code = show_rejects(gateway, statement->name, outcome, err);
+        code = shunt_gateway_show_rejects(gateway, statement, outcome, err);
         break;
     /* No rows: Java would reconnect to any address that it is given, and ours may be wrong behind a proxy or NAT. */
     case SHUNT_SHOW_DATANODES:

@@ -2,6 +2,8 @@
 
 #include "common/base/clock.h"
 
+enum { LONG_WAIT_MS = 3000 };
+
 static const char *keep(shunt_gateway_status *status, shunt_str text, bool *failed)
 {
     const char *kept = shunt_arena_copy(&status->arena, text).ptr;
@@ -14,11 +16,14 @@ static void read_progress(const shunt_pipe *pipe, const shunt_consumer_state *st
 {
     const shunt_progress *progress = &state->progress;
     const shunt_counts *counts = &progress->counts;
+    shunt_reject_stats rejects = shunt_rejects_get_stats(pipe->rejects);
+    int64_t since_ms = pipe->consumer.waiting_since_ms,
+            waiting_ms = since_ms != 0 ? shunt_clock_steady_ms() - since_ms : 0;
     bool behind = progress->cursor < progress->wanted_end;
     *out = (shunt_pipe_status){
-        .state = state->stopped                                              ? "STOPPED"
-                 : pipe->source.snapshot && shunt_progress_is_idle(progress) ? "FINISHED"
-                                                                             : "RUNNING",
+        .state = state->stopped                                                      ? "STOPPED"
+                 : pipe->recipe->source.snapshot && shunt_progress_is_idle(progress) ? "FINISHED"
+                                                                                     : "RUNNING",
         .created_ms = pipe->definition.created_ms,
         .failing = state->failing,
         .error_ms = state->error_ms,
@@ -32,7 +37,12 @@ static void read_progress(const shunt_pipe *pipe, const shunt_consumer_state *st
         .skipped = counts->skipped,
         .dropped = counts->dropped,
         .damaged = counts->damaged,
-        .rejects_bytes = (uint64_t)(pipe->rejects.bytes + pipe->rejects.older_bytes),
+        .excluded = counts->excluded,
+        .kept_rejects = rejects.counts.kept,
+        .rejects_bytes = rejects.held.end - rejects.held.start,
+        .resent_bytes = counts->resent_bytes,
+        .evicted_series = counts->evicted,
+        .waiting_ms = waiting_ms >= LONG_WAIT_MS ? waiting_ms : 0,
         .rejects_dropped = counts->rejects_dropped,
     };
 }
@@ -62,7 +72,7 @@ shunt_status shunt_gateway_status_read(shunt_gateway *gateway, shunt_gateway_sta
         .unwanted = totals.unwanted,
         .unclaimed = totals.unclaimed,
         .journal_bytes = extent.written - extent.start,
-        .rejects_bytes = (uint64_t)set->dir.reject_room.used,
+        .rejects_bytes = set->dir.reject_room.on_disk,
         .disk_limit = (uint64_t)set->dir.options.disk_limit,
         .drops_oldest = set->dir.options.drops_oldest,
         .syncs = extent.syncs,
@@ -94,16 +104,20 @@ void shunt_gateway_status_fini(shunt_gateway_status *status)
     shunt_arena_fini(&status->arena);
 }
 
-bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request)
+bool shunt_gateway_admits_user(shunt_gateway *gateway, shunt_http_request *request)
 {
     shunt_error err;
     const char *header = shunt_http_header(request, "Authorization");
-    shunt_code code =
-        gateway->http_is_local ? SHUNT_CODE_OK : shunt_users_check_basic(gateway->service.users, header, &err);
+    shunt_code code = shunt_users_check_basic(gateway->service.users, shunt_http_peer(request).host, header, &err);
     if (code != SHUNT_CODE_OK) {
         gateway->service.refused_logins += code == SHUNT_CODE_WRONG_PASSWORD;
         shunt_http_add_header(request, "WWW-Authenticate", "Basic realm=\"shunt\", charset=\"UTF-8\"");
         shunt_http_reply_error(request, 401, "%s", err.message);
     }
     return code == SHUNT_CODE_OK;
+}
+
+bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request)
+{
+    return gateway->http_is_local || shunt_gateway_admits_user(gateway, request);
 }

@@ -14,6 +14,7 @@ typedef struct shunt_pipe_status {
     bool failing;      /* its last attempt failed, and it is trying again */
     const char *error; /* the last one, even if it is over; "" if there was none */
     int64_t error_ms;
+    int64_t waiting_ms;      /* for an answer of the sink, once that is long; else 0 */
     bool counting;           /* its history is still being counted, so `backlog_points` is too low */
     uint64_t backlog_points; /* not yet delivered */
     uint64_t backlog_bytes;  /* of the journal, from the first of those to the last */
@@ -22,7 +23,9 @@ typedef struct shunt_pipe_status {
     uint64_t delivered; /* includes the rejected and the skipped */
     uint64_t rejected, skipped;
     uint64_t dropped, damaged; /* lost under drop-oldest, and to damage in the journal */
-    uint64_t rejects_bytes, rejects_dropped;
+    uint64_t excluded;         /* from the backlog, by ALTER PIPE */
+    uint64_t kept_rejects, rejects_bytes, rejects_dropped;
+    uint64_t resent_bytes, evicted_series;
 } shunt_pipe_status;
 
 typedef struct shunt_gateway_status {
@@ -46,7 +49,8 @@ SHUNT_MUST_CHECK shunt_status shunt_gateway_status_read(shunt_gateway *gateway, 
                                                         shunt_error *err);
 void shunt_gateway_status_fini(shunt_gateway_status *status);
 
-/* For routes that only report: anyone may ask on loopback, and elsewhere a user. If not, it answers the request. */
+/* Whether the request is a user's; and for routes that only report, or anyone's on loopback. If not, they answer it. */
+bool shunt_gateway_admits_user(shunt_gateway *gateway, shunt_http_request *request);
 bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request);
 
 /* Each list's context is the gateway. */

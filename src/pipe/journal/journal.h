@@ -24,6 +24,7 @@ typedef struct shunt_journal_options {
     uint64_t known_end;     /* a position that was synced: whatever is missing before it is damage, not a torn write */
     ssize_t (*write)(int fd, const void *bytes, size_t len, off_t offset); /* NULL for pwrite() */
     int (*sync)(int fd);                                                   /* NULL for fdatasync() */
+    bool ends_there; /* whatever lies after `known_end` is dropped */
 } shunt_journal_options;
 
 /* Makes the directory if need be, and drops a torn last record; `dropped` then says so, and is otherwise left alone.
@@ -57,7 +58,7 @@ void shunt_journal_discard(shunt_journal *journal, uint64_t position);
 /* Syncs and ends the last segment, which cannot be trimmed while it may grow. For the writer, when the disk is full. */
 SHUNT_MUST_CHECK shunt_status shunt_journal_seal(shunt_journal *journal, shunt_error *err);
 
-/* Frees the staging memory. Nothing may be staged. */
+/* Frees the staging memory, and drops what is staged. */
 void shunt_journal_rest(shunt_journal *journal);
 
 /* Makes all that was written durable. */

@@ -29,16 +29,21 @@ static shunt_status check_version(int fd, const char *path, shunt_error *err)
     return SHUNT_OK;
 }
 
-/* The last process may have died between a write and its sync, so this syncs what it finds. */
+/* The last process may have died before a sync, or after one that failed and left the pages marked as clean. So all
+ * that is not known to be synced is written again, and synced. */
 static shunt_status adopt_segment(shunt_journal *journal, uint64_t start, shunt_error *err)
 {
     shunt_segment_path path = shunt_journal_path(journal, start);
-    int fd = open(path.text, O_RDONLY | O_CLOEXEC);
+    int fd = open(path.text, O_RDWR | O_CLOEXEC);
     struct stat file = {0};
     shunt_status status =
         fd < 0 || fstat(fd, &file) != 0 ? shunt_fail_errno(err, "%s", path.text) : check_version(fd, path.text, err);
     uint64_t end = start + (uint64_t)SHUNT_MAX(file.st_size - SHUNT_SEGMENT_HEAD, 0);
-    if (status == SHUNT_OK && end > journal->options.known_end && journal->options.sync(fd) != 0) {
+    uint64_t known = SHUNT_MAX(journal->options.known_end, start);
+    end = journal->options.ends_there ? SHUNT_MIN(end, known) : end;
+    shunt_journal_segment found = {{start, end}, fd};
+    if (status == SHUNT_OK && end > known &&
+        (!shunt_journal_write_again(journal, &found, known) || journal->options.sync(fd) != 0)) {
         status = shunt_fail_errno(err, "syncing %s", path.text);
     }
     if (fd >= 0) {

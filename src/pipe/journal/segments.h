@@ -48,6 +48,12 @@ shunt_segment_path shunt_journal_path(const shunt_journal *journal, uint64_t sta
 /* What the first segment that ends after the position holds. It starts later if the position is in a gap. */
 shunt_stretch shunt_journal_find(shunt_journal *journal, uint64_t position);
 
+/* These return false with errno set. The last dirties the segment's pages again from `from` on, so that the next sync
+ * has to store them. */
+bool shunt_journal_write_all(const shunt_journal *journal, int fd, shunt_str bytes, off_t offset);
+bool shunt_journal_write_head(const shunt_journal *journal, const shunt_journal_segment *segment);
+bool shunt_journal_write_again(const shunt_journal *journal, const shunt_journal_segment *segment, uint64_t from);
+
 /* Lists the segments, and settles where the journal ends. */
 SHUNT_MUST_CHECK shunt_status shunt_journal_recover(shunt_journal *journal, shunt_error *dropped, shunt_error *err);
 

@@ -15,16 +15,19 @@
 
 #define MAGIC "shuntsta"
 
-enum { VERSION = 1, HEAD = 28, RESERVED_BYTES = 64 * 1024 };
+enum { VERSION = 2, HEAD = 28, RESERVED_BYTES = 64 * 1024 };
 enum { CHECKSUM_AT = 8, VERSION_AT = 12, SEQUENCE_AT = 16, LENGTH_AT = 24 };
 
-void shunt_directory_sync(const char *path)
+shunt_status shunt_directory_sync(const char *path, shunt_error *err)
 {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Some file systems have no such call, and a directory may be open to writing but not to reading. */
+    bool synced = fd >= 0 ? fsync(fd) == 0 || errno == EINVAL : errno == EACCES;
+    shunt_status status = synced ? SHUNT_OK : shunt_fail_errno(err, "syncing %s", path);
     if (fd >= 0) {
-        fsync(fd);
         close(fd);
     }
+    return status;
 }
 
 static bool is_whole(shunt_str bytes)
@@ -38,12 +41,13 @@ static shunt_status take(shunt_state_file *file, const char *path, shunt_str byt
                          shunt_error *err)
 {
     uint32_t version = shunt_load_be32(bytes.ptr + VERSION_AT);
-    if (version != VERSION) {
-        return shunt_fail(err, SHUNT_ERR_UNSUPPORTED, "%s has format version %" PRIu32 ", and this shunt reads only %d",
-                          path, version, VERSION);
+    if (version == 0 || version > VERSION) {
+        return shunt_fail(err, SHUNT_ERR_UNSUPPORTED,
+                          "%s has format version %" PRIu32 ", and this shunt reads up to %d", path, version, VERSION);
     }
     if (shunt_load_be64(bytes.ptr + SEQUENCE_AT) > file->sequence) {
         file->sequence = shunt_load_be64(bytes.ptr + SEQUENCE_AT);
+        file->version = version;
         shunt_buf_clear(document);
         shunt_buf_append(document, bytes.ptr + HEAD, shunt_load_be32(bytes.ptr + LENGTH_AT));
     }
@@ -89,7 +93,7 @@ shunt_status shunt_state_file_open(shunt_state_file *file, const char *directory
                           "again; the journal's rows are then kept for the first one",
                           directory);
     }
-    return SHUNT_OK;
+    return shunt_directory_sync(directory, err);
 }
 
 void shunt_state_file_close(shunt_state_file *file)
@@ -107,6 +111,13 @@ void shunt_state_file_begin(shunt_buf *bytes)
     shunt_buf_append(bytes, (char[HEAD]){MAGIC}, HEAD);
 }
 
+static shunt_status fail_write(const shunt_state_file *file, int copy, shunt_error *err)
+{
+    shunt_status status = errno == ENOSPC || errno == EDQUOT ? SHUNT_ERR_TOO_BIG : SHUNT_ERR_IO;
+    char cause[128];
+    return shunt_fail(err, status, "%s/state.%d: %s", file->directory, copy, strerror_r(errno, cause, sizeof cause));
+}
+
 shunt_status shunt_state_file_write(shunt_state_file *file, shunt_buf *bytes, shunt_error *err)
 {
     int copy = (int)((file->sequence + 1) % 2);
@@ -120,13 +131,16 @@ shunt_status shunt_state_file_write(shunt_state_file *file, shunt_buf *bytes, sh
     shunt_store_be64(bytes->data + SEQUENCE_AT, file->sequence + 1);
     shunt_store_be32(bytes->data + LENGTH_AT, (uint32_t)(len - HEAD));
     shunt_store_be32(bytes->data + CHECKSUM_AT, shunt_crc32c(bytes->data + VERSION_AT, len - VERSION_AT));
+    if ((errno = posix_fallocate(file->fds[copy], 0, (off_t)len)) != 0) {
+        return fail_write(file, copy, err);
+    }
     file->used[copy] = len + stale;
     ssize_t wrote = 0;
     for (size_t done = 0; done < len + stale && wrote >= 0; done += (size_t)wrote) {
         wrote = pwrite(file->fds[copy], bytes->data + done, len + stale - done, (off_t)done);
     }
     if (wrote < 0 || fdatasync(file->fds[copy]) != 0) {
-        return shunt_fail_errno(err, "%s/state.%d", file->directory, copy);
+        return fail_write(file, copy, err);
     }
     file->used[copy] = len;
     file->sequence++;

@@ -13,6 +13,7 @@ typedef struct shunt_state_file {
     int fds[2];
     size_t used[2];    /* the bytes of each that may not be zero */
     uint64_t sequence; /* of the newest; its last bit is its copy */
+    uint32_t version;  /* of the document that was read */
 } shunt_state_file;
 
 /* Gives the newest whole document, or none for a new directory, whose path it borrows.
@@ -21,11 +22,12 @@ SHUNT_MUST_CHECK shunt_status shunt_state_file_open(shunt_state_file *file, cons
                                                     shunt_error *err);
 void shunt_state_file_close(shunt_state_file *file);
 
-/* Begin an empty buffer, append the document, and write it, which also syncs it. */
+/* Begin an empty buffer, append the document, and write it, which also syncs it. Errors: SHUNT_ERR_TOO_BIG if the disk
+ * is full. */
 void shunt_state_file_begin(shunt_buf *bytes);
 SHUNT_MUST_CHECK shunt_status shunt_state_file_write(shunt_state_file *file, shunt_buf *bytes, shunt_error *err);
 
 /* Makes a directory's entries durable, where that is allowed. */
-void shunt_directory_sync(const char *path);
+SHUNT_MUST_CHECK shunt_status shunt_directory_sync(const char *path, shunt_error *err);
 
 #endif

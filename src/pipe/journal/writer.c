@@ -92,27 +92,6 @@ static shunt_status fail_write(const char *path, shunt_error *err)
     return shunt_fail(err, status, "%s: %s", path, strerror_r(errno, cause, sizeof cause));
 }
 
-static bool write_all(const shunt_journal *journal, int fd, shunt_str bytes, off_t offset)
-{
-    for (size_t done = 0; done < bytes.len;) {
-        ssize_t wrote = journal->options.write(fd, bytes.ptr + done, bytes.len - done, offset + (off_t)done);
-        if (wrote < 0 && errno != EINTR) {
-            return false;
-        }
-        done += wrote > 0 ? (size_t)wrote : 0;
-    }
-    return true;
-}
-
-static bool write_segment_head(const shunt_journal *journal, const shunt_journal_segment *segment)
-{
-    char head[SHUNT_SEGMENT_HEAD] = SHUNT_SEGMENT_MAGIC;
-    shunt_store_be32(head + 8, SHUNT_JOURNAL_VERSION);
-    shunt_store_be64(head + 12, segment->held.start);
-    shunt_store_be32(head + 20, shunt_crc32c(head, 20));
-    return write_all(journal, segment->fd, (shunt_str){head, sizeof head}, 0);
-}
-
 /* The segment before it stays open until a sync has covered it. */
 static shunt_status add_segment(shunt_journal *journal, shunt_error *err)
 {
@@ -120,7 +99,7 @@ static shunt_status add_segment(shunt_journal *journal, shunt_error *err)
     shunt_journal_segment made = {{journal->end, journal->end},
                                   open(path.text, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
     shunt_status status = SHUNT_OK;
-    if (made.fd < 0 || !write_segment_head(journal, &made)) {
+    if (made.fd < 0 || !shunt_journal_write_head(journal, &made)) {
         status = fail_write(path.text, err);
     } else {
         pthread_mutex_lock(&journal->lock);
@@ -157,8 +136,8 @@ static shunt_status write_staged(shunt_journal *journal, shunt_error *err)
             return status;
         }
     }
-    if (!write_all(journal, tail->fd, shunt_buf_str(&journal->staged),
-                   shunt_segment_offset(tail->held.start, journal->end))) {
+    if (!shunt_journal_write_all(journal, tail->fd, shunt_buf_str(&journal->staged),
+                                 shunt_segment_offset(tail->held.start, journal->end))) {
         shunt_status status = fail_write(shunt_journal_path(journal, tail->held.start).text, err);
         clear_debris(journal);
         return status;
@@ -201,25 +180,6 @@ void shunt_journal_rest(shunt_journal *journal)
     shunt_buf_fini(&journal->staged);
 }
 
-/* Dirties the segment's pages again from `from` on, so that the next sync has to store them. */
-static bool write_again(const shunt_journal *journal, const shunt_journal_segment *segment, uint64_t from)
-{
-    char bytes[64 * 1024];
-    if (from == segment->held.start && !write_segment_head(journal, segment)) {
-        return false;
-    }
-    for (size_t len; from < segment->held.end; from += len) {
-        off_t offset = shunt_segment_offset(segment->held.start, from);
-        len = (size_t)SHUNT_MIN(sizeof bytes, segment->held.end - from);
-        memset(bytes, 0, len); /* what the kernel has lost will read as damage */
-        if (pread(segment->fd, bytes, len, offset) < 0 ||
-            !write_all(journal, segment->fd, (shunt_str){bytes, len}, offset)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Syncs the first segment that needs it. Called with both locks; lets go of `lock` meanwhile. */
 static shunt_status sync_segment(shunt_journal *journal)
 {
@@ -231,7 +191,8 @@ static shunt_status sync_segment(shunt_journal *journal)
     uint64_t from = SHUNT_MAX(journal->extent.synced, segment.held.start);
     bool again = journal->unsafe;
     pthread_mutex_unlock(&journal->lock);
-    bool synced = (!again || write_again(journal, &segment, from)) && journal->options.sync(segment.fd) == 0 &&
+    bool synced = (!again || shunt_journal_write_again(journal, &segment, from)) &&
+                  journal->options.sync(segment.fd) == 0 &&
                   (from > segment.held.start || journal->options.sync(journal->directory_fd) == 0);
     int cause = errno;
     pthread_mutex_lock(&journal->lock);

@@ -43,7 +43,8 @@ static void on_stored(void *context, const shunt_reply_status *status)
 static shunt_code check_headers(shunt_service *service, const shunt_http_request *request, shunt_arena *arena,
                                 const shunt_zone **zone, shunt_error *err)
 {
-    shunt_code code = shunt_users_check_basic(service->users, shunt_http_header(request, "Authorization"), err);
+    shunt_code code = shunt_users_check_basic(service->users, shunt_http_peer(request).host,
+                                              shunt_http_header(request, "Authorization"), err);
     service->refused_logins += code == SHUNT_CODE_WRONG_PASSWORD;
     if (code != SHUNT_CODE_OK) {
         return code;

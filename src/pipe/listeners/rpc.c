@@ -1,5 +1,6 @@
 #include "pipe/listeners/rpc.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "pipe/core/statement.h"
@@ -62,7 +63,11 @@ static void put_login(shunt_thrift_writer *writer, rpc_client *client)
 {
     shunt_thrift_put_i32(writer, 2, PROTOCOL_V3);
     shunt_thrift_put_i64(writer, 3, client->peer.logged_in ? (int64_t)++client->peer.service->sessions : -1);
-    shunt_thrift_put_map(writer, 4, SHUNT_THRIFT_STRING, 1);
+    shunt_thrift_put_map(writer, 4, SHUNT_THRIFT_STRING, 2);
+    char run[24];
+    snprintf(run, sizeof run, "%" PRIu64, client->peer.service->run);
+    shunt_thrift_put_string(writer, ELEMENT, SHUNT_STR(SHUNT_RUN_KEY));
+    shunt_thrift_put_string(writer, ELEMENT, shunt_str_of(run));
     shunt_thrift_put_string(writer, ELEMENT, SHUNT_STR("timestamp_precision"));
     shunt_thrift_put_string(writer, ELEMENT, shunt_str_of(shunt_precision_name(client->peer.service->precision)));
 }
@@ -200,7 +205,8 @@ static shunt_code open_session(call *c)
     if (given.protocol != PROTOCOL_V3) {
         return shunt_refuse(c->err, SHUNT_CODE_BAD_PROTOCOL, "the client is too old: it must speak protocol V3");
     }
-    code = shunt_users_check(c->service->users, given.user, given.password, c->err);
+    code = shunt_users_check(c->service->users, shunt_stream_peer(&c->client->peer.stream).host, given.user,
+                             given.password, c->err);
     if (code != SHUNT_CODE_OK) {
         log_refused_login(c);
         return code;

@@ -27,6 +27,7 @@ typedef struct shunt_service {
     shunt_precision precision;
     const shunt_zone *zone; /* the machine's */
     int64_t max_connections;
+    uint64_t run; /* told at login: see SHUNT_RUN_KEY */
     shunt_intake *intake;
     /* Runs a statement, reading dates in `zone`. Call shunt_outcome_fini() even if it is refused. */
     shunt_code (*execute)(struct shunt_service *service, shunt_str text, const shunt_zone *zone, shunt_ticket *ticket,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
@@ -15,12 +16,14 @@
 
 #include "common/base/array.h"
 #include "common/base/clock.h"
+#include "common/base/hash.h"
 #include "common/base/text.h"
+#include "pipe/journal/state_file.h"
 #include "pipe/limits.h"
 
 #define SCHEME "pbkdf2-sha256"
 
-enum { ROUNDS = 600000, SALT_BYTES = 16, HASH_BYTES = 32, MAX_LINE_BYTES = 4096, GUESS_MS = 5000 };
+enum { ROUNDS = 600000, SALT_BYTES = 16, HASH_BYTES = 32, MAX_LINE_BYTES = 4096, GUESS_MS = 5000, GUESSERS = 1024 };
 
 typedef struct user {
     char name[SHUNT_MAX_USER_NAME_BYTES + 1];
@@ -31,7 +34,14 @@ typedef struct user {
     int64_t guessed_until_ms;
 } user;
 
+/* Shared by the pairs of a host and a user that hash to it. */
+typedef struct guesser {
+    int64_t guessed_until_ms;
+    uint64_t last_guess;
+} guesser;
+
 struct shunt_users {
+    guesser guessers[GUESSERS];
     user *items;
     size_t count, capacity;
     bool has_default_login;
@@ -193,7 +203,7 @@ static shunt_status write_file(const shunt_users *users, const char *path, shunt
     shunt_status status = done ? SHUNT_OK : shunt_fail_errno(err, "%s", path);
     fclose(file);
     unlink(draft);
-    return status;
+    return status == SHUNT_OK ? shunt_directory_sync(dirname(draft), err) : status;
 }
 
 static shunt_status edit(shunt_users *users, shunt_str name, shunt_str password, shunt_error *err)
@@ -228,31 +238,47 @@ shunt_status shunt_users_edit(const char *path, shunt_str name, shunt_str passwo
 
 bool shunt_users_are_default(const shunt_users *users)
 {
-    return users->has_default_login;
+    const user *root = find(users, SHUNT_STR("root"));
+    unsigned char made[HASH_BYTES];
+    return users->has_default_login || (root != NULL && root->rounds > 0 && slow_hash(root, SHUNT_STR("root"), made) &&
+                                        CRYPTO_memcmp(made, root->hash, HASH_BYTES) == 0);
 }
 
-shunt_code shunt_users_check(shunt_users *users, shunt_str name, shunt_str password, shunt_error *err)
+static bool may_guess(int64_t guessed_until_ms, int64_t now_ms)
+{
+    return guessed_until_ms - now_ms <= (SHUNT_FREE_GUESSES - 1) * GUESS_MS;
+}
+
+shunt_code shunt_users_check(shunt_users *users, const char *host, shunt_str name, shunt_str password, shunt_error *err)
 {
     user *who = find(users, name);
-    unsigned char made[HASH_BYTES];
-    if (who != NULL && !who->is_known) {
-        int64_t now = shunt_clock_steady_ms();
-        if (who->guessed_until_ms - now > (SHUNT_FREE_GUESSES - 1) * GUESS_MS) {
+    unsigned char digest[HASH_BYTES], hash[HASH_BYTES];
+    if (who == NULL || !quick_digest(who, password, digest)) {
+        return shunt_refuse(err, SHUNT_CODE_WRONG_PASSWORD, "wrong user name or password");
+    }
+    int64_t now = shunt_clock_steady_ms();
+    guesser *from = &users->guessers[(shunt_hash_str(shunt_str_of(host)) ^ shunt_hash_str(name)) % GUESSERS];
+    uint64_t guess = shunt_hash(digest, sizeof digest);
+    /* A client with an old password is not guessing, and must not lock out its neighbours. */
+    if (guess != from->last_guess) {
+        if (!may_guess(from->guessed_until_ms, now) || (!who->is_known && !may_guess(who->guessed_until_ms, now))) {
             return shunt_refuse(err, SHUNT_CODE_WRONG_PASSWORD, "too many wrong passwords for %s; try again in %d s",
                                 who->name, GUESS_MS / 1000);
         }
-        who->guessed_until_ms = SHUNT_MAX(who->guessed_until_ms, now) + GUESS_MS;
-        who->is_known = slow_hash(who, password, made) && CRYPTO_memcmp(made, who->hash, HASH_BYTES) == 0 &&
-                        quick_digest(who, password, who->digest);
-    }
-    if (who != NULL && who->is_known && quick_digest(who, password, made) &&
-        CRYPTO_memcmp(made, who->digest, HASH_BYTES) == 0) {
-        return SHUNT_CODE_OK;
+        if (!who->is_known) {
+            who->guessed_until_ms = SHUNT_MAX(who->guessed_until_ms, now) + GUESS_MS;
+            who->is_known = slow_hash(who, password, hash) && CRYPTO_memcmp(hash, who->hash, HASH_BYTES) == 0;
+            memcpy(who->digest, digest, HASH_BYTES);
+        }
+        if (who->is_known && CRYPTO_memcmp(digest, who->digest, HASH_BYTES) == 0) {
+            return SHUNT_CODE_OK;
+        }
+        *from = (guesser){SHUNT_MAX(from->guessed_until_ms, now) + GUESS_MS, guess};
     }
     return shunt_refuse(err, SHUNT_CODE_WRONG_PASSWORD, "wrong user name or password");
 }
 
-shunt_code shunt_users_check_basic(shunt_users *users, const char *header, shunt_error *err)
+shunt_code shunt_users_check_basic(shunt_users *users, const char *host, const char *header, shunt_error *err)
 {
     if (header == NULL) {
         return shunt_refuse(err, SHUNT_CODE_NO_LOGIN, "log in with HTTP Basic authentication");
@@ -271,5 +297,5 @@ shunt_code shunt_users_check_basic(shunt_users *users, const char *header, shunt
         return shunt_refuse(err, SHUNT_CODE_BAD_PARAMETER,
                             "expected \"Authorization: Basic\" with NAME:PASSWORD in base64");
     }
-    return shunt_users_check(users, name, password, err);
+    return shunt_users_check(users, host, name, password, err);
 }

@@ -1,7 +1,7 @@
 /* Who may log in. A users file has a line for each, "name:pbkdf2-sha256:rounds:salt:hash", the last two in hex.
  *
- * Hashing is slow on purpose, so a password that has passed is remembered as a quick digest, and until then a user
- * gets only a few wrong guesses. Threads: one. */
+ * Hashing is slow on purpose, so a password that has passed is remembered as a quick digest. Each host gets only a few
+ * wrong guesses at a user's password, and until one has passed, so do all hosts together. Threads: one. */
 #ifndef SHUNT_PIPE_LISTENERS_USERS_H
 #define SHUNT_PIPE_LISTENERS_USERS_H
 
@@ -19,14 +19,16 @@ void shunt_users_free(shunt_users *users);
 /* Adds a user to a file, or changes the password; an absent password removes the user. Makes the file if need be. */
 SHUNT_MUST_CHECK shunt_status shunt_users_edit(const char *path, shunt_str name, shunt_str password, shunt_error *err);
 
-/* Whether the password is IoTDB's default, which anyone knows. */
+/* Whether the one password, or that of the user root, is IoTDB's default, which anyone knows. */
 bool shunt_users_are_default(const shunt_users *users);
 
 /* SHUNT_CODE_OK or SHUNT_CODE_WRONG_PASSWORD. */
-SHUNT_MUST_CHECK shunt_code shunt_users_check(shunt_users *users, shunt_str name, shunt_str password, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_users_check(shunt_users *users, const char *host, shunt_str name, shunt_str password,
+                                              shunt_error *err);
 
 /* The same for the value of an Authorization header. Also SHUNT_CODE_NO_LOGIN if it is NULL, and
  * SHUNT_CODE_BAD_PARAMETER if it is not "Basic" with a name and a password. */
-SHUNT_MUST_CHECK shunt_code shunt_users_check_basic(shunt_users *users, const char *header, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_users_check_basic(shunt_users *users, const char *host, const char *header,
+                                                    shunt_error *err);
 
 #endif

@@ -240,3 +240,21 @@ bool shunt_entry_select(const shunt_entry *entry, const shunt_part *part, shunt_
     *out = made;
     return true;
 }
+
+bool shunt_entry_split_columns(const shunt_entry *entry, size_t first, size_t end, shunt_arena *arena,
+                               shunt_entry parts[2])
+{
+    for (int side = 0; side < 2; side++) {
+        bool *columns = shunt_arena_alloc(arena, entry->names.count, sizeof *columns);
+        for (size_t i = 0; columns != NULL && i < entry->names.count; i++) {
+            columns[i] = (i >= first && i < end) == (side == 1);
+        }
+        shunt_part part = shunt_part_whole(entry);
+        part.columns = columns;
+        if (columns == NULL || !shunt_names_select(entry->names, columns, arena, &part.names) ||
+            !shunt_entry_select(entry, &part, arena, &parts[side])) {
+            return false;
+        }
+    }
+    return true;
+}

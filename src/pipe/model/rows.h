@@ -51,4 +51,8 @@ static inline bool shunt_span_holds(shunt_span span, int64_t time)
 bool shunt_names_select(shunt_measurements names, const bool *columns, shunt_arena *arena, shunt_measurements *out);
 bool shunt_entry_select(const shunt_entry *entry, const shunt_part *part, shunt_arena *arena, shunt_entry *out);
 
+/* Likewise: the second part has the columns from `first` up to `end`, and the first part the others. */
+bool shunt_entry_split_columns(const shunt_entry *entry, size_t first, size_t end, shunt_arena *arena,
+                               shunt_entry parts[2]);
+
 #endif

@@ -1,9 +1,14 @@
 /* aggregate-processor: one row for each series and window of a grid.
  *
- * A window holds what every operator needs, and its own bounds, so it outlives a change of the pipe's attributes. None
- * is emitted twice: the second would overwrite the first at the target, with the aggregate of only some points. */
+ * A window holds what every operator needs, and its own bounds, so it outlives a change of the pipe's attributes. One
+ * that is closed is never opened again: the second would overwrite the first at the target, with the aggregate of only
+ * some points.
+ *
+ * A time far ahead of its series may be the end of a gap, or a wrong clock, and nothing tells which. So a series has
+ * two lanes, each of which moves forward by itself, and such a time starts a lane instead of moving one. */
 #include <assert.h>
 #include <math.h>
+#include <stddef.h>
 
 #include "pipe/model/path.h"
 #include "pipe/processors/processor_type.h"
@@ -13,9 +18,12 @@ typedef enum statistic { AVG, VAR, RMS, MIN, MAX, PEAK, SKEW, KURT, CF, PF, FF, 
 static const char *const operator_names[] = {"avg",  "var",  "rms", "min", "max", "peak",
                                              "skew", "kurt", "cf",  "pf",  "ff",  "ce"};
 
+enum { FAR_WINDOWS = 10, FAR_SECONDS = 3600, QUIET_TICKS = 4, QUIET_MARGIN_MS = 2000 };
+
 typedef struct aggregator {
     shunt_processor base;
     int64_t length, boundary;
+    uint64_t far;
     shunt_str database; /* or absent */
     shunt_measurements names;
     statistic operators[SHUNT_MAX_OPERATORS];
@@ -29,7 +37,16 @@ typedef struct window {
     double least, greatest;
     double sum, squares, roots;
     double mean, m2, m3, m4; /* sums of powers of the distance from the mean, which do not cancel as plain ones do */
+    uint64_t emitted;        /* its count when it was last emitted while open */
+    uint64_t quiet_ticks;    /* since its last point */
+    uint64_t has_origin;
+    int64_t origin; /* the start of its lane's first window */
 } window;
+
+/* The one that was used last comes first. */
+typedef struct lanes {
+    window latest, other;
+} lanes;
 
 static shunt_status read_operators(aggregator *a, shunt_str list, shunt_error *err)
 {
@@ -99,6 +116,10 @@ static shunt_status aggregator_init(shunt_processor *base, const shunt_attribute
     }
     /* 0 is a second: a pipe is always idle for no time at all. */
     base->idle_ms = delay < 0 ? -1 : SHUNT_MAX(delay, 1) * 1000;
+    int64_t second = 1000000000 / shunt_precision_ns(clock->precision);
+    bool never = delay < 0 && shunt_attributes_get(attributes, "output.max-delay-seconds").ptr != NULL;
+    base->quiet_ms = never ? -1 : (a->length / second * 1000 + QUIET_MARGIN_MS) / QUIET_TICKS;
+    a->far = (uint64_t)SHUNT_MAX(FAR_WINDOWS * SHUNT_MIN(a->length, INT64_MAX / FAR_WINDOWS), FAR_SECONDS * second);
     return read_names(a, shunt_attributes_get(attributes, "output.measurements"), err);
 }
 
@@ -181,11 +202,10 @@ static shunt_str output_device(aggregator *a, shunt_str series)
     return shunt_buf_str(path);
 }
 
-static void aggregator_release(shunt_processor *base, shunt_series *series)
+static void emit(aggregator *a, const shunt_series *series, window *w)
 {
-    aggregator *a = (aggregator *)base;
-    window *w = (window *)series->record;
-    if (w->count == 0) {
+    shunt_processor *base = &a->base;
+    if (w->count == 0 || w->count == w->emitted) {
         return;
     }
     base->values.len = 0;
@@ -198,7 +218,36 @@ static void aggregator_release(shunt_processor *base, shunt_series *series)
                                              .time = w->first,
                                              .rows = 1,
                                              .points = a->names.count});
-    w->count = 0;
+    w->emitted = w->count;
+}
+
+static void aggregator_release(shunt_processor *base, shunt_series *series)
+{
+    lanes *both = (lanes *)series->record;
+    emit((aggregator *)base, series, &both->other);
+    emit((aggregator *)base, series, &both->latest);
+    both->other.count = both->latest.count = 0;
+}
+
+static bool tick_window(aggregator *a, const shunt_series *series, window *w)
+{
+    if (w->count > w->emitted && ++w->quiet_ticks > QUIET_TICKS) {
+        emit(a, series, w);
+    }
+    return w->count > w->emitted;
+}
+
+static bool aggregator_tick(shunt_processor *base, shunt_series *series)
+{
+    lanes *both = (lanes *)series->record;
+    bool other_waits = tick_window((aggregator *)base, series, &both->other);
+    return tick_window((aggregator *)base, series, &both->latest) || other_waits;
+}
+
+static void aggregator_doubt(shunt_series *series)
+{
+    lanes *both = (lanes *)series->record;
+    both->latest.emitted = both->other.emitted = 0;
 }
 
 /* A series may go once another is a whole window ahead. Since it could come back, the floor rises over its last. */
@@ -222,6 +271,8 @@ static void open_window(const aggregator *a, window *w, int64_t time, shunt_type
     int64_t earliest = w->seen ? w->last + 1 : a->base.floor; /* later than `first` only if the grid was changed */
     *w = (window){.seen = true,
                   .first = SHUNT_MAX(first, earliest),
+                  .has_origin = !w->seen || w->has_origin,
+                  .origin = w->seen ? w->origin : SHUNT_MAX(first, earliest),
                   .last = first > INT64_MAX - a->length ? INT64_MAX : first + a->length - 1,
                   .type = type,
                   .least_integer = INT64_MAX,
@@ -244,23 +295,93 @@ static void add_number(window *w, double x)
     w->greatest = x > w->greatest || isnan(x) ? x : w->greatest;
 }
 
+static int64_t origin_of(const window *w)
+{
+    return w->has_origin ? w->origin : INT64_MIN;
+}
+
+static bool is_first_window(const window *w)
+{
+    return origin_of(w) == w->first;
+}
+
+static bool is_lone_point(const window *w)
+{
+    return is_first_window(w) && w->count <= 1;
+}
+
+static void swap_lanes(lanes *both)
+{
+    window latest = both->latest;
+    both->latest = both->other;
+    both->other = latest;
+}
+
+/* The latest lane is kept, with its window open, and the other gives way. */
+static void start_lane(aggregator *a, shunt_series *series)
+{
+    lanes *both = (lanes *)series->record;
+    emit(a, series, &both->other);
+    emit(a, series, &both->latest);
+    both->other = both->latest;
+    both->latest = (window){0};
+}
+
+/* Makes the lane that is to take the time the latest. False if the time is late. */
+static bool choose_lane(aggregator *a, shunt_series *series, int64_t time)
+{
+    lanes *both = (lanes *)series->record;
+    window *w = &both->latest, *other = &both->other;
+    bool switches = other->seen && origin_of(other) <= time && (origin_of(w) > time || origin_of(other) > origin_of(w));
+    const window *lane = switches ? other : w;
+    if (!lane->seen) {
+        return time >= a->base.floor;
+    }
+    if (time < origin_of(lane)) { /* the series' very first time may be the wrong one */
+        bool was_wrong =
+            !other->seen && is_first_window(w) && time >= a->base.floor && (uint64_t)w->first - (uint64_t)time > a->far;
+        if (was_wrong) {
+            start_lane(a, series);
+        }
+        return was_wrong;
+    }
+    if (time <= lane->last && (lane->count == 0 || time < lane->first)) {
+        return false;
+    }
+    if (switches) {
+        swap_lanes(both);
+    }
+    /* A lane that may be the true one is not given up for a time that may be wrong. */
+    bool may_give_way =
+        !other->seen ||
+        (origin_of(other) > time ? is_lone_point(other) : !switches && (!is_lone_point(w) || is_lone_point(other)));
+    if (time > w->last && (uint64_t)time - (uint64_t)w->last > a->far && may_give_way) {
+        start_lane(a, series);
+    }
+    return true;
+}
+
 static bool aggregator_take(shunt_processor *base, shunt_series *series, const shunt_point *point)
 {
-    const aggregator *a = (aggregator *)base;
-    window *w = (window *)series->record;
+    aggregator *a = (aggregator *)base;
+    lanes *both = (lanes *)series->record;
+    window *w = &both->latest;
     shunt_type type = point->value.type;
     int64_t time = point->time;
     bool integer = type == SHUNT_TYPE_INT32 || type == SHUNT_TYPE_INT64 || type == SHUNT_TYPE_TIMESTAMP;
     bool inside = w->count > 0 && time >= w->first && time <= w->last;
-    bool later = time >= a->boundary && (w->seen ? time > w->last : time >= base->floor);
-    if ((!integer && type != SHUNT_TYPE_FLOAT && type != SHUNT_TYPE_DOUBLE) || (!inside && !later)) {
+    if ((!integer && type != SHUNT_TYPE_FLOAT && type != SHUNT_TYPE_DOUBLE) ||
+        (!inside && (time < a->boundary || !choose_lane(a, series, time)))) {
         base->skipped++;
         return false;
     }
-    if (!inside) {
-        aggregator_release(base, series);
+    if (!w->seen || time > w->last) {
+        emit(a, series, w);
         open_window(a, w, time, type);
+        w->last = both->other.seen && origin_of(&both->other) > time ? SHUNT_MIN(w->last, origin_of(&both->other) - 1)
+                                                                     : w->last;
     }
+    w->quiet_ticks = 0;
     assert(w->first <= time && time <= w->last);
     w->type = w->type == type ? type : SHUNT_TYPE_DOUBLE;
     if (integer) {
@@ -280,10 +401,13 @@ const shunt_processor_type shunt_aggregator = {
                          "output.max-delay-seconds|memory-limit-in-bytes|" SHUNT_REWRITE_KEYS,
              .inert = "output.min-report-interval-seconds"},
     .size = sizeof(aggregator),
-    .record_bytes = sizeof(window),
+    .record_bytes = sizeof(lanes),
+    .first_record_bytes = offsetof(window, emitted),
     .own_series = true,
     .init = aggregator_init,
     .take = aggregator_take,
     .release = aggregator_release,
+    .tick = aggregator_tick,
+    .doubt = aggregator_doubt,
     .retire = aggregator_retire,
 };

@@ -5,10 +5,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "pipe/processors/processor_type.h"
 
-enum { STATE_VERSION = 1, DEFAULT_MEMORY = 16 << 20, LEAST_MEMORY = 4096 };
-enum { PIECE_ENTRIES = 4096, PIECE_BYTES = 1 << 20 };
+enum { STATE_VERSION = 2, DEFAULT_MEMORY = 16 << 20, LEAST_MEMORY = 4096 };
+enum { PIECE_ENTRIES = 4096, PIECE_BYTES = 1 << 20, NEWCOMER_ODDS = 64 };
 
 static const shunt_processor_type do_nothing = {
     .name = "do-nothing-processor", .keys = {.honoured = SHUNT_REWRITE_KEYS}, .size = sizeof(shunt_processor)};
@@ -58,8 +61,9 @@ shunt_status shunt_processor_new(const shunt_attributes *attributes, const shunt
         return shunt_fail_memory(err);
     }
     *p = (shunt_processor){.type = type,
-                           .memory_limit = DEFAULT_MEMORY,
+                           .memory_limit = type->release != NULL ? 2 * DEFAULT_MEMORY : DEFAULT_MEMORY,
                            .idle_ms = -1,
+                           .quiet_ms = -1,
                            .table = {.record_bytes = type->record_bytes},
                            .floor = INT64_MIN};
     shunt_status status = configure(p, attributes, clock, notes, err);
@@ -189,6 +193,15 @@ static bool is_over_limit(const shunt_processor *p)
     return p->table.bytes > (size_t)p->memory_limit;
 }
 
+/* Series report in turn, so a sampler that forgot the one unused for longest would always forget the next to report. It
+ * forgets the latest instead, and only now and then the oldest, so that series which have ended make way. */
+static shunt_series *least_useful(const shunt_processor *p)
+{
+    shunt_str path = p->table.newest->path;
+    return XXH3_64bits_withSeed(path.ptr, path.len, (uint64_t)p->rows.time) % NEWCOMER_ODDS == 0 ? p->table.oldest
+                                                                                                 : p->table.newest;
+}
+
 static shunt_status make_room(shunt_processor *p, shunt_outlet outlet, shunt_error *err)
 {
     shunt_status status = SHUNT_OK;
@@ -203,7 +216,8 @@ static shunt_status make_room(shunt_processor *p, shunt_outlet outlet, shunt_err
             }
             p->type->release(p, p->table.oldest);
         }
-        shunt_series_remove(&p->table, p->table.oldest);
+        p->evictions += p->type->release == NULL;
+        shunt_series_remove(&p->table, p->type->release != NULL ? p->table.oldest : least_useful(p));
         status = hand_over_if_full(p, outlet, err);
     }
     return status;
@@ -221,7 +235,7 @@ static shunt_status take_insert(shunt_processor *p, const shunt_insert *insert, 
             return status;
         }
         looked_up = is_over_limit(p) ? NULL : entry;
-        p->drained = false;
+        p->drained = p->quieted = false;
         status = make_room(p, outlet, err);
         if (status != SHUNT_OK) {
             return status;
@@ -298,6 +312,40 @@ int64_t shunt_processor_idle_ms(const shunt_processor *processor)
     return processor->drained || processor->table.oldest == NULL ? -1 : processor->idle_ms;
 }
 
+shunt_status shunt_processor_release_quiet(shunt_processor *processor, shunt_outlet outlet, shunt_error *err)
+{
+    processor->quieted = true;
+    for (shunt_series *series = processor->table.oldest; series != NULL && processor->type->tick != NULL;
+         series = series->newer) {
+        processor->quieted &= !processor->type->tick(processor, series);
+        if (hand_over_if_full(processor, outlet, err) != SHUNT_OK) {
+            return err->status;
+        }
+    }
+    return hand_over(processor, outlet, err);
+}
+
+int64_t shunt_processor_quiet_ms(const shunt_processor *processor)
+{
+    return processor->quieted || processor->table.oldest == NULL ? -1 : processor->quiet_ms;
+}
+
+void shunt_processor_doubt(shunt_processor *processor)
+{
+    processor->quieted = false;
+    for (shunt_series *series = processor->table.oldest; series != NULL && processor->type->doubt != NULL;
+         series = series->newer) {
+        processor->type->doubt(series);
+    }
+}
+
+uint64_t shunt_processor_take_evictions(shunt_processor *processor)
+{
+    uint64_t evictions = processor->evictions;
+    processor->evictions = 0;
+    return evictions;
+}
+
 size_t shunt_processor_state_bytes(const shunt_processor *processor)
 {
     return processor->type->take != NULL ? SHUNT_MAX(processor->table.bytes, 1) : 0;
@@ -318,21 +366,25 @@ shunt_status shunt_processor_load(shunt_processor *processor, shunt_str saved, s
     forget_output(processor);
     shunt_series_clear(&processor->table);
     processor->floor = INT64_MIN;
-    processor->drained = false;
+    processor->drained = processor->quieted = false;
     if (saved.len == 0) {
         return SHUNT_OK;
     }
     shunt_reader in = shunt_reader_over(saved);
     int version = shunt_reader_u8(&in);
-    if (version != STATE_VERSION) {
-        return shunt_fail(err, SHUNT_ERR_UNSUPPORTED, "the processor's saved state has version %d; this shunt reads %d",
-                          version, STATE_VERSION);
+    if (version == 0 || version > STATE_VERSION) {
+        return shunt_fail(err, SHUNT_ERR_UNSUPPORTED,
+                          "the processor's saved state has version %d; this shunt reads up to %d", version,
+                          STATE_VERSION);
     }
     if (!shunt_str_is(shunt_reader_sized(&in), processor->type->name) && !in.failed) {
         return SHUNT_OK;
     }
     processor->floor = (int64_t)shunt_reader_be64(&in);
-    shunt_status status = shunt_series_load(&processor->table, &in, err);
+    const shunt_processor_type *type = processor->type;
+    shunt_status status = shunt_series_load(
+        &processor->table, version == 1 && type->first_record_bytes > 0 ? type->first_record_bytes : type->record_bytes,
+        &in, err);
     if (status != SHUNT_OK) {
         shunt_series_clear(&processor->table);
         processor->floor = INT64_MIN;

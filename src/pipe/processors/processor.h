@@ -41,6 +41,18 @@ SHUNT_MUST_CHECK shunt_status shunt_processor_drain(shunt_processor *processor, 
 /* That idle time; -1 if there is none, or no window is open. */
 int64_t shunt_processor_idle_ms(const shunt_processor *processor);
 
+/* Emits the open windows of the series that have gone quiet, as they stand; one that grows is emitted again. Call it
+ * each time that so many milliseconds have passed; the second gives -1 while there is no need. */
+SHUNT_MUST_CHECK shunt_status shunt_processor_release_quiet(shunt_processor *processor, shunt_outlet outlet,
+                                                            shunt_error *err);
+int64_t shunt_processor_quiet_ms(const shunt_processor *processor);
+
+/* The target may have lost the windows that were emitted so. */
+void shunt_processor_doubt(shunt_processor *processor);
+
+/* The series that a sampler has forgotten for lack of memory, since the last call. */
+uint64_t shunt_processor_take_evictions(shunt_processor *processor);
+
 /* About how many bytes a save would take, for pacing the saves. 0 if there is no state. */
 size_t shunt_processor_state_bytes(const shunt_processor *processor);
 

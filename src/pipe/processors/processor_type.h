@@ -15,16 +15,16 @@ typedef struct shunt_processor {
     shunt_arena settings;
     shunt_rewrite rewrite;
     int64_t memory_limit;
-    int64_t idle_ms; /* -1 for never */
+    int64_t idle_ms, quiet_ms; /* -1 for never */
 
     shunt_series_table table;
-    int64_t floor; /* the earliest time that no forgotten series has accounted for */
-    bool drained;  /* nothing has been taken since */
+    int64_t floor;         /* the earliest time that no forgotten series has accounted for */
+    bool drained, quieted; /* no window is open, or is yet to be emitted */
 
     shunt_insert output;
     size_t output_bytes;
     bool output_failed; /* memory ran out */
-    uint64_t skipped;
+    uint64_t skipped, evictions;
 
     shunt_rows rows;
     shunt_series **columns; /* of the entry at hand; NULL where not yet looked up */
@@ -41,16 +41,20 @@ typedef struct shunt_point {
 typedef struct shunt_processor_type {
     const char *name;
     shunt_keys keys;
-    size_t size;         /* of the struct that starts with shunt_processor */
-    size_t record_bytes; /* of its state for one series; 0 passes everything */
-    bool whole_rows;     /* a row is kept whole if any of its points is */
-    bool own_series;     /* its output is not of the input's series */
+    size_t size;               /* of the struct that starts with shunt_processor */
+    size_t record_bytes;       /* of its state for one series; 0 passes everything */
+    size_t first_record_bytes; /* of those, what version 1 of the state had; 0 for all */
+    bool whole_rows;           /* a row is kept whole if any of its points is */
+    bool own_series;           /* its output is not of the input's series */
     shunt_status (*init)(shunt_processor *processor, const shunt_attributes *attributes,
                          const shunt_time_context *clock, shunt_error *err);
     /* Returns whether the point is kept. */
     bool (*take)(shunt_processor *processor, shunt_series *series, const shunt_point *point);
     /* The rest are for those that hold points back. This one emits them. */
     void (*release)(shunt_processor *processor, shunt_series *series);
+    /* Called each `quiet_ms`. Returns whether the series has points that are not yet emitted. */
+    bool (*tick)(shunt_processor *processor, shunt_series *series);
+    void (*doubt)(shunt_series *series);
     /* Whether the series may be released and forgotten. */
     bool (*retire)(shunt_processor *processor, const shunt_series *series);
 } shunt_processor_type;

@@ -78,14 +78,14 @@ void shunt_series_save(const shunt_series_table *table, shunt_buf *out)
     }
 }
 
-shunt_status shunt_series_load(shunt_series_table *table, shunt_reader *in, shunt_error *err)
+shunt_status shunt_series_load(shunt_series_table *table, size_t saved_bytes, shunt_reader *in, shunt_error *err)
 {
     for (uint64_t left = shunt_reader_be64(in); left > 0 && !in->failed; left--) {
         shunt_series *series = shunt_series_use(table, shunt_reader_sized(in));
         if (series == NULL) {
             return shunt_fail_memory(err);
         }
-        for (size_t at = 0; at < table->record_bytes; at += 8) {
+        for (size_t at = 0; at < saved_bytes; at += 8) {
             memcpy(series->record + at, &(uint64_t){shunt_reader_be64(in)}, 8);
         }
     }

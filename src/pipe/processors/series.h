@@ -32,7 +32,9 @@ void shunt_series_clear(shunt_series_table *table);
 
 void shunt_series_save(const shunt_series_table *table, shunt_buf *out);
 
-/* Adds the series that the rest of `in` holds. Errors: SHUNT_ERR_CORRUPT. */
-SHUNT_MUST_CHECK shunt_status shunt_series_load(shunt_series_table *table, shunt_reader *in, shunt_error *err);
+/* Adds the series that the rest of `in` holds, of whose records it has the first `saved_bytes`. Errors:
+ * SHUNT_ERR_CORRUPT. */
+SHUNT_MUST_CHECK shunt_status shunt_series_load(shunt_series_table *table, size_t saved_bytes, shunt_reader *in,
+                                                shunt_error *err);
 
 #endif

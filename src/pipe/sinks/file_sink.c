@@ -107,12 +107,12 @@ static shunt_status write_row(file_sink *sink, shunt_error *err)
     return file->lines.len >= WRITE_BYTES ? shunt_line_file_write(file, err) : SHUNT_OK;
 }
 
-static shunt_status file_write(shunt_sink *base, const shunt_insert *insert, shunt_error *err)
+static shunt_status file_send(shunt_sink *base, const shunt_sink_call *call, shunt_error *err)
 {
     file_sink *sink = (file_sink *)base;
     shunt_status status = rotate_if_old(base, err);
-    for (size_t i = 0; i < insert->count && status == SHUNT_OK; i++) {
-        if (!shunt_row_printer_open(&sink->printer, &insert->entries[i])) {
+    for (size_t i = 0; i < call->count && status == SHUNT_OK; i++) {
+        if (!shunt_row_printer_open(&sink->printer, &call->entries[i])) {
             return shunt_fail_memory(err);
         }
         while (status == SHUNT_OK && shunt_rows_next(&sink->printer.rows)) {
@@ -122,8 +122,11 @@ static shunt_status file_write(shunt_sink *base, const shunt_insert *insert, shu
     return status;
 }
 
-static shunt_status file_flush(shunt_sink *base, shunt_error *err)
+static shunt_status file_report(shunt_sink *base, const shunt_sink_call *call, shunt_reply_status *answer,
+                                shunt_error *err)
 {
+    (void)call;
+    *answer = (shunt_reply_status){.code = SHUNT_CODE_OK};
     return shunt_line_file_sync(&((file_sink *)base)->file, err);
 }
 
@@ -141,8 +144,8 @@ const shunt_sink_type shunt_file_sink = {
     .is_local = true,
     .init = file_init,
     .open = file_open,
-    .write = file_write,
-    .flush = file_flush,
+    .send = file_send,
+    .report = file_report,
     .check = rotate_if_old,
     .close = file_close,
 };

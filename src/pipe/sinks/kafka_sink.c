@@ -1,8 +1,8 @@
 /* kafka-sink: one message for each row, keyed by its device, through an idempotent producer.
  *
- * A flush returns once every message has its delivery report. Messages never time out and the producer stops rather
+ * A report comes once every message has its delivery report. Messages never time out and the producer stops rather
  * than leave a gap, so a partition only ever holds a prefix of what was written. After a failure the pipe starts a new
- * producer from the last flush: a consumer may see a row again, but never before one that was written earlier. */
+ * producer from the last report: a consumer may see a row again, but never before one that was written earlier. */
 #include <librdkafka/rdkafka.h>
 #include <poll.h>
 #include <stdio.h>
@@ -26,7 +26,6 @@ typedef struct kafka_sink {
     char trouble[400]; /* the latest that the client has met, and is retrying */
     shunt_row_printer printer;
     shunt_buf message;
-    shunt_arena refused;
 } kafka_sink;
 
 static const struct {
@@ -150,6 +149,53 @@ static shunt_status kafka_init(shunt_sink *base, shunt_error *err)
     return status;
 }
 
+/* Up to 2.6.0 the client repeats its nonce in a SCRAM login, which newer brokers refuse as they would a wrong password.
+ */
+static const char *scram_advice(const kafka_sink *sink)
+{
+    shunt_str mechanism =
+        shunt_attributes_get(sink->base.context.attributes, "kafka.sasl.mechanism|kafka.sasl.mechanisms");
+    return rd_kafka_version() < 0x02060100 && shunt_is_one_of(mechanism, "SCRAM-SHA-256|SCRAM-SHA-512")
+               ? " This machine's librdkafka is older than 2.6.1, so Kafka 4 refuses its SCRAM login whatever the "
+                 "password. Use PLAIN over TLS, or a newer librdkafka."
+               : "";
+}
+
+/* The client checks some settings against each other only when a producer is made. One without brokers stays idle. */
+static shunt_status kafka_vet(shunt_sink *base, shunt_buf *notes, shunt_error *err)
+{
+    static const char *const combined[] = {"retries",
+                                           "message.send.max.retries",
+                                           "max.in.flight",
+                                           "max.in.flight.requests.per.connection",
+                                           "queuing.strategy",
+                                           "topic.queuing.strategy",
+                                           "queue.buffering.backpressure.threshold"};
+    const shunt_attributes *attributes = base->context.attributes;
+    if (shunt_str_is_nocase(shunt_attributes_get(attributes, "kafka.partitioner|kafka.topic.partitioner"), "random")) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "'kafka.partitioner' cannot be random: a device's rows would lose their order");
+    }
+    char cause[256], key[64];
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    bool is_set = rd_kafka_conf_set(conf, "enable.idempotence", "true", cause, sizeof cause) == RD_KAFKA_CONF_OK &&
+                  rd_kafka_conf_set(conf, "log_level", "0", cause, sizeof cause) == RD_KAFKA_CONF_OK;
+    for (size_t i = 0; i < SHUNT_COUNT(combined) && is_set; i++) {
+        snprintf(key, sizeof key, "kafka.%s", combined[i]);
+        const char *value = shunt_attributes_get(attributes, key).ptr;
+        is_set = value == NULL || rd_kafka_conf_set(conf, combined[i], value, cause, sizeof cause) == RD_KAFKA_CONF_OK;
+    }
+    rd_kafka_t *producer = is_set ? rd_kafka_new(RD_KAFKA_PRODUCER, conf, cause, sizeof cause) : NULL;
+    if (producer == NULL) {
+        rd_kafka_conf_destroy(conf);
+        return shunt_fail(err, SHUNT_ERR_INVALID, "the 'kafka.' settings do not allow delivery in order: %s", cause);
+    }
+    rd_kafka_destroy(producer);
+    const char *advice = scram_advice((kafka_sink *)base);
+    shunt_buf_puts(notes, advice + (notes->len == 0 && *advice != '\0'));
+    return SHUNT_OK;
+}
+
 static shunt_status fail(const kafka_sink *sink, const char *cause, const char *advice, shunt_error *err)
 {
     return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "Kafka at %.100s, topic %s: %s%s", sink->servers, sink->topic_name,
@@ -169,7 +215,9 @@ static shunt_status check_producer(kafka_sink *sink, shunt_error *err)
         return fail(sink, "cancelled", "", err);
     }
     if (sink->all_down) {
-        return fail(sink, sink->trouble, "", err);
+        bool is_login = strcasestr(sink->trouble, "authentication") != NULL;
+        sink->trouble[is_login ? 200 : sizeof sink->trouble - 1] = '\0';
+        return fail(sink, sink->trouble, is_login ? scram_advice(sink) : "", err);
     }
     int64_t now = shunt_clock_steady_ms();
     sink->progress_ms = sink->progress_ms < 0 ? now : sink->progress_ms;
@@ -192,7 +240,6 @@ static void kafka_close(shunt_sink *base)
     }
     shunt_row_printer_fini(&sink->printer);
     shunt_buf_fini(&sink->message);
-    shunt_arena_fini(&sink->refused);
     *sink = (kafka_sink){.base = sink->base, .servers = sink->servers, .topic_name = sink->topic_name};
 }
 
@@ -214,10 +261,12 @@ static shunt_status kafka_open(shunt_sink *base, shunt_error *err)
     char cause[400];
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     shunt_status status = configure(sink, conf, err);
-    sink->producer = status == SHUNT_OK ? rd_kafka_new(RD_KAFKA_PRODUCER, conf, cause, sizeof cause) : NULL;
-    if (sink->producer == NULL) {
+    if (status == SHUNT_OK && (sink->producer = rd_kafka_new(RD_KAFKA_PRODUCER, conf, cause, sizeof cause)) == NULL) {
+        status = fail(sink, cause, "", err);
+    }
+    if (status != SHUNT_OK) {
         rd_kafka_conf_destroy(conf);
-        return status == SHUNT_OK ? fail(sink, cause, "", err) : status;
+        return status;
     }
     sink->topic = rd_kafka_topic_new(sink->producer, sink->topic_name, NULL);
     status = sink->topic != NULL ? greet(sink, err) : fail(sink, rd_kafka_err2str(rd_kafka_last_error()), "", err);
@@ -250,14 +299,13 @@ static shunt_status reject_row(kafka_sink *sink, shunt_error *err)
     part.first_row = rows->next - 1;
     part.end_row = rows->next;
     shunt_entry row;
-    shunt_arena_reset(&sink->refused);
-    if (!shunt_entry_select(rows->entry, &part, &sink->refused, &row)) {
-        return shunt_fail_memory(err);
-    }
-    shunt_reply_status reason = {
-        .code = SHUNT_CODE_FAILED,
+    shunt_insert *left_out = &sink->base.left_out;
+    sink->base.why_left_out = (shunt_reply_status){
+        .code = SHUNT_CODE_BAD_PARAMETER,
         .message = SHUNT_STR("the row is larger than 'kafka.message.max.bytes' or 'kafka.queue.buffering.max.kbytes'")};
-    return shunt_rejects_add(sink->base.context.rejects, &row, &reason, err);
+    return shunt_entry_select(rows->entry, &part, &left_out->arena, &row) && shunt_insert_add(left_out, &row)
+               ? SHUNT_OK
+               : shunt_fail_memory(err);
 }
 
 static shunt_status produce(kafka_sink *sink, shunt_str key, shunt_error *err)
@@ -273,37 +321,41 @@ static shunt_status produce(kafka_sink *sink, shunt_str key, shunt_error *err)
             return reject_row(sink, err);
         }
         rd_kafka_poll(sink->producer, full ? POLL_MS : 0);
-        shunt_status status = check_producer(sink, err);
-        if (status != SHUNT_OK || !full) {
-            return status != SHUNT_OK ? status : fail(sink, rd_kafka_err2str(code), "", err);
+        if (check_producer(sink, err) != SHUNT_OK) {
+            return err->status;
+        }
+        if (!full) {
+            return fail(sink, rd_kafka_err2str(code), "", err);
         }
     }
     sink->pending++;
     return SHUNT_OK;
 }
 
-static shunt_status kafka_write(shunt_sink *base, const shunt_insert *insert, shunt_error *err)
+static shunt_status kafka_send(shunt_sink *base, const shunt_sink_call *call, shunt_error *err)
 {
     kafka_sink *sink = (kafka_sink *)base;
     shunt_status status = sink->pending == 0 ? kafka_check(base, err) : SHUNT_OK;
-    for (size_t i = 0; i < insert->count && status == SHUNT_OK; i++) {
-        if (!shunt_row_printer_open(&sink->printer, &insert->entries[i])) {
+    for (size_t i = 0; i < call->count && status == SHUNT_OK; i++) {
+        if (!shunt_row_printer_open(&sink->printer, &call->entries[i])) {
             return shunt_fail_memory(err);
         }
         while (status == SHUNT_OK && shunt_rows_next(&sink->printer.rows)) {
             sink->message.len = 0;
             if (shunt_row_print(&sink->printer, &sink->message)) {
                 shunt_buf_u8(&sink->message, '}');
-                status = sink->message.failed ? SHUNT_OK : produce(sink, insert->entries[i].device, err);
+                status = sink->message.failed ? shunt_fail_memory(err) : produce(sink, call->entries[i].device, err);
             }
-            status = sink->message.failed ? shunt_fail_memory(err) : status;
         }
     }
     return status;
 }
 
-static shunt_status kafka_flush(shunt_sink *base, shunt_error *err)
+static shunt_status kafka_report(shunt_sink *base, const shunt_sink_call *call, shunt_reply_status *answer,
+                                 shunt_error *err)
 {
+    (void)call;
+    *answer = (shunt_reply_status){.code = SHUNT_CODE_OK};
     kafka_sink *sink = (kafka_sink *)base;
     shunt_status status = SHUNT_OK;
     while (status == SHUNT_OK && (sink->pending > 0 || sink->refusal != RD_KAFKA_RESP_ERR_NO_ERROR)) {
@@ -319,9 +371,10 @@ const shunt_sink_type shunt_kafka_sink = {
     .keys = {.honoured = "bootstrap-servers|topic|" SHUNT_BATCH_KEYS, .prefix = "kafka."},
     .size = sizeof(kafka_sink),
     .init = kafka_init,
+    .vet = kafka_vet,
     .open = kafka_open,
-    .write = kafka_write,
-    .flush = kafka_flush,
+    .send = kafka_send,
+    .report = kafka_report,
     .check = kafka_check,
     .close = kafka_close,
 };

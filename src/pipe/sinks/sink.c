@@ -74,13 +74,11 @@ shunt_status shunt_sink_new(const shunt_sink_context *context, shunt_buf *notes,
         return shunt_fail_memory(err);
     }
     *sink = (shunt_sink){.type = type, .context = *context};
-    shunt_status status = shunt_attributes_check(context->attributes, SHUNT_SINK, &type->keys, notes, err);
-    status = status == SHUNT_OK ? read_batching(sink, err) : status;
-    status = status == SHUNT_OK ? read_rate_limit(sink, err) : status;
-    status = status == SHUNT_OK && type->init != NULL ? type->init(sink, err) : status;
-    if (status != SHUNT_OK) {
+    if (shunt_attributes_check(context->attributes, SHUNT_SINK, &type->keys, notes, err) != SHUNT_OK ||
+        read_batching(sink, err) != SHUNT_OK || read_rate_limit(sink, err) != SHUNT_OK ||
+        (type->init != NULL && type->init(sink, err) != SHUNT_OK)) {
         free(sink);
-        return status;
+        return err->status;
     }
     *out = sink;
     return SHUNT_OK;
@@ -96,28 +94,8 @@ void shunt_sink_free(shunt_sink *sink)
 
 shunt_status shunt_sink_open(shunt_sink *sink, shunt_error *err)
 {
+    sink->target = (shunt_target){.run = SHUNT_RUN_DURABLE};
     return sink->type->open != NULL ? sink->type->open(sink, err) : SHUNT_OK;
-}
-
-shunt_status shunt_sink_write(shunt_sink *sink, const shunt_insert *insert, shunt_error *err)
-{
-    return sink->type->write != NULL && insert->count > 0 ? sink->type->write(sink, insert, err) : SHUNT_OK;
-}
-
-shunt_status shunt_sink_create(shunt_sink *sink, const shunt_creation *creation, shunt_error *err)
-{
-    return sink->type->create != NULL && creation->count > 0 ? sink->type->create(sink, creation, err) : SHUNT_OK;
-}
-
-shunt_status shunt_sink_flush(shunt_sink *sink, shunt_error *err)
-{
-    shunt_status status = sink->type->flush != NULL ? sink->type->flush(sink, err) : SHUNT_OK;
-    return status == SHUNT_OK ? shunt_rejects_sync(sink->context.rejects, err) : status;
-}
-
-shunt_status shunt_sink_check(shunt_sink *sink, shunt_error *err)
-{
-    return sink->type->check != NULL ? sink->type->check(sink, err) : SHUNT_OK;
 }
 
 void shunt_sink_close(shunt_sink *sink)
@@ -125,4 +103,5 @@ void shunt_sink_close(shunt_sink *sink)
     if (sink->type->close != NULL) {
         sink->type->close(sink);
     }
+    shunt_insert_fini(&sink->left_out);
 }

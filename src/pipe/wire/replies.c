@@ -24,14 +24,6 @@ void shunt_reply_status_write(shunt_thrift_writer *writer, int id, const shunt_r
     shunt_thrift_end_struct(writer);
 }
 
-bool shunt_code_is_final(int code)
-{
-    return code == SHUNT_CODE_BAD_PARAMETER ||
-           (code >= SHUNT_CODE_DATABASE_EXISTS && code <= SHUNT_CODE_ILLEGAL_PATH) || code == SHUNT_CODE_OUT_OF_TTL ||
-           code == SHUNT_CODE_ALIGNMENT || code == SHUNT_CODE_TYPE_MISMATCH || code == SHUNT_CODE_SYNTAX ||
-           code == SHUNT_CODE_SEMANTIC;
-}
-
 static shunt_reply_status read_status(shunt_thrift *thrift, int depth)
 {
     shunt_reply_status status = {0}, below = {0};
@@ -43,7 +35,7 @@ static shunt_reply_status read_status(shunt_thrift *thrift, int depth)
         } else if (shunt_thrift_is(&field, 3, SHUNT_THRIFT_LIST) && depth < MAX_STATUS_DEPTH) {
             for (uint32_t left = shunt_thrift_list(thrift, SHUNT_THRIFT_STRUCT); left > 0; left--) {
                 shunt_reply_status one = read_status(thrift, depth + 1);
-                if (one.code != SHUNT_CODE_OK && (below.code == 0 || one.retry || !shunt_code_is_final(one.code))) {
+                if (one.code != SHUNT_CODE_OK && (below.code == 0 || shunt_judge(&one) < shunt_judge(&below))) {
                     below = one;
                 }
             }

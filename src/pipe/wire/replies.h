@@ -4,13 +4,8 @@
 
 #include "common/base/arena.h"
 #include "pipe/model/value.h"
+#include "pipe/wire/refusal.h"
 #include "pipe/wire/thrift.h"
-
-typedef struct shunt_reply_status {
-    int code; /* a shunt_code, or one of the many others that IoTDB has */
-    shunt_str message;
-    bool retry;
-} shunt_reply_status;
 
 void shunt_reply_status_write(shunt_thrift_writer *writer, int id, const shunt_reply_status *status);
 
@@ -18,8 +13,10 @@ void shunt_reply_status_write(shunt_thrift_writer *writer, int id, const shunt_r
  * that is most likely to pass, so that a caller who goes by it gives up on nothing too early. */
 shunt_reply_status shunt_reply_status_read(shunt_thrift *thrift);
 
-/* Whether the code blames the data, so that sending the same again cannot help. */
-bool shunt_code_is_final(int code);
+/* What a gateway adds to its answer to a login: a number that is new at each start, or this one if it syncs before it
+ * answers. */
+#define SHUNT_RUN_KEY "shunt.run"
+#define SHUNT_RUN_DURABLE ((uint64_t)INT64_MAX)
 
 typedef struct shunt_result_column {
     const char *name;

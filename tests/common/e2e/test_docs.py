@@ -25,13 +25,13 @@ make() { command make -C "$ROOT" --dry-run "$@" >/dev/null; }
 kubectl() { echo "kubectl $*"; }
 shunt() {
     case $1 in
-    pipe) set -- "$@" --listen "127.0.0.1:$PORT_6667" --http "127.0.0.1:$PORT_18080" ;;
+    pipe) [[ $* == *--listen* ]] || set -- "$@" --listen "127.0.0.1:$PORT_6667" --http "127.0.0.1:$PORT_18080" ;;
     serve) set -- "$@" --listen "127.0.0.1:$PORT_8099" ;;
     *) command shunt "$@"; return ;;
     esac
-    mkfifo "ready-$1"
-    command shunt "$@" >"ready-$1" 2>"log-$1" &
-    grep -m 1 ready <"ready-$1"
+    mkfifo "ready-$1-$#"
+    command shunt "$@" >"ready-$1-$#" 2>"log-$1-$#" &
+    grep -m 1 ready <"ready-$1-$#"
 }
 """
 
@@ -68,6 +68,7 @@ TASKS = {
     "docs/routing/query-pruning.md": (lambda: saved("pinot-healthy"), ""),
     "docs/routing/unavailable-segments.md": (lambda: saved("pinot-draining"), ""),
     "docs/routing/safe-restart.md": (three_replica_groups, "ln -s /bin/echo restart-servers"),
+    "docs/pipe/start.md": (z.small, ""),
     "docs/pipe/rest.md": (z.small, "shunt pipe --data data"),
 }
 
@@ -96,7 +97,7 @@ def play(script, directory, variables):
 def test_a_page_s_commands_run_and_print_what_it_shows(zookeeper, tmp_path, name):
     znodes, script = TASKS[name]
     url = zookeeper.cluster(f"/{tmp_path.name}", znodes()).url
-    ports = {default: str(free_port()) for default in ("6667", "18080", "8099")}
+    ports = {default: str(free_port()) for default in ("6667", "6668", "18080", "18081", "8099")}
 
     def localise(text):
         text = re.sub(rf"\b({'|'.join(ports)})\b", lambda found: ports[found[0]], text)

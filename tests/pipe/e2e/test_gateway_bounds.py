@@ -5,11 +5,10 @@ import resource
 import socket
 
 import wire
-from ports import dead_address, free_port
-from programs import SHUNT_RELEASE
-
 from gateway import Gateway, create_pipe, disk_use, file_pipe, series
 from observer import eventually
+from ports import dead_address, free_port
+from programs import SHUNT_RELEASE
 
 MIB = 1 << 20
 FIRST_COLUMN = {"path": "root.**.s0"}
@@ -132,7 +131,8 @@ def test_dropping_a_stuck_pipe_lets_the_writers_in_and_frees_its_space(tmp_path)
                 eventually(lambda: gateway.count("waiting_requests"), 1)
                 assert "Writers are waiting" in gateway.sql("SHOW PIPES")["message"]
                 assert (
-                    gateway.sql("DROP PIPE stuck")["message"] == f"It had not delivered {13 * ROWS * COLUMNS} points."
+                    gateway.sql("DROP PIPE stuck FORCE")["message"]
+                    == f"It had not delivered {13 * ROWS * COLUMNS} points."
                 )
                 assert client.answer() == 200
             eventually(lambda: disk_use(tmp_path) <= 3 * MIB, True)

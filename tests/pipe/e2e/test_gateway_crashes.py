@@ -11,10 +11,9 @@ import time
 
 import pytest
 import wire
-from programs import SHUNT, SHUNT_RELEASE, SHUNT_TSAN, run
-
 from gateway import Gateway, create_pipe, file_pipe, read_rows, series
 from observer import eventually
+from programs import SHUNT, SHUNT_RELEASE, SHUNT_TSAN, run
 
 
 def write_until_cut(port, device, acknowledged, seed):
@@ -77,7 +76,7 @@ def test_pipes_can_be_changed_under_load_without_a_race(tmp_path):
         "ALTER PIPE p MODIFY SINK ('batch.max-delay-ms'='1')",
         "RESEND REJECTS q",
         "SHOW PIPES",
-        "DROP PIPE q",
+        "DROP PIPE q FORCE",
     ]
     with Gateway(tmp_path, *flags, pipes=[file_pipe("p")], program=SHUNT_TSAN) as gateway:
         with load(gateway, acknowledged, 0), wire.Connection(gateway.rpc_port) as operator:

@@ -1,20 +1,19 @@
-"""The IoTDB sink on a poor link, its rejects, and who may connect."""
+"""The IoTDB sink on a poor link, and who may connect."""
 
 import hashlib
 import json
 import ssl
+import threading
 import time
 
 import pytest
 import wire
 from certificates import self_signed
+from gateway import Gateway, create_pipe, file_pipe, series
 from iotdb.utils.IoTDBConstants import TSDataType
+from observer import eventually
 from ports import dead_address
 from programs import SHUNT_RELEASE, run
-from test_gateway_clients import NAMES, SHOWN, TYPES, VALUES
-
-from gateway import Gateway, create_pipe, file_pipe, points, series
-from observer import eventually
 
 
 def insert(gateway, *frames):
@@ -33,7 +32,7 @@ def target(tmp_path):
 
 
 def test_a_lost_connection_fails_over_and_sends_the_window_again(tmp_path, target):
-    with dead_address() as dead, Gateway(tmp_path / "first") as first:
+    with dead_address() as dead, Gateway(tmp_path / "first", "--sync", "interval") as first:
         sink = {"node-urls": f"{dead},{first.address},{target.address}", "resend.bytes": 100_000}
         with Gateway(tmp_path / "data", pipes=[create_pipe("up", {**sink, "batch.size-bytes": 1})]) as gateway:
             insert(gateway, *(wire.tablet("root.a.d", 1000 * i, 1000) for i in range(30)))  # 16 kB each
@@ -92,85 +91,74 @@ def test_the_rate_limit_holds_back_a_backlog(tmp_path, target):
         assert len(target.rows("p")) == 15_000
 
 
-@pytest.fixture
-def picky(target):
-    """Refuses whatever names a device or series with "bad" in it, until its `refuse` is replaced."""
-    with wire.Relay(target.rpc_port, lambda call: b"bad" in call and 507) as relay:
-        yield relay
+def test_a_link_that_dies_within_each_batch_still_carries_the_backlog(tmp_path, target):
+    with wire.Relay(target.rpc_port, life=60_000) as relay:
+        pipes = [create_pipe("up", {"node-urls": relay.address}), "STOP PIPE up"]
+        with Gateway(tmp_path / "data", pipes=pipes) as gateway:
+            insert(gateway, wire.tablet("root.a.d", 0, 20_000))
+            gateway.sql("START PIPE up")
+            gateway.drain("up")
+            assert gateway.count("resent_bytes_total", "up") > 0
+    assert set(series(target.rows("p"), "root.a.d")) == set(range(20_000))
 
 
-def test_rejects_do_not_block_and_can_be_listed_and_sent_again_unchanged(tmp_path, target, picky):
-    pipes = [create_pipe("up", {"node-urls": picky.address})]
-    raw = wire.field(wire.STRING, 4, wire.text(b"\x05" + wire.text(b"\xff\0raw")))
-    head = wire.field(wire.STRING, 2, wire.text("root.bad.raw")) + wire.field(wire.LIST, 3, wire.names_of(1))
-    with Gateway(tmp_path / "data", pipes=pipes) as gateway, gateway.session() as session:
-        session.insert_record("root.a.d", 1, ["ok", "bad", "fine"], [TSDataType.INT32] * 3, [1, 2, 3])
-        session.execute_non_query_statement("CREATE DATABASE root.bad")
-        session.insert_record("root.bad.d", 2, NAMES, TYPES, VALUES)
-        session.insert_str_record("root.bad.d", 3, ["text"], ["007"])
-        insert(gateway, wire.request("insertRecord", head, raw, wire.field(wire.I64, 5, bytes(8))))
-        gateway.drain("up")
-        assert points(target.rows("p")) == {("root.a.d", 1, "ok"): 1, ("root.a.d", 1, "fine"): 3}
-    with Gateway(tmp_path / "data") as gateway:  # which sends its window again
-        insert(gateway, wire.tablet("root.a.d", 9, 1))
-        gateway.drain("up")
-        assert gateway.pipe("up")["RejectedPoints"] == "14"
-        listed = gateway.sql("SHOW REJECTS up")["rows"]
-        assert listed[0] == {
-            "Device": "root.a.d",
-            "RowTime": "1",
-            "Values": '{"bad":2}',
-            "Code": 507,
-            "Reason": "not here",
-        }
-        assert len(listed) == 14 and listed[1]["Values"] == "CREATE DATABASE root.`bad`"
-
-        gateway.sql("RESEND REJECTS up")
-        eventually(lambda: gateway.pipe("up")["RejectedPoints"], "28")
-        assert sorted(map(str, gateway.sql("SHOW REJECTS up")["rows"])) == sorted(map(str, listed))
-
-        picky.refuse = lambda call: None
-        picky.calls.clear()
-        gateway.sql("RESEND REJECTS up")
-        eventually(lambda: gateway.count("rejects_bytes", "up"), 0)
-        arrived = points(target.rows("p"))
-        assert [arrived["root.bad.d", 2, name] for name in NAMES] == SHOWN and arrived["root.a.d", 1, "bad"] == 2
-        sent = b"".join(picky.calls)
-        assert all(part in sent for part in (b"\xff\0raw", wire.text("007"), b"CREATE DATABASE root.`bad`"))
+@pytest.mark.parametrize("sync", ["always", "interval"])
+def test_a_cut_link_to_a_gateway_repeats_nothing(tmp_path, sync):
+    with Gateway(tmp_path / "far", "--sync", sync, pipes=[file_pipe("p")]) as far, wire.Relay(far.rpc_port) as relay:
+        with Gateway(tmp_path / "data", pipes=[create_pipe("up", {"node-urls": relay.address})]) as gateway:
+            for n in range(3):
+                insert(gateway, wire.tablet("root.a.d", n, 1))
+                gateway.drain("up")
+                relay.cut()
+        assert series(far.rows("p"), "root.a.d") == [0, 1, 2]
 
 
-def test_a_resend_tries_a_series_that_was_refused_a_moment_ago(tmp_path, target, picky):
-    with Gateway(tmp_path / "data", pipes=[create_pipe("up", {"node-urls": picky.address})]) as gateway:
-        insert(gateway, wire.tablet("root.bad.d", 0, 3))
-        gateway.drain("up")
-        picky.refuse = lambda call: None
-        gateway.sql("RESEND REJECTS up")
-        eventually(lambda: series(target.rows("p"), "root.bad.d"), [0, 1, 2])
+def test_a_sink_that_never_answers_shows_as_waiting(tmp_path, target):
+    goes_on = threading.Event()
+    with wire.Relay(target.rpc_port, lambda call: b"insert" in call and not goes_on.wait()) as relay:
+        with Gateway(tmp_path / "data", pipes=[create_pipe("up", {"node-urls": relay.address})]) as gateway:
+            insert(gateway, wire.tablet("root.a.d", 0, 1))
+            fails_with(gateway, "up", "waiting for the sink since")
+            assert gateway.count("waiting_seconds", "up") >= 3
+            assert "1 points" in gateway.refusal("DROP PIPE up")
+            goes_on.set()
+            gateway.drain("up")
+            assert gateway.count("waiting_seconds", "up") == 0
 
 
-@pytest.mark.parametrize("policy", ["reject", "drop-oldest"])
-def test_rejects_that_fill_their_room_follow_the_policy(tmp_path, picky, policy):
-    flags = ["--disk-limit", "16MiB", "--when-full", policy]
-    with Gateway(tmp_path / "data", *flags, pipes=[create_pipe("up", {"node-urls": picky.address})]) as gateway:
+def test_a_new_address_needs_the_password_again(tmp_path, target):
+    with dead_address() as dead, wire.Relay(target.rpc_port) as relay:
+        pipes = [create_pipe("up", {"node-urls": dead, "sink.password": "s3cret"})]
+        with Gateway(tmp_path / "data", pipes=pipes) as gateway:
+            moved = f"ALTER PIPE up MODIFY SINK ('node-urls'='{relay.address}'"
+            assert "'password' must be given again" in gateway.refusal(moved + ")")
+            gateway.sql("ALTER PIPE up MODIFY SINK ('batch.enable'='false')")
+            gateway.sql(moved + ", 'password'='root')")
+            insert(gateway, wire.tablet("root.a.d", 0, 1))
+            gateway.drain("up")
+        assert not any(b"s3cret" in call for call in relay.calls)
 
-        def kept():
-            files = sorted(gateway.data.glob("rejects/*"), reverse=True)
-            assert sum(file.stat().st_size for file in files) <= 1 << 20
-            return [json.loads(line)["time"] for file in files for line in file.read_text().splitlines()]
 
-        insert(gateway, wire.tablet("root.bad.d", 0, 12_000))
-        lost = []
-        if policy == "reject":
-            fails_with(gateway, "up", "the rejects have filled their part")
-            lost = kept()
-            gateway.sql("DROP REJECTS up")
-        gateway.drain("up")
-        dropped = int(gateway.count("dropped_rejects_total", "up"))
-        assert (dropped > 0) == (policy == "drop-oldest")
-        assert lost + kept() == [*range(dropped, 12_000)]
-        assert gateway.pipe("up")["RejectedPoints"] == "12000"
-        gateway.sql("DROP PIPE up")
-        assert kept() == []
+def test_a_refused_login_is_not_tried_again_until_it_is_asked_for(tmp_path, target):
+    with Gateway(
+        tmp_path / "data", pipes=[create_pipe("up", {"node-urls": target.address, "password": "x"})]
+    ) as gateway:
+        fails_with(gateway, "up", "trying again in 30 s")
+        time.sleep(1)
+        assert target.count("refused_logins_total") == 1
+        gateway.sql("START PIPE up")
+        eventually(lambda: target.count("refused_logins_total"), 2)
+
+
+def test_guesses_are_slowed_down_after_a_login_too_but_a_stale_password_is_no_guess(target):
+    def answer(password):
+        with wire.Connection(target.rpc_port, logs_in=False) as client:
+            return client.call(wire.login(password=password)), client.message
+
+    assert {answer("stale")[0] for _ in range(10)} == {801} and answer("root")[0] == 200
+    guesses = [answer(f"guess{n}")[1] for n in range(10)]
+    assert "wrong user name" in guesses[0] and "too many wrong passwords" in guesses[-1]
+    assert answer("root")[0] == 801
 
 
 def users_line(name, password, rounds, salt):
@@ -259,7 +247,7 @@ def test_the_sink_says_which_is_wrong_and_keeps_its_password_to_itself(secure, t
         private = [gateway.data, *gateway.data.glob("state.*"), gateway.data / "journal", gateway.data / "rejects"]
         assert all(path.stat().st_mode & 0o077 == 0 for path in private)
         for name in ("right", "wrong0", "wrong1", "wrong2"):
-            gateway.sql(f"DROP PIPE {name}")
+            gateway.sql(f"DROP PIPE {name} FORCE")
         assert all(b"s3cret" not in path.read_bytes() for path in gateway.data.glob("state.*"))
 
 
@@ -277,3 +265,7 @@ def test_the_http_port_shows_its_certificate(secure):
 def test_the_default_password_is_for_loopback_only(tmp_path, open_flag, other):
     refused = run("pipe", "--data", tmp_path, open_flag, "0.0.0.0:0", other, "127.0.0.1:0", expect=2)
     assert f"{open_flag}: 0.0.0.0 is not a loopback address, and the password is still root" in refused.stderr
+    users = tmp_path / "users"
+    users.write_text(users_line("root", "root", 1000, bytes(16)))
+    flags = ["--users", users, open_flag, "0.0.0.0:0", other, "127.0.0.1:0"]
+    assert "the password is still root" in run("pipe", "--data", tmp_path, *flags, expect=2).stderr

@@ -2,14 +2,14 @@
 
 import re
 import socket
+import time
 
 import pytest
 import wire
-from ports import dead_address
-from programs import run
-
 from gateway import Gateway, create_pipe, file_pipe, points, read_rows, series
 from observer import eventually
+from ports import dead_address
+from programs import run
 
 LISTENERS = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
 NOWHERE = {"sink": "do-nothing-sink"}
@@ -173,3 +173,49 @@ def test_a_start_that_cannot_work_says_why(gateway, tmp_path):
     assert "statement 1: only statements that change" in refused("--data", tmp_path, *LISTENERS, "-e", "FLUSH")
     twice = ["-e", file_pipe("p"), "-e", file_pipe("p", {"path": "root.a.**"})]
     assert "statement 2: the pipe p exists already, with other" in refused("--data", tmp_path, *LISTENERS, *twice)
+
+
+@pytest.mark.parametrize("change", ["'path.exclusion'='root.b.**'", "'history.end-time'='now'"])
+def test_a_kept_now_stays_the_moment_at_which_it_was_written(tmp_path, change):
+    with Gateway(tmp_path, pipes=[file_pipe("p", {"path": "root.**", "start-time": "now"}), "STOP PIPE p"]) as gateway:
+        first = int(time.time() * 1000) + 1
+        insert(gateway, "root.a.d", first, 3)
+        time.sleep(0.05)
+        gateway.sql(f"ALTER PIPE p MODIFY SOURCE ({change})")
+        gateway.sql("START PIPE p")
+        assert series(gateway.rows("p"), "root.a.d") == [*range(first, first + 3)]
+
+
+def test_what_an_altered_source_leaves_of_the_backlog_is_counted(tmp_path):
+    with Gateway(tmp_path, pipes=[file_pipe("p"), "STOP PIPE p"]) as gateway:
+        insert(gateway, "root.a.d", 0, 3)
+        insert(gateway, "root.b.d", 0, 4)
+        gateway.sql("ALTER PIPE p MODIFY SOURCE ('path'='root.a.**')")
+        eventually(lambda: gateway.pipe("p")["DroppedPoints"], "4")
+        assert backlog(gateway, "p") == "3" and gateway.count("unwanted_points_total") == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "times"),
+    [
+        ({"history.enable": "false", "start-time": 1}, [20]),
+        ({"history.end-time": 5, "start-time": 1}, [20]),
+        ({"inclusion": "schema"}, []),
+        ({"inclusion": "all", "inclusion.exclusion": "data.insert"}, []),
+        ({"inclusion": "auth, data"}, [10, 20]),
+    ],
+)
+def test_an_attribute_that_limits_what_is_sent_is_honoured(tmp_path, source, times):
+    with Gateway(tmp_path) as gateway:
+        insert(gateway, "root.a.d", 10, 1)
+        gateway.sql(file_pipe("p", source))
+        insert(gateway, "root.a.d", 20, 1)
+        assert series(gateway.rows("p"), "root.a.d") == times
+
+
+@pytest.mark.parametrize(
+    "source",
+    [{"forwarding-pipe-requests": "false"}, {"mode.double-living": "true"}, {"user": "ann"}, {"inclusion": "dta"}],
+)
+def test_one_that_cannot_be_honoured_is_refused(gateway, source):
+    assert f"'{next(iter(source))}'" in gateway.refusal(file_pipe("q", source))

@@ -1,9 +1,8 @@
 """What kafka-sink does before it reaches a broker. tests/pipe/peers/test_kafka.py has the rest."""
 
-from ports import dead_address
-
 from gateway import Gateway, create_pipe
 from observer import eventually
+from ports import dead_address
 
 SECRETS = ("kafka.sasl.password", "kafka.ssl.key.password", "kafka.sasl.oauthbearer.config")
 
@@ -17,6 +16,9 @@ def test_settings_are_checked_and_secrets_hidden(tmp_path):
             ({"kafka.linger": "5"}, "'kafka.linger': No such configuration property"),
             ({"sink.kafka.acks": "1"}, "'kafka.acks' cannot be changed"),
             ({"kafka.topic.message.timeout.ms": "1"}, "cannot be changed"),
+            ({"kafka.partitioner": "random"}, "would lose their order"),
+            ({"kafka.retries": "0"}, "retries"),
+            ({"kafka.max.in.flight": "6"}, "max.in.flight"),
             ({"kafka.plugin.library.paths": tmp_path / "none"}, "only with -e"),
             ({"kafka.sasl.kerberos.kinit.cmd": "true"}, "only with -e"),
         ]:

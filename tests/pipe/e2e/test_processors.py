@@ -6,10 +6,9 @@ import random
 import statistics
 
 import pytest
+from gateway import Gateway, file_pipe, points, read_rows
 from iotdb.utils.IoTDBConstants import TSDataType
 from iotdb.utils.Tablet import Tablet
-
-from gateway import Gateway, file_pipe, points, read_rows
 from observer import eventually
 
 OPERATORS = "avg,var,rms,min,max,peak,skew,kurt,cf,pf,ff,ce"
@@ -129,3 +128,45 @@ def test_too_many_open_windows_wait_for_a_higher_limit(tmp_path):
         eventually(lambda: "memory-limit-in-bytes" in gateway.pipe("p")["ExceptionMessage"], True)
         gateway.sql("ALTER PIPE p MODIFY PROCESSOR ('memory-limit-in-bytes'='100000')")
         assert points(gateway.rows("p")) == {(f"root.a.d.s{i}", 0, "max"): 1 for i in range(50)}
+
+
+def write_times(gateway, times):
+    for time in times:
+        gateway.sql(f"INSERT INTO root.a.d(time, v) VALUES ({time}, {time % 7})")
+
+
+AVERAGE = {"processor": "aggregate-processor", "operators": "avg"}
+MINUTE, YEAR = 60_000, 365 * 86_400_000
+START = 28_333_334 * MINUTE
+
+
+@pytest.mark.parametrize("place", [0, 1, 3])
+@pytest.mark.parametrize("wrong", [[YEAR], [70 * YEAR, 70 * YEAR + MINUTE], [YEAR, 2 * YEAR]])
+def test_a_wrong_clock_changes_no_other_window(tmp_path, wrong, place):
+    right = [START + n * MINUTE // 2 + n % 2 for n in range(9)]
+    with Gateway(tmp_path, pipes=[file_pipe("p", processor={**AVERAGE, "sliding.seconds": 60})]) as gateway:
+        write_times(gateway, [*right[:place], *(START + ahead for ahead in wrong[: max(place, 1)]), *right[place:]])
+        averages = {row["time"]: row["values"]["avg"] for row in gateway.rows("p") if row["time"] < right[-1]}
+        assert averages == {right[n]: (right[n] % 7 + right[n + 1] % 7) / 2 for n in range(0, 8, 2)}
+        assert gateway.pipe("p")["SkippedPoints"] == "0"
+
+
+def test_a_sensor_that_goes_quiet_gets_its_last_window_and_may_add_to_it(tmp_path):
+    with Gateway(tmp_path, pipes=[file_pipe("p", processor={**AVERAGE, "sliding.seconds": 1})]) as gateway:
+        write_times(gateway, [7000])
+        eventually(lambda: [row["values"] for row in gateway.rows("p")], [{"avg": 0}])
+        write_times(gateway, [7004, 8000])
+        assert [(row["time"], row["values"]["avg"]) for row in gateway.rows("p")] == [(7000, 0), (7000, 2)]
+
+
+def test_a_sampler_past_its_memory_thins_the_series_that_fit_and_says_so(tmp_path):
+    sampler = {"processor": "changing-value-sampling-processor", "down-sampling.memory-limit-in-bytes": 14_000}
+    with Gateway(tmp_path, pipes=[file_pipe("p", processor=sampler)]) as gateway, gateway.session() as session:
+        devices = [f"root.a.d{n:03}" for n in range(110)]
+        for time in range(10):
+            for device in devices:
+                session.insert_str_record(device, time, ["v"], ["1"])
+        assert 110 < len(gateway.rows("p")) < 330
+        assert (
+            gateway.count("evicted_series_total", "p") > 0 and "memory-limit" in gateway.pipe("p")["ExceptionMessage"]
+        )

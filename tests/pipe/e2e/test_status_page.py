@@ -3,10 +3,9 @@
 import re
 
 from browser import chromium
+from gateway import Gateway, create_pipe, file_pipe
 from ports import dead_address
 from programs import ROOT
-
-from gateway import Gateway, create_pipe, file_pipe
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -42,7 +41,7 @@ def test_the_page_follows_the_gateway(tmp_path):
         manual = (ROOT / "docs/pipe/status-page.md").read_text()
         assert [name for name in [*status, *status["pipes"][1]] if f"`{name}`" not in manual] == []
 
-        gateway.sql(f"DROP PIPE `uplink {MARKUP}`")
+        gateway.sql(f"DROP PIPE `uplink {MARKUP}` FORCE")
         gateway.sql("STOP PIPE archive")
         page.sees("1 pipe stopped", "#health")
         page.sees("Stopped", ".pipe")

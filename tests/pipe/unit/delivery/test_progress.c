@@ -14,7 +14,7 @@ typedef struct story {
     fate fates[RECORDS];
     uint64_t end;
     bool in_flight;
-    shunt_batch batch;
+    shunt_advance batch;
     uint64_t batch_cursor;
 } story;
 
@@ -49,29 +49,29 @@ static void step(story *s)
             shunt_progress_offer(p, (shunt_stretch){s->end - 1, s->end}, POINTS, 1);
         }
     } else if (choice < 8 && s->in_flight) {
-        shunt_progress_commit(p, &s->batch);
-        shunt_progress_mark(p, (shunt_mark){.ms = (int64_t)s->end}, (shunt_window){1, 20});
+        shunt_progress_commit(p, &s->batch, (int64_t)s->end, (shunt_window){1, 20, UINT64_MAX});
         set_fates(s, s->batch_cursor, s->batch.end, DELIVERED);
         s->in_flight = false;
     } else if (choice < 8 && !shunt_progress_is_idle(p)) {
         uint64_t end = somewhere(s, p->position, p->wanted_end);
-        s->batch = (shunt_batch){end, count(s, WAITING, p->cursor, end), p->counts.dropped, 1};
+        s->batch = (shunt_advance){end, .counts.delivered = count(s, WAITING, p->cursor, end), .has_mark = true};
         s->batch_cursor = p->cursor;
         s->in_flight = true;
     } else if (choice == 8) {
-        shunt_progress_rewind(p);
+        shunt_progress_go_back(p, 1 + shunt_random_below(&s->random, 3));
         s->in_flight = false;
     } else if (choice == 9 && shunt_progress_floor(p) < s->end) {
         uint64_t target = somewhere(s, shunt_progress_floor(p), s->end), cursor = p->cursor;
         shunt_progress_drop(p, target, count(s, WAITING, cursor, target));
         set_fates(s, cursor, target, DROPPED);
+        s->in_flight = false;
         assert_true(shunt_progress_floor(p) >= target);
     } else {
         shunt_progress_float(p, s->end);
     }
 }
 
-static void each_point_is_counted_once_through_failures_drops_and_their_races(void **state)
+static void each_point_is_counted_once_through_failures_and_drops(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < 50; seed++) {
@@ -92,18 +92,17 @@ static void each_point_is_counted_once_through_failures_drops_and_their_races(vo
 
 static void the_window_is_covered_with_at_most_a_quarter_more(void **state)
 {
-    static const shunt_window windows[] = {{400, 100000}, {100000, 400}, {0, 0}};
+    static const shunt_window windows[] = {{400, 100000, 100000}, {100000, 400, 100000}, {0, 0, 0}};
     (void)state;
     for (size_t i = 0; i < SHUNT_COUNT(windows); i++) {
         uint64_t size = (uint64_t)SHUNT_MIN(windows[i].bytes, windows[i].ms);
         shunt_progress progress;
         shunt_progress_init(&progress, 0);
         for (uint64_t at = 1; at < 2000; at++) {
-            shunt_mark mark = {.sent = at, .ms = (int64_t)at};
-            shunt_buf_puts(&mark.state, "state");
+            shunt_advance advance = {at, .sent = 1, .counts.delivered = 1, .has_mark = true};
+            shunt_buf_puts(&advance.mark.state, "state");
             shunt_progress_offer(&progress, (shunt_stretch){at - 1, at}, 1, 1);
-            shunt_progress_commit(&progress, &(shunt_batch){.end = at, .points = 1});
-            shunt_progress_mark(&progress, mark, windows[i]);
+            shunt_progress_commit(&progress, &advance, (int64_t)at, windows[i]);
             assert_in_range(at - shunt_progress_floor(&progress), SHUNT_MIN(at, size), size + size / 4);
         }
         shunt_progress_fini(&progress);
@@ -113,7 +112,7 @@ static void the_window_is_covered_with_at_most_a_quarter_more(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_point_is_counted_once_through_failures_drops_and_their_races),
+        cmocka_unit_test(each_point_is_counted_once_through_failures_and_drops),
         cmocka_unit_test(the_window_is_covered_with_at_most_a_quarter_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

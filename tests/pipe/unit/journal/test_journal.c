@@ -46,7 +46,7 @@ static shunt_journal *open_journal(uint64_t segment_bytes, uint64_t known_end, s
 {
     shunt_journal *journal = NULL;
     shunt_error err = {0};
-    shunt_journal_options options = {directory, segment_bytes, known_end, failing_write, failing_sync};
+    shunt_journal_options options = {directory, segment_bytes, known_end, failing_write, failing_sync, false};
     assert_ok(shunt_journal_open(&options, &journal, dropped, &err), err);
     return journal;
 }
