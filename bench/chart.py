@@ -5,8 +5,8 @@ from html import escape
 from math import log10
 from typing import NamedTuple
 
-LEFT, TOP, ROW, DECADE, WIDTH = 250, 64, 40, 58, 820
-SHORTEST_NS, DECADES = 100, 9
+LEFT, TOP, ROW, DECADE, WIDTH = 250, 64, 40, 52, 820
+SHORTEST_NS, DECADES = 10, 10
 PEER_COLOUR, SHUNT_COLOUR = "#9aa4b2", "#1565c0"
 
 

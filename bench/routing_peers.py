@@ -14,19 +14,22 @@ from chart import Bar, draw
 
 ROOT = Path(__file__).resolve().parent.parent
 PLACEMENTS = {"groups": "Replica groups", "random": "Random placement"}
-WALL, CPU, INFLATE = range(3)
+WALL, CPU, INFLATE, WORK = range(4)
 
-# Each measure's label, and how many times faster than Pinot it should be.
 MEASURES = {
-    "replica start": ("One replica changed, at the start", 150),
-    "replica middle": ("One replica changed, in the middle", 150),
-    "replica end": ("One replica changed, at the end", 150),
-    "segment added": ("One segment added, both znodes", 75),
-    "server down": ("One server down", 75),
-    "cold start": ("Cold start from ZooKeeper", 5),
-    "query pruned": ("Query pruned to 10 segments", 100),
-    "query key": ("Query on the partition key alone", 1000),
-    "query unpruned": ("Unpruned query", 50),
+    "replica start": "One replica changed, at the start",
+    "replica middle": "One replica changed, in the middle",
+    "replica end": "One replica changed, at the end",
+    "segment added": "One segment added, both znodes",
+    "server down": "One server down",
+    "cold start": "Cold start of the daemon",
+    "drain": "`shunt drain`, from nothing",
+    "status": "`shunt status`, from nothing",
+    "query pruned": "Query pruned to 10 segments",
+    "first key": "Query on the partition key, first",
+    "query key": "Query on the partition key, later",
+    "first unpruned": "Unpruned query, first",
+    "query unpruned": "Unpruned query, later",
 }
 
 
@@ -51,10 +54,6 @@ def with_spread(samples: list[list[int]]) -> str:
     return f"{duration(median(times))} ±{(max(times) - min(times)) / 2 / median(times):.0%}"
 
 
-def verdict(met: bool, target: str) -> str:
-    return target if met else f"{target}, **missed**"
-
-
 def measure(side: Path, segments: int, placement: str) -> dict[str, Samples]:
     command = [str(ROOT / "tests/peers/pinot/oracle"), "bench", str(segments), placement, str(side)]
     found: dict[str, Samples] = defaultdict(Samples)
@@ -67,32 +66,27 @@ def measure(side: Path, segments: int, placement: str) -> dict[str, Samples]:
             found[sample["measure"]].shunt.append(sample["shunt"])
     if oracle.returncode != 0:
         sys.exit("routing_peers: the run failed")
+    for kind in ("key", "unpruned"):
+        found[f"first {kind}"].pinot = found[f"query {kind}"].pinot
     return found
 
 
 def print_table(title: str, found: dict[str, Samples], segments: int) -> None:
-    print(
-        f"| {title} | Pinot, CPU | shunt, CPU | Ratio | Pinot, wall | shunt, wall | Ratio | Target | Of the inflate |"
-    )
-    print("|---" + "|--:" * 8 + "|")
-    for name, (label, target) in MEASURES.items():
+    print(f"| {title} | Pinot, CPU | shunt, CPU | Ratio | Pinot, wall | shunt, wall | Ratio | Of the inflate |")
+    print("|---" + "|--:" * 7 + "|")
+    for name, label in MEASURES.items():
         pinot, shunt = found[name].pinot, found[name].shunt
         cpu, wall = (middle(pinot, column) / middle(shunt, column) for column in (CPU, WALL))
-        met = (cpu if name == "cold start" else min(cpu, wall)) >= target
-        inflate = f"{median(s[CPU] / s[INFLATE] for s in shunt):.2f}x" if len(shunt[0]) > INFLATE else ""
+        inflate = f"{median(s[WORK] / s[INFLATE] for s in shunt):.2f}x" if len(shunt[0]) > WORK else ""
         print(
             f"| {label} | {with_spread(pinot)} | {with_spread(shunt)} | {cpu:,.0f}x | {duration(middle(pinot, WALL))} "
-            f"| {duration(middle(shunt, WALL))} | {wall:,.0f}x | {verdict(met, f'{target:,}x')} | {inflate} |"
+            f"| {duration(middle(shunt, WALL))} | {wall:,.0f}x | {inflate} |"
         )
     theirs, ours = middle(found["memory"].pinot, 0), middle(found["memory"].shunt, 0)
-    print(
-        f"\nMemory for each segment: Pinot {theirs / segments:,.0f} B, shunt {ours / segments:,.0f} B, "
-        f"{theirs / ours:.1f}x less (target {verdict(theirs >= 5 * ours, '5x')})."
-    )
+    print(f"\nMemory for each segment: Pinot {theirs / segments:,.0f} B, shunt {ours / segments:,.0f} B.")
     quiet, busy = middle(found["stream"].shunt, 0), middle(found["stream"].shunt, 1)
     print(
-        f"99th percentile of a pruned query: {duration(quiet)} quiet, {duration(busy)} while a server comes and goes, "
-        f"{busy / quiet:.2f}x (target {verdict(busy <= 2 * quiet, 'at most 2x')}).\n",
+        f"99th percentile of a pruned query: {duration(quiet)} quiet, {duration(busy)} while a server comes and goes.\n",
         flush=True,
     )
 
@@ -109,8 +103,8 @@ def main() -> None:
         print_table(PLACEMENTS[placement], found, args.segments)
         if args.chart and placement == "groups":
             bars = [
-                Bar(label, middle(found[name].pinot, CPU), middle(found[name].shunt, CPU))
-                for name, (label, _) in MEASURES.items()
+                Bar(label.replace("`", ""), middle(found[name].pinot, CPU), middle(found[name].shunt, CPU))
+                for name, label in MEASURES.items()
             ]
             title = f"CPU time at {args.segments:,} segments, on a logarithmic scale"
             args.chart.write_text(draw(title, "Pinot 1.5.1", bars, duration), encoding="utf-8")

@@ -1,9 +1,10 @@
 /* shunt's side of the benchmark beside Pinot (tests/peers/pinot/src/Bench.java), which sends it one command a line and
  * reads one line of numbers back. Times are in ns.
  *
- *   load SOURCE      reads a cluster afresh              -> wall, CPU, bytes held
- *   stage PATH FILE  holds a znode for the next command  -> its length
- *   apply            puts what is staged, and commits    -> wall, CPU, CPU of only inflating the same bytes
+ *   load SOURCE      starts to follow a cluster afresh   -> wall, CPU, bytes held
+ *   run WORD...      runs a command                      -> wall, CPU
+ *   stage PATH FILE  holds a znode that was just written -> its length
+ *   apply            follows the cluster to those writes -> wall, CPU, CPU of only inflating them, wall less the fetch
  *   route KIND COUNT routes the first COUNT queries      -> wall and CPU for each
  *   answer KIND N    query N, under three request ids    -> pairs of segment and server, and their checksum
  *   stream           routes pruned queries, first alone, then while another thread applies each staged znode in turn
@@ -14,7 +15,13 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <fcntl.h>
+#include <spawn.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/base/array.h"
 #include "common/base/clock.h"
@@ -88,13 +95,14 @@ static const shunt_table *acquire(const shunt_snapshot **snapshot)
 
 static void load(const char *source)
 {
-    static const shunt_cluster_options options = {.session_timeout_ms = 600000};
+    static const shunt_cluster_options options = {.follow = true, .session_timeout_ms = 600000};
     shunt_cluster_free(cluster);
     size_t before = heap_bytes();
     cost start = since((cost){0});
     must(shunt_cluster_open(source, &options, &cluster, &err));
     must(shunt_cluster_load(cluster, &err));
     cost spent = since(start);
+    must(shunt_cluster_follow(cluster, 10, &err)); /* an idle moment, in which the session gives back its buffers */
     printf("%" PRId64 " %" PRId64 " %zu\n", spent.wall, spent.cpu, heap_bytes() - before);
 
     const shunt_snapshot *snapshot;
@@ -102,6 +110,28 @@ static void load(const char *source)
     shunt_table_get_state(acquire(&snapshot), &state);
     days = state.segments / state.partition_count - 10;
     shunt_snapshot_release(snapshot);
+}
+
+/* A verdict of "no" is as good an answer as "yes". */
+static void run_command(const char *program, char *arguments)
+{
+    char *words[8] = {(char *)program};
+    for (size_t i = 1; i + 1 < SHUNT_COUNT(words); i++) {
+        words[i] = strsep(&arguments, " ");
+    }
+    int64_t start = shunt_clock_ns(CLOCK_MONOTONIC);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    pid_t pid;
+    int status;
+    struct rusage used = {0};
+    bool answered = posix_spawn(&pid, program, &actions, NULL, words, environ) == 0 && wait4(pid, &status, 0, &used) == pid &&
+                    WIFEXITED(status) && WEXITSTATUS(status) <= 1;
+    must(answered ? SHUNT_OK : shunt_fail(&err, SHUNT_ERR_IO, "%s failed", program));
+    posix_spawn_file_actions_destroy(&actions);
+    timeradd(&used.ru_utime, &used.ru_stime, &used.ru_utime);
+    printf("%" PRId64 " %" PRId64 "\n", shunt_clock_ns(CLOCK_MONOTONIC) - start, (int64_t)(used.ru_utime.tv_sec * 1000000 + used.ru_utime.tv_usec) * 1000);
 }
 
 /* Changes */
@@ -124,6 +154,17 @@ static void put_and_commit(const shunt_sample_znode *znodes, size_t count)
     must(shunt_router_commit(shunt_cluster_router(cluster), shunt_cluster_now_ms(cluster), &err));
 }
 
+static int64_t working_ns(void)
+{
+    shunt_cluster_stats stats = shunt_cluster_get_stats(cluster);
+    return stats.stages[SHUNT_STAGE_PARSE].sum_ns + stats.stages[SHUNT_STAGE_APPLY].sum_ns;
+}
+
+static uint64_t count_snapshots(void)
+{
+    return shunt_router_counter(shunt_cluster_router(cluster), SHUNT_COUNTER_SNAPSHOTS_PUBLISHED);
+}
+
 static void apply(void)
 {
     cost start = since((cost){0});
@@ -131,11 +172,14 @@ static void apply(void)
         only_inflate(&staged[i].bytes);
     }
     cost floor = since(start);
+    int64_t worked = working_ns();
     start = since((cost){0});
-    put_and_commit(staged, staged_count);
+    for (uint64_t before = count_snapshots(); count_snapshots() == before;) {
+        must(shunt_cluster_follow(cluster, 1000, &err));
+    }
     cost spent = since(start);
     staged_count = 0;
-    printf("%" PRId64 " %" PRId64 " %" PRId64 "\n", spent.wall, spent.cpu, floor.cpu);
+    printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n", spent.wall, spent.cpu, floor.cpu, working_ns() - worked);
 }
 
 /* Queries */
@@ -268,11 +312,13 @@ int main(void)
         char *rest = line;
         const char *command = strsep(&rest, " \n");
         const char *first = rest != NULL ? strsep(&rest, " \n") : "";
-        const char *second = rest != NULL ? strsep(&rest, "\n") : "";
+        char *second = rest != NULL ? strsep(&rest, "\n") : (char[]){""};
         query_kind kind = strcmp(first, "pruned") == 0 ? PRUNED : strcmp(first, "key") == 0 ? KEY_ALONE : UNPRUNED;
         int64_t number = strtoll(second, NULL, 10);
         if (strcmp(command, "load") == 0) {
             load(first);
+        } else if (strcmp(command, "run") == 0) {
+            run_command(first, second);
         } else if (strcmp(command, "stage") == 0) {
             stage(first, second);
         } else if (cluster != NULL && strcmp(command, "apply") == 0) {

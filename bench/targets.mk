@@ -5,6 +5,7 @@ bench-peers:
 	@$(MAKE) --no-print-directory all $(VENV)/ready
 	@cmake --build build --target routing_side name_union replay_memory
 	bench/routing_peers.py build/bench/routing_side --chart build/routing.svg
+	build/shunt bench routing --segments 3800000
 	build/bench/replay_memory build/shunt
 	$(VENV)/bin/python bench/pipe_peers.py --scale 3 --warm-up 5
 

@@ -23,6 +23,7 @@ format-java:
 
 bench-plugin: plugin
 	tests/peers/plugin/run bench 380000 balanced
+	tests/peers/plugin/run bench-broker 380000
 
 $(PLUGIN)/jars.done: java/pom.xml
 	rm -rf $(PLUGIN)/jars && mkdir -p $(PLUGIN) && cp $< $(PLUGIN)

@@ -11,7 +11,6 @@ typedef struct packed_request {
     uint32_t sampler; /* an offset; 0 for none, as for the next three */
     uint32_t pools, scores, nodes;
     uint32_t pool_count, score_count, node_count;
-    uint32_t prune_only;
 } packed_request;
 
 /* A packed node is a shunt_filter_node whose `text` is an offset. */
@@ -47,8 +46,10 @@ static shunt_route_request unpack(packed_request *packed)
     };
 }
 
-static jobjectArray list_route(JNIEnv *env, const shunt_route_table *routed)
+static jobjectArray route_lists(JNIEnv *env, jclass class, jlong route)
 {
+    (void)class;
+    const shunt_route_table *routed = shunt_route_table_at(glue_pointer(route), 0);
     uint32_t *head = malloc((1 + routed->server_count) * sizeof *head);
     if (head == NULL) {
         glue_throw_no_memory(env);
@@ -68,36 +69,50 @@ static jobjectArray list_route(JNIEnv *env, const shunt_route_table *routed)
     return filled ? lists : NULL;
 }
 
-static jobjectArray answer(JNIEnv *env, shunt_route *route, const shunt_snapshot *snapshot, const shunt_table *table,
-                           packed_request *packed)
+/* For free(); NULL once an exception is pending. */
+static packed_request *copy_request(JNIEnv *env, jbyteArray request, jint size)
 {
-    shunt_error err;
-    shunt_route_request request = unpack(packed);
-    if (!packed->prune_only) {
-        bool routed = glue_check(env, shunt_route_filter(route, snapshot, table, &request, &err), &err);
-        return routed ? list_route(env, shunt_route_table_at(route, 0)) : NULL;
-    }
-    shunt_id_list segments;
-    bool pruned = glue_check(env, shunt_route_prune(route, snapshot, table, &request, &segments, &err), &err);
-    jobjectArray lists = pruned ? glue_new_lists(env, 1) : NULL;
-    return lists != NULL && glue_set_list(env, lists, 0, segments) ? lists : NULL;
-}
-
-static jobjectArray route_request(JNIEnv *env, jclass class, jlong route, jlong snapshot, jlong table,
-                                  jbyteArray request, jint size)
-{
-    (void)class;
     packed_request *packed = malloc((size_t)size);
     if (packed == NULL) {
         glue_throw_no_memory(env);
         return NULL;
     }
     (*env)->GetByteArrayRegion(env, request, 0, size, (jbyte *)packed);
-    jobjectArray lists = (*env)->ExceptionCheck(env)
-                             ? NULL
-                             : answer(env, glue_pointer(route), glue_pointer(snapshot), glue_pointer(table), packed);
+    if ((*env)->ExceptionCheck(env)) {
+        free(packed);
+        return NULL;
+    }
+    return packed;
+}
+
+static jint route_request(JNIEnv *env, jclass class, jlong route, jlong snapshot, jlong table, jbyteArray bytes, jint size)
+{
+    (void)class;
+    packed_request *packed = copy_request(env, bytes, size);
+    if (packed == NULL) {
+        return 0;
+    }
+    shunt_error err;
+    shunt_route_request request = unpack(packed);
+    shunt_status status = shunt_route_filter(glue_pointer(route), glue_pointer(snapshot), glue_pointer(table), &request, &err);
     free(packed);
-    return lists;
+    return glue_check(env, status, &err) ? (jint)shunt_route_table_at(glue_pointer(route), 0)->shared_id : 0;
+}
+
+static jobjectArray prune_request(JNIEnv *env, jclass class, jlong route, jlong snapshot, jlong table, jbyteArray bytes, jint size)
+{
+    (void)class;
+    packed_request *packed = copy_request(env, bytes, size);
+    if (packed == NULL) {
+        return NULL;
+    }
+    shunt_error err;
+    shunt_route_request request = unpack(packed);
+    shunt_id_list segments;
+    shunt_status status = shunt_route_prune(glue_pointer(route), glue_pointer(snapshot), glue_pointer(table), &request, &segments, &err);
+    free(packed);
+    jobjectArray lists = glue_check(env, status, &err) ? glue_new_lists(env, 1) : NULL;
+    return lists != NULL && glue_set_list(env, lists, 0, segments) ? lists : NULL;
 }
 
 static jlong new_route(JNIEnv *env, jclass class)
@@ -120,7 +135,9 @@ bool glue_register_route(JNIEnv *env, jclass native)
     static const JNINativeMethod methods[] = {
         GLUE_METHOD("newRoute", "()J", new_route),
         GLUE_METHOD("freeRoute", "(J)V", free_route),
-        GLUE_METHOD("route", "(JJJ[BI)[[I", route_request),
+        GLUE_METHOD("route", "(JJJ[BI)I", route_request),
+ GLUE_METHOD("routeLists", "(J)[[I", route_lists),
+ GLUE_METHOD("prune", "(JJJ[BI)[[I", prune_request),
     };
     return (*env)->RegisterNatives(env, native, methods, GLUE_COUNT(methods)) == JNI_OK;
 }

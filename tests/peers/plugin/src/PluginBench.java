@@ -4,11 +4,11 @@ import com.sun.management.ThreadMXBean;
 import io.shunt.pinot.Rig;
 import java.io.PrintStream;
 import java.lang.management.ManagementFactory;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.ToDoubleFunction;
 import org.apache.helix.HelixConstants.ChangeType;
 import org.apache.pinot.broker.routing.manager.BrokerRoutingManager;
@@ -51,13 +51,7 @@ final class PluginBench {
   }
 
   void run(String selector) throws Exception {
-    Process zooKeeper = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xmx2g",
-        "-Djute.maxbuffer=" + System.getProperty("jute.maxbuffer"), "-Dlog4j2.level=OFF", "-cp",
-        System.getProperty("java.class.path"), LoopbackZooKeeper.class.getName())
-                            .redirectError(ProcessBuilder.Redirect.INHERIT)
-                            .start();
-    String address = zooKeeper.inputReader().readLine();
-    try (Cluster cluster = new Cluster(address, "bench")) {
+    try (ChildZooKeeper zooKeeper = new ChildZooKeeper(); Cluster cluster = new Cluster(zooKeeper.address, "bench")) {
       table = new BenchTable(cluster, segments);
       for (int round = 0; round < CHANGES; round++) {
         table.absent.add(segments / 3 + round);
@@ -65,7 +59,7 @@ final class PluginBench {
       table.putConfigs(selector);
       table.putIdealState();
       table.putExternalView();
-      rig = new Rig(address, "bench", Map.of(), System::currentTimeMillis);
+      rig = new Rig(zooKeeper.address, "bench", Map.of(), System::currentTimeMillis);
       stock = new BrokerRoutingManager(BrokerMetrics.get(), rig.stats, new PinotConfiguration());
       stock.init(cluster.spectator);
       stock.processClusterChange(ChangeType.INSTANCE_CONFIG);
@@ -81,9 +75,6 @@ final class PluginBench {
       queries();
       changes();
       memory();
-    } finally {
-      zooKeeper.getOutputStream().close();
-      zooKeeper.waitFor();
     }
   }
 
@@ -93,17 +84,19 @@ final class PluginBench {
       int day = BenchTable.FIRST_DAY + n * 37 % (segments / BenchTable.PARTITIONS - 10);
       pruned.add(query(" WHERE memberId = " + n * 7919 + " AND epochDay BETWEEN " + day + " AND " + (day + 9)));
     }
-    measureQueries("query pruned to 10", pruned);
-    measureQueries("query unpruned", List.of(query("")));
+    measureQueries("query pruned to 10", pruned, this::read);
+    measureQueries("query unpruned", List.of(query("")), this::read);
+    measureQueries("  its names left unread", List.of(query("")),
+        routed -> checksum += routed.getServerInstanceToSegmentsMap().size());
   }
 
   private static BrokerRequest query(String filter) {
     return SmallCluster.query("SELECT COUNT(*) FROM " + BenchTable.OFFLINE + filter);
   }
 
-  private void measureQueries(String name, List<BrokerRequest> requests) throws Exception {
+  private void measureQueries(String name, List<BrokerRequest> requests, Consumer<RoutingTable> use) throws Exception {
     requests.forEach(this::agree);
-    Step step = (manager, id) -> read(manager.getRoutingTable(requests.get(id % requests.size()), id));
+    Step step = (manager, id) -> use.accept(manager.getRoutingTable(requests.get(id % requests.size()), id));
     int stockTimes = warmUp(stock, step);
     int shuntTimes = warmUp(rig.manager, step);
     List<Cost> pinot = new ArrayList<>();

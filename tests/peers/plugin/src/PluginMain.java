@@ -34,6 +34,10 @@ public final class PluginMain {
       new PluginBench(Integer.parseInt(args.get(1)), out).run(args.get(2));
       return;
     }
+    if (command.equals("bench-broker") && args.size() == 2) {
+      new BrokerBench(Integer.parseInt(args.get(1)), out).run();
+      return;
+    }
     try (LoopbackZooKeeper server = new LoopbackZooKeeper()) {
       switch (command) {
         case "replay" -> replay(server.address(), Path.of(args.get(1)), args.subList(2, args.size()));

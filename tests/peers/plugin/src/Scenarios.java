@@ -70,6 +70,31 @@ public final class Scenarios {
     return scenario.startsWith("shadow") ? Map.of("shunt.mode", "shadow") : Map.of();
   }
 
+  // Large tables
+
+  public void metadataThatIsReadInBatchesPrunes() throws Exception {
+    c.putTable("large_OFFLINE", 100, 399);
+    c.cluster.delete("PROPERTYSTORE/SEGMENTS/large_OFFLINE/d250");
+    c.build("large_OFFLINE");
+    for (int day : List.of(100, 101, 251, 399)) {
+      String expected = day < 250 ? "d" + day + " d250" : "d250 d" + day;
+      expect(expected, segments(c.route("SELECT * FROM large_OFFLINE WHERE d = " + day, 0)));
+    }
+  }
+
+  public void aSharedRouteIsNotChangedByItsReadersAndEndsWithItsSnapshot() throws Exception {
+    c.putTable("large_OFFLINE", 100, 399);
+    c.build("large_OFFLINE");
+    String all = segments(c.route("SELECT * FROM large_OFFLINE", 0));
+    for (int id = 0; id < 12; id++) {
+      RoutingTable routed = c.route("SELECT * FROM large_OFFLINE", id);
+      expect(all, segments(routed));
+      routed.getServerInstanceToSegmentsMap().values().forEach(to -> to.getSegments().set(0, "changed"));
+    }
+    c.move("large_OFFLINE", 100, 400);
+    expect(all + " d400", segments(c.route("SELECT * FROM large_OFFLINE", 0)));
+  }
+
   // One snapshot for one query
 
   public void aSingleStageQueryKeepsItsSnapshot() throws Exception {

@@ -35,9 +35,8 @@ final class Mirror {
   private static final String LINEAGES = "PROPERTYSTORE/SEGMENT_LINEAGE/";
   private static final String INSTANCE_PARTITIONS = "PROPERTYSTORE/INSTANCE_PARTITIONS/";
 
-  /** How many reads may be under way: of znodes that can have megabytes, and of segment metadata. */
+  /** How many reads of znodes that can have megabytes may be under way. */
   private static final int LARGE_READS = 16;
-  private static final int SMALL_READS = 1000;
 
   private static final Logger LOGGER = LoggerFactory.getLogger(Mirror.class);
 
@@ -146,7 +145,7 @@ final class Mirror {
         paths.add(SEGMENTS + table + "/" + segment);
       }
     }
-    spectator.read(paths, SMALL_READS, (path, bytes, version) -> {
+    spectator.readSmall(paths, (path, bytes, version) -> {
       // Like Pinot, take metadata that cannot be read as missing: such a segment is never pruned.
       if (!tryPut(path, bytes)) {
         router.put(path, null);

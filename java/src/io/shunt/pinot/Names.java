@@ -52,28 +52,45 @@ final class Names {
 
   /** Null stands for no ids. The list needs no native memory, so it may outlive the snapshot. */
   List<String> list(int[] ids) {
-    return new NameList(pages, ids != null ? ids : NO_IDS);
+    return new NameList(pages, ids != null ? ids : NO_IDS, null);
   }
 
-  /** Looks names up as they are read. Pinot's own lists can be changed, so this one turns into a copy if it is. */
+  String[] spellOut(int[] ids) {
+    return list(ids).toArray(new String[0]);
+  }
+
+  /** The list never writes to the array. */
+  static List<String> list(String[] spelled) {
+    return new NameList(null, null, spelled);
+  }
+
+  /**
+   * Looks names up as they are read, unless it has them spelled out. Pinot's own lists can be changed, so this one
+   * turns into a copy if it is.
+   */
   private static final class NameList extends AbstractList<String> implements RandomAccess {
     private final String[][] pages;
     private final int[] ids;
+    private final String[] spelled;
     private List<String> copy;
 
-    NameList(String[][] pages, int[] ids) {
+    NameList(String[][] pages, int[] ids, String[] spelled) {
       this.pages = pages;
       this.ids = ids;
+      this.spelled = spelled;
     }
 
     @Override
     public String get(int index) {
-      return copy != null ? copy.get(index) : pages[ids[index] >>> PAGE_BITS][ids[index] & (PAGE_SIZE - 1)];
+      if (copy != null) {
+        return copy.get(index);
+      }
+      return spelled != null ? spelled[index] : pages[ids[index] >>> PAGE_BITS][ids[index] & (PAGE_SIZE - 1)];
     }
 
     @Override
     public int size() {
-      return copy != null ? copy.size() : ids.length;
+      return copy != null ? copy.size() : spelled != null ? spelled.length : ids.length;
     }
 
     /** The inherited one is shared with every other kind of list, so the compiler cannot inline its calls. */

@@ -48,10 +48,13 @@ final class Native {
 
   static native long newRoute();
   static native void freeRoute(long route);
+  /** Fills a route from a packed {@link Request}, and returns its shared id. */
+  static native int route(long route, long snapshot, long table, byte[] request, int size);
   /**
-   * Answers a packed {@link Request}. The first list is the pruned count followed by the servers, and the second the
-   * unavailable segments; then come each server's required and optional segments. A request that only prunes gets
-   * one list, of segments.
+   * A filled route. The first list is the pruned count followed by the servers, and the second the unavailable
+   * segments; then come each server's required and optional segments.
    */
-  static native int[][] route(long route, long snapshot, long table, byte[] request, int size);
+  static native int[][] routeLists(long route);
+  /** One list, of the segments that survive pruning. */
+  static native int[][] prune(long route, long snapshot, long table, byte[] request, int size);
 }

@@ -24,7 +24,6 @@ final class Request {
   private static final int POOL_COUNT = 32;
   private static final int SCORE_COUNT = 36;
   private static final int NODE_COUNT = 40;
-  private static final int PRUNE_ONLY = 44;
   private static final int HEAD_BYTES = 48;
   private static final int NODE_BYTES = 24;
 
@@ -42,9 +41,7 @@ final class Request {
   }
 
   static Request toPrune(BrokerRequest query, String sampler, TableProfile table) {
-    Request request = new Request(query, sampler, table);
-    request.buffer.putInt(PRUNE_ONLY, 1);
-    return request;
+    return new Request(query, sampler, table);
   }
 
   /** Pinot's own code reads the query options, and throws for a bad one. */

@@ -4,6 +4,7 @@ import java.util.TimeZone;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongFunction;
 import org.apache.pinot.spi.env.PinotConfiguration;
 import org.apache.pinot.spi.utils.CommonConstants.Broker;
 import org.slf4j.Logger;
@@ -95,13 +96,14 @@ final class Router {
     close();
   }
 
-  int[][] route(long snapshot, long table, Request request) {
+  /** Lends out a native route. */
+  <T> T withRoute(LongFunction<T> use) {
     Long route = idleRoutes.poll();
     if (route == null) {
       route = Native.newRoute();
     }
     try {
-      return Native.route(route, snapshot, table, request.bytes(), request.size());
+      return use.apply(route);
     } finally {
       if (!idleRoutes.offer(route)) {
         Native.freeRoute(route);

@@ -10,12 +10,15 @@ import java.util.function.Predicate;
 import org.apache.helix.InstanceType;
 import org.apache.helix.manager.zk.ZKHelixManager;
 import org.apache.helix.zookeeper.datamodel.ZNRecord;
+import org.apache.helix.zookeeper.zkclient.ZkClient;
+import org.apache.helix.zookeeper.zkclient.ZkConnection;
 import org.apache.helix.zookeeper.zkclient.callback.ZkAsyncCallbacks.DefaultCallback;
 import org.apache.helix.zookeeper.zkclient.callback.ZkAsyncCallbacks.ExistsCallbackHandler;
 import org.apache.helix.zookeeper.zkclient.callback.ZkAsyncCallbacks.GetDataCallbackHandler;
 import org.apache.helix.zookeeper.zkclient.serialize.PathBasedZkSerializer;
 import org.apache.pinot.spi.utils.builder.TableNameBuilder;
 import org.apache.zookeeper.KeeperException.Code;
+import org.apache.zookeeper.ZooKeeper;
 import org.apache.zookeeper.common.PathUtils;
 
 /**
@@ -26,16 +29,28 @@ final class Spectator extends ZKHelixManager {
   /** Stands for the version of a znode that does not exist. */
   static final long ABSENT = -1;
 
+  /** How many reads of small znodes may be under way, and how many are worth the rounds in which batches grow. */
+  private static final int SMALL_READS = 1000;
+  private static final int LEAST_BATCHED = 64;
+
   interface Receiver {
     /** The bytes are null if the znode does not exist. */
     void accept(String path, byte[] bytes, long version);
   }
 
   private final String root;
+  private final BatchReader batches;
 
   Spectator(String cluster, String instance, String zkAddress) {
     super(cluster, instance, InstanceType.SPECTATOR, zkAddress);
     root = "/" + cluster + "/";
+    batches = new BatchReader(root, this::zooKeeper);
+  }
+
+  /** Helix has no batched read of its own. Null where it hides its connection, as it does over several ensembles. */
+  private ZooKeeper zooKeeper() {
+    Object connection = _zkclient instanceof ZkClient ? ((ZkClient) _zkclient).getConnection() : null;
+    return connection instanceof ZkConnection ? ((ZkConnection) connection).getZookeeper() : null;
   }
 
   /**
@@ -98,6 +113,12 @@ final class Spectator extends ZKHelixManager {
         receiver.accept(path, null, ABSENT);
       }
     }
+  }
+
+  /** The same for znodes that are small. Where there are many, it reads them in batches. */
+  void readSmall(List<String> paths, Receiver receiver) {
+    int received = paths.size() >= LEAST_BATCHED ? batches.read(paths, receiver) : 0;
+    read(paths.subList(received, paths.size()), SMALL_READS, receiver);
   }
 
   /** Whether ZooKeeper allows a znode of this name. */

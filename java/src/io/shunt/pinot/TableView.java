@@ -7,6 +7,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.pinot.broker.routing.adaptiveserverselector.AdaptiveServerSelector;
 import org.apache.pinot.common.request.BrokerRequest;
 import org.apache.pinot.core.routing.RoutingTable;
@@ -24,6 +25,19 @@ final class TableView {
   final PartitionInfos partitions;
 
   private volatile Set<String> servingInstances;
+  /** The routes that the native table shares between queries, by their ids. Its limit bounds these too. */
+  private final Map<Integer, Routed> shared = new ConcurrentHashMap<>();
+
+  /** What {@link Native#routeLists} gave. In a shared route, all lists but the first have been turned into names. */
+  private static final class Routed {
+    final int[][] lists;
+    final String[][] spelled;
+
+    Routed(int[][] lists, String[][] spelled) {
+      this.lists = lists;
+      this.spelled = spelled;
+    }
+  }
 
   private TableView(long handle, TableProfile profile, TableState state, TableView earlier) {
     this.handle = handle;
@@ -50,18 +64,37 @@ final class TableView {
 
   /** The selector is null unless adaptive selection is on. */
   RoutingTable route(View view, BrokerRequest query, long requestId, AdaptiveServerSelector selector) {
-    int[][] lists =
-        view.router.route(view.snapshot, handle, Request.toRoute(query, requestId, profile, selector, view));
-    int[] head = lists[0];
+    Request request = Request.toRoute(query, requestId, profile, selector, view);
+    Routed routed = view.router.withRoute(route -> {
+      int sharedId = Native.route(route, view.snapshot, handle, request.bytes(), request.size());
+      Routed known = sharedId != 0 ? shared.get(sharedId) : new Routed(Native.routeLists(route), null);
+      return known != null ? known : shared.computeIfAbsent(sharedId, id -> spellOut(Native.routeLists(route)));
+    });
+    int[] head = routed.lists[0];
     Map<ServerInstance, SegmentsToQuery> servers = new HashMap<>(2 * head.length);
     for (int i = 1; i < head.length; i++) {
-      servers.put(view.servers[head[i]], new SegmentsToQuery(names.list(lists[2 * i]), names.list(lists[2 * i + 1])));
+      servers.put(view.servers[head[i]], new SegmentsToQuery(list(routed, 2 * i), list(routed, 2 * i + 1)));
     }
-    return new RoutingTable(servers, names.list(lists[1]), head[0]);
+    return new RoutingTable(servers, list(routed, 1), head[0]);
+  }
+
+  private Routed spellOut(int[][] lists) {
+    String[][] spelled = new String[lists.length][];
+    for (int i = 1; i < lists.length; i++) {
+      spelled[i] = names.spellOut(lists[i]);
+      lists[i] = null;
+    }
+    return new Routed(lists, spelled);
+  }
+
+  private List<String> list(Routed routed, int index) {
+    return routed.spelled != null ? Names.list(routed.spelled[index]) : names.list(routed.lists[index]);
   }
 
   List<String> prune(View view, BrokerRequest query, String sampler) {
-    return names.list(view.router.route(view.snapshot, handle, Request.toPrune(query, sampler, profile))[0]);
+    Request request = Request.toPrune(query, sampler, profile);
+    return names.list(
+        view.router.withRoute(route -> Native.prune(route, view.snapshot, handle, request.bytes(), request.size()))[0]);
   }
 
   Set<String> servingInstances(View view) {
