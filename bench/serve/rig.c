@@ -15,6 +15,7 @@
 #include "common/base/arena.h"
 #include "common/base/clock.h"
 #include "common/base/map.h"
+#include "common/net/link.h"
 
 enum { START_MS = 120000, ATTEMPT_MS = 3000, SESSION_MS = 3600000, BATCH = 1000 };
 
@@ -250,7 +251,9 @@ void rig_serve(rig_daemon *daemon, const char *cluster)
         rig_die("out of file descriptors");
     }
     *daemon = (rig_daemon){0};
-    daemon->pid = spawn((const char *[]){rig.shunt, "serve", source, "--listen", "127.0.0.1:0", NULL}, ends[1]);
+    daemon->pid = spawn(
+        (const char *[]){rig.shunt, "serve", source, "--listen", "127.0.0.1:0", "--zk-session-timeout", "6s", NULL},
+        ends[1]);
     close(ends[1]);
     FILE *output = fdopen(ends[0], "r");
     if (output == NULL || fscanf(output, "ready http=%63s", daemon->url) != 1) {
@@ -293,4 +296,33 @@ int64_t rig_cpu_ns(const rig_daemon *daemon)
         rig_die("cannot read the daemon's CPU time");
     }
     return shunt_clock_ns(clock);
+}
+
+int rig_ask_and_stall(const rig_daemon *daemon, const char *path)
+{
+    char request[512];
+    snprintf(request, sizeof request, "GET %s HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n", path);
+    shunt_error err;
+    shunt_endpoint endpoint;
+    shunt_link link = {.cancel_fd = -1, .timeout_ms = START_MS};
+    if (shunt_endpoint_parse(shunt_str_of(daemon->url), 0, &endpoint, &err) != SHUNT_OK ||
+        shunt_link_open(&link, &endpoint, &err) != SHUNT_OK ||
+        shunt_link_send(&link, shunt_str_of(request), &err) != SHUNT_OK) {
+        rig_die("%s", err.message);
+    }
+    return link.fd;
+}
+
+double rig_memory_bytes(const rig_daemon *daemon, const char *label)
+{
+    char line[256];
+    snprintf(line, sizeof line, "/proc/%d/status", (int)daemon->pid);
+    FILE *file = fopen(line, "re");
+    while (file != NULL && fgets(line, sizeof line, file) != NULL) {
+        if (strncmp(line, label, strlen(label)) == 0) {
+            fclose(file);
+            return 1024 * strtod(line + strlen(label), NULL);
+        }
+    }
+    rig_die("cannot read the daemon's %s", label);
 }

@@ -30,9 +30,15 @@ typedef struct rig_daemon {
 void rig_serve(rig_daemon *daemon, const char *cluster);
 void rig_stop(rig_daemon *daemon);
 
+/* Sends a GET on a connection of its own, and reads nothing. Returns the socket. */
+int rig_ask_and_stall(const rig_daemon *daemon, const char *path);
+
 /* The number that follows `label` in the answer to GET `path`. */
 double rig_ask(rig_daemon *daemon, const char *path, const char *label);
 
 int64_t rig_cpu_ns(const rig_daemon *daemon);
+
+/* A figure of /proc/PID/status, such as "VmRSS:". */
+double rig_memory_bytes(const rig_daemon *daemon, const char *label);
 
 #endif

@@ -87,6 +87,15 @@ void *shunt_arena_extend(shunt_arena *arena, void *items, size_t count, size_t *
     return larger;
 }
 
+size_t shunt_arena_bytes(const shunt_arena *arena)
+{
+    size_t bytes = 0;
+    for (const block *each = arena->first; each != NULL; each = each->next) {
+        bytes += each->size;
+    }
+    return bytes;
+}
+
 static void free_from(block **link)
 {
     while (*link != NULL) {

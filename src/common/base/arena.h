@@ -20,6 +20,9 @@ shunt_str shunt_arena_copy(shunt_arena *arena, shunt_str text);
 /* Returns `items`, or a larger copy, with room for one more than `count`; NULL if memory ran out. */
 void *shunt_arena_extend(shunt_arena *arena, void *items, size_t count, size_t *capacity, size_t item_size);
 
+/* The memory that it holds. */
+size_t shunt_arena_bytes(const shunt_arena *arena);
+
 void shunt_arena_reset(shunt_arena *arena);
 void shunt_arena_fini(shunt_arena *arena);
 

@@ -40,7 +40,8 @@ typedef struct shunt_http_stats {
     uint64_t answers[6];  /* by the first digit of the status */
 } shunt_http_stats;
 
-/* What was asked, decoded; NULL or absent if it is not there. Valid only until the handler returns. */
+/* What was asked, decoded; NULL or absent if it is not there. Path parts and query parameters last until the
+ * answer, and any thread may read them. Headers and the body last until then or until the client has gone. */
 const char *shunt_http_path_part(const shunt_http_request *request, size_t index); /* counting those in braces */
 const char *shunt_http_query(const shunt_http_request *request, const char *name);
 const char *shunt_http_header(const shunt_http_request *request, const char *name);
@@ -54,6 +55,8 @@ const char *shunt_http_query_at(const shunt_http_request *request, const char *n
 
 /* The name of query parameter number `index`, from 0. */
 const char *shunt_http_query_name(const shunt_http_request *request, size_t index);
+
+bool shunt_http_client_has_gone(const shunt_http_request *request);
 
 /* Adds a header to the coming answer. */
 void shunt_http_add_header(shunt_http_request *request, const char *name, const char *value);

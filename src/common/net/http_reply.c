@@ -36,6 +36,11 @@ void shunt_http_request_orphan(shunt_http_request *request)
     }
 }
 
+bool shunt_http_client_has_gone(const shunt_http_request *request)
+{
+    return request->http == NULL;
+}
+
 void shunt_http_add_header(shunt_http_request *request, const char *name, const char *value)
 {
     if (request->http != NULL) {

@@ -53,6 +53,14 @@ shunt_status shunt_advice_finish(shunt_advice *advice, shunt_status status, shun
     return failed ? shunt_fail_memory(err) : status;
 }
 
+size_t shunt_advice_shrink(shunt_advice *advice)
+{
+    shunt_arena_fini(&advice->scratch);
+    shunt_buf_fini(&advice->text);
+    shunt_ids_fini(&advice->ids);
+    return shunt_arena_bytes(&advice->answers);
+}
+
 /* Words */
 
 void shunt_advice_say(shunt_advice *advice, const char *format, ...)

@@ -28,6 +28,9 @@ void shunt_advice_reset(shunt_advice *advice);
 /* Ends a question. Returns `status`, or SHUNT_ERR_NO_MEMORY if an allocation had failed. */
 SHUNT_MUST_CHECK shunt_status shunt_advice_finish(shunt_advice *advice, shunt_status status, shunt_error *err);
 
+/* Between questions: frees all but the answers, and returns the memory that those take. */
+size_t shunt_advice_shrink(shunt_advice *advice);
+
 /* Adds to the sentence. shunt_advice_said() ends it and returns a copy, which is never NULL. */
 void shunt_advice_say(shunt_advice *advice, const char *format, ...) SHUNT_PRINTF(2, 3);
 const char *shunt_advice_said(shunt_advice *advice);

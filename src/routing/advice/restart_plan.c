@@ -5,10 +5,8 @@
  * servers are placed, that forces their neighbours, so replica groups fall out without being looked for. */
 #include <stdlib.h>
 
+#include "routing/advice/group_waves.h"
 #include "routing/advice/scope.h"
-#include "routing/core/query/pick.h"
-
-#define NO_WAVE UINT32_MAX
 
 typedef struct holding_table {
     const shunt_table *table;
@@ -51,7 +49,7 @@ typedef struct planner {
     uint64_t *closed;    /* a bit for each member and wave */
     size_t words;        /* for one member */
     uint32_t wave_count;
-    const shunt_table **staged; /* the multi-stage tables that have their replica groups now */
+    shunt_group_waves *staged; /* the multi-stage tables that have their replica groups now */
     size_t staged_count;
     uint16_t *servers; /* room for one placement's */
     bool *stopped;     /* by server; only the dead between uses */
@@ -180,42 +178,37 @@ static bool index_quotas(planner *p)
 
 /* The multi-stage selector needs whole groups, which no quota can say. */
 
-/* The first such table that would fail if this member stopped with a wave, or alone; or NULL. */
-static const shunt_table *find_broken(const planner *p, const member *joining, uint32_t wave)
+static bool breaks(const planner *p, const shunt_table *table, const member *joining, uint32_t wave)
 {
-    if (p->staged_count == 0) {
-        return NULL;
-    }
-    for (const member *m = p->members; wave != NO_WAVE && m < p->members + p->count; m++) {
+    for (const member *m = p->members; wave != SHUNT_NO_WAVE && m < p->members + p->count; m++) {
         p->stopped[m->server] |= m->wave == wave;
     }
     p->stopped[joining->server] = true;
-    const shunt_table *broken = NULL;
-    for (size_t i = 0; broken == NULL && i < p->staged_count; i++) {
-        if (shunt_table_segments_on(p->staged[i], joining->server) > 0 &&
-            shunt_loses_replica_groups(p->scope.advice, p->staged[i], p->stopped, NULL)) {
-            broken = p->staged[i];
-        }
-    }
+    bool broken = shunt_loses_replica_groups(p->scope.advice, table, p->stopped, NULL);
     memcpy(p->stopped, p->scope.dead, p->scope.state->server_limit);
     return broken;
 }
 
-/* The wave of another server of the same group in the instance partitions, or NO_WAVE. */
-static uint32_t wave_of_group(const planner *p, const member *joining)
+/* The first such table that would fail if this member stopped with a wave, or alone; or NULL. */
+static const shunt_table *find_broken(const planner *p, const member *joining, uint32_t wave)
 {
-    for (size_t i = 0; i < p->staged_count; i++) {
-        const shunt_instance_partitions *layout = p->staged[i]->instance_partitions;
-        const struct shunt_instance_slot *own = shunt_find_instance_slot(layout, joining->server);
-        for (const struct shunt_instance_slot *at = layout->slots; own != NULL && at < layout->slots + layout->count;
-             at++) {
-            if (at->partition == own->partition && at->group == own->group && p->scope.chosen[at->server] &&
-                p->members[p->member_of[at->server]].wave != NO_WAVE) {
-                return p->members[p->member_of[at->server]].wave;
-            }
+    for (const shunt_group_waves *groups = p->staged; groups < p->staged + p->staged_count; groups++) {
+        if (shunt_table_segments_on(groups->table, joining->server) > 0 &&
+            !shunt_group_waves_spare(groups, joining->server, wave) && breaks(p, groups->table, joining, wave)) {
+            return groups->table;
         }
     }
-    return NO_WAVE;
+    return NULL;
+}
+
+/* The wave of another server of the same group in the instance partitions, or SHUNT_NO_WAVE. */
+static uint32_t wave_of_group(const planner *p, const member *joining)
+{
+    uint32_t wave = SHUNT_NO_WAVE;
+    for (size_t i = 0; i < p->staged_count && wave == SHUNT_NO_WAVE; i++) {
+        wave = shunt_group_waves_first(&p->staged[i], joining->server);
+    }
+    return wave;
 }
 
 /* Colouring */
@@ -243,12 +236,15 @@ static void close_wave(planner *p, const uint32_t *quota, uint32_t wave)
 static void place(planner *p, member *m)
 {
     uint32_t wave = wave_of_group(p, m);
-    if (wave == NO_WAVE || !fits(p, m, wave)) {
+    if (wave == SHUNT_NO_WAVE || !fits(p, m, wave)) {
         for (wave = 0; wave < p->wave_count && !fits(p, m, wave);) {
             wave++;
         }
     }
     m->wave = wave;
+    for (size_t i = 0; i < p->staged_count; i++) {
+        shunt_group_waves_add(&p->staged[i], m->server, wave);
+    }
     p->wave_count = SHUNT_MAX(p->wave_count, wave + 1);
     for (uint32_t i = 0; i < m->quota_count; i++) {
         const uint32_t *quota = p->quotas->items + m->quotas[i];
@@ -266,7 +262,8 @@ static member *most_constrained(const planner *p)
 {
     member *best = NULL;
     for (member *m = p->members; m < p->members + p->count; m++) {
-        if (m->wave == NO_WAVE && m->hold.table == NULL && (best == NULL || m->closed_waves > best->closed_waves)) {
+        if (m->wave == SHUNT_NO_WAVE && m->hold.table == NULL &&
+            (best == NULL || m->closed_waves > best->closed_waves)) {
             best = m;
         }
     }
@@ -305,7 +302,7 @@ static bool equip(planner *p)
         return false;
     }
     for (uint32_t i = 0; i < p->count; i++) {
-        p->members[i] = (member){.server = p->scope.servers.ids[i], .wave = NO_WAVE};
+        p->members[i] = (member){.server = p->scope.servers.ids[i], .wave = SHUNT_NO_WAVE};
     }
     qsort_r(p->members, p->count, sizeof *p->members, compare_members, (void *)p->scope.state);
     for (uint32_t i = 0; i < p->count; i++) {
@@ -323,14 +320,15 @@ static bool colour(planner *p)
         }
         if (table->config->selector == SHUNT_MULTI_STAGE &&
             !shunt_loses_replica_groups(p->scope.advice, table, p->scope.dead, NULL)) {
-            p->staged[p->staged_count++] = table;
+            p->staged_count +=
+                shunt_group_waves_init(&p->staged[p->staged_count], p->scope.advice, table, p->scope.dead);
         }
     }
     if (!index_quotas(p)) {
         return false;
     }
     for (member *m = p->members; m < p->members + p->count; m++) {
-        const shunt_table *broken = find_broken(p, m, NO_WAVE);
+        const shunt_table *broken = find_broken(p, m, SHUNT_NO_WAVE);
         if (broken != NULL) {
             m->hold.table = m->hold.table != NULL ? m->hold.table : broken;
             note_hold(p, m, broken, true, 0);
@@ -420,8 +418,8 @@ static const shunt_restart_plan *describe(const planner *p)
     const shunt_held_server **tail = &plan->held;
     for (uint32_t i = 0; i < p->count; i++) {
         const member *m = &p->members[p->member_of[p->scope.servers.ids[i]]];
-        shunt_held_server *held = m->wave == NO_WAVE ? shunt_advice_alloc(advice, 1, sizeof *held) : NULL;
-        if (m->wave != NO_WAVE) {
+        shunt_held_server *held = m->wave == SHUNT_NO_WAVE ? shunt_advice_alloc(advice, 1, sizeof *held) : NULL;
+        if (m->wave != SHUNT_NO_WAVE) {
             shunt_advice_append(advice, &waves[m->wave].servers, &capacities[m->wave], (shunt_id_list){&m->server, 1});
         } else if (held != NULL) {
             *held = (shunt_held_server){.server = m->server,

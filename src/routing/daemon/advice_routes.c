@@ -3,7 +3,7 @@
 
 #include "common/base/array.h"
 #include "common/base/nearest.h"
-#include "routing/daemon/routes.h"
+#include "routing/daemon/call_queue.h"
 #include "routing/report/advice_answer.h"
 #include "routing/source/source.h"
 
@@ -128,10 +128,9 @@ static void add_catch_up(shunt_call *call, const shunt_catch_up *catch_up)
 static shunt_status ask_explain(shunt_call *call, shunt_error *err)
 {
     question q = {.call = call, .err = err};
-    const char *sql = shunt_http_query(call->request, "sql");
     shunt_explain_request request = {.table = shunt_http_query(call->request, "table"),
                                      .segment = shunt_http_query(call->request, "segment"),
-                                     .sql = sql != NULL ? shunt_str_of(sql) : shunt_http_body(call->request),
+                                     .sql = shunt_call_sql(call),
                                      .evidence = call->answer.evidence};
     shunt_explanations found;
     if (open_answer(&q) == SHUNT_OK && shunt_call_route_options(call, &request.options, err) == SHUNT_OK &&
@@ -177,10 +176,10 @@ static shunt_status ask_plan(shunt_call *call, shunt_error *err)
     return close_answer(&q);
 }
 
-SHUNT_CALL_HANDLER(get_explain, ask_explain)
-SHUNT_CALL_HANDLER(get_drain, ask_drain)
-SHUNT_CALL_HANDLER(get_servers, ask_return)
-SHUNT_CALL_HANDLER(get_plan, ask_plan)
+SHUNT_LONG_CALL_HANDLER(get_explain, ask_explain)
+SHUNT_LONG_CALL_HANDLER(get_drain, ask_drain)
+SHUNT_LONG_CALL_HANDLER(get_servers, ask_return)
+SHUNT_LONG_CALL_HANDLER(get_plan, ask_plan)
 
 const shunt_http_route shunt_advice_routes[] = {
     {"GET", "/api/v1/explain", get_explain, false},   {"POST", "/api/v1/explain", get_explain, false},

@@ -1,7 +1,7 @@
 /* The JSON API, as docs/routing/openapi.json describes it. Members may be added to version 1, but none is ever removed.
  */
 #include "common/json/writer.h"
-#include "routing/daemon/routes.h"
+#include "routing/daemon/call_queue.h"
 #include "routing/report/health.h"
 #include "routing/report/names.h"
 
@@ -48,8 +48,7 @@ static shunt_status ask_partitions(shunt_call *call, shunt_error *err)
 
 static shunt_status ask_route(shunt_call *call, shunt_error *err)
 {
-    const char *parameter = shunt_http_query(call->request, "sql");
-    shunt_str sql = parameter != NULL ? shunt_str_of(parameter) : shunt_http_body(call->request);
+    shunt_str sql = shunt_call_sql(call);
     if (sql.len == 0) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "Give the query in the parameter 'sql', or as the body of a POST");
     }
@@ -67,7 +66,7 @@ static shunt_status ask_route(shunt_call *call, shunt_error *err)
 SHUNT_CALL_HANDLER(get_view, ask_view)
 SHUNT_CALL_HANDLER(get_tables, ask_tables)
 SHUNT_CALL_HANDLER(get_table, ask_table)
-SHUNT_CALL_HANDLER(get_partitions, ask_partitions)
+SHUNT_LONG_CALL_HANDLER(get_partitions, ask_partitions)
 SHUNT_CALL_HANDLER(answer_route, ask_route)
 
 const shunt_http_route shunt_api_routes[] = {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/json/writer.h"
+#include "routing/advice/advice.h"
 #include "routing/daemon/routes.h"
 
 bool shunt_observer_is_ready(const shunt_observer *observer, const shunt_freshness *view)
@@ -26,6 +27,14 @@ shunt_call *shunt_call_begin(shunt_http_request *request, void *observer)
         return NULL;
     }
     call->answer.snapshot = call->snapshot;
+    shunt_str body = shunt_http_body(request);
+    if (body.len > 0) {
+        shunt_buf_append(&call->body, body.ptr, body.len);
+    }
+    const char *database = shunt_http_header(request, "database");
+    if (database != NULL) {
+        shunt_buf_append(&call->database, database, strlen(database) + 1);
+    }
     char text[32];
     snprintf(text, sizeof text, "%" PRIu64, shunt_snapshot_version(call->snapshot));
     shunt_http_add_header(request, "Shunt-Snapshot", text);
@@ -55,6 +64,9 @@ void shunt_call_add_view(shunt_call *call)
 static void free_call(void *state)
 {
     shunt_call *call = state;
+    call->observer->held_bytes -= call->held_bytes;
+    shunt_buf_fini(&call->body);
+    shunt_buf_fini(&call->database);
     shunt_answer_fini(&call->answer);
     shunt_advice_free(call->advice);
     shunt_route_free(call->routes[0]);
@@ -68,8 +80,19 @@ static bool write_piece(void *state, shunt_buf *out)
     return shunt_answer_write(&((shunt_call *)state)->answer, out);
 }
 
+/* A small answer always goes out, so clients that are slow to read cannot keep anyone from a verdict. */
 void shunt_call_reply(shunt_call *call)
 {
+    shunt_observer *observer = call->observer;
+    size_t bytes = shunt_answer_bytes(&call->answer) + call->body.capacity +
+                   (call->advice != NULL ? shunt_advice_shrink(call->advice) : 0);
+    bytes = bytes > SHUNT_SMALL_ANSWER_BYTES ? bytes : 0;
+    if (bytes > 0 && observer->held_bytes > 0 && observer->held_bytes + bytes > SHUNT_MAX_HELD_ANSWER_BYTES) {
+        shunt_http_add_header(call->request, "Retry-After", "1");
+        shunt_call_refuse(call, 503, "Other clients have yet to read their large answers; ask again");
+        return;
+    }
+    observer->held_bytes += call->held_bytes = bytes;
     shunt_http_reply_stream(call->request, SHUNT_HTTP_JSON, (shunt_http_stream){write_piece, free_call, call});
 }
 
@@ -113,25 +136,43 @@ static shunt_status gather_evidence(shunt_call *call, shunt_error *err)
     return call->answer.evidence != NULL ? SHUNT_OK : shunt_fail_memory(err);
 }
 
-void shunt_call_answer(shunt_http_request *request, void *observer,
-                       shunt_status (*ask)(shunt_call *call, shunt_error *err))
+shunt_status shunt_call_work(shunt_call *call, shunt_call_ask ask, shunt_error *err)
 {
-    shunt_error err = {0};
-    shunt_call *call = shunt_call_begin(request, observer);
-    if (call == NULL) {
-        return;
+    if (call->body.failed || call->database.failed) {
+        return shunt_fail_memory(err);
     }
-    if (gather_evidence(call, &err) == SHUNT_OK && ask(call, &err) == SHUNT_OK) {
+    return gather_evidence(call, err) == SHUNT_OK ? ask(call, err) : err->status;
+}
+
+void shunt_call_end(shunt_call *call, const shunt_error *outcome)
+{
+    if (outcome->status == SHUNT_OK) {
         shunt_call_reply(call);
     } else {
-        shunt_call_refuse(call, http_status_of(err.status), "%s", err.message);
+        shunt_call_refuse(call, http_status_of(outcome->status), "%s", outcome->message);
+    }
+}
+
+void shunt_call_answer(shunt_http_request *request, void *observer, shunt_call_ask ask)
+{
+    shunt_call *call = shunt_call_begin(request, observer);
+    if (call != NULL) {
+        shunt_error outcome = {0};
+        outcome.status = shunt_call_work(call, ask, &outcome);
+        shunt_call_end(call, &outcome);
     }
 }
 
 const char *shunt_call_database(const shunt_call *call)
 {
     const char *database = shunt_http_query(call->request, "database");
-    return database != NULL ? database : shunt_http_header(call->request, "database");
+    return database != NULL ? database : call->database.data;
+}
+
+shunt_str shunt_call_sql(const shunt_call *call)
+{
+    const char *sql = shunt_http_query(call->request, "sql");
+    return sql != NULL ? shunt_str_of(sql) : (shunt_str){call->body.data, call->body.len};
 }
 
 shunt_status shunt_call_number(const shunt_call *call, const char *name, int64_t max, int64_t *out, shunt_error *err)

@@ -1,5 +1,6 @@
 #include "routing/daemon/daemon.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -24,6 +25,7 @@ static void *follow(void *context)
     shunt_cluster *cluster = state->observer.cluster;
     shunt_error err = {0};
     shunt_status status = shunt_cluster_load(cluster, &err);
+    malloc_trim(0); /* what a start needs only for a while would stay resident */
     atomic_store(&state->loaded, status == SHUNT_OK);
     eventfd_write(state->news_fd, 1);
     while (status == SHUNT_OK && !shunt_cluster_is_stopped(cluster)) {

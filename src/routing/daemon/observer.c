@@ -1,5 +1,6 @@
 #include "routing/daemon/observer.h"
 
+#include "routing/daemon/call_queue.h"
 #include "routing/daemon/health_log.h"
 
 shunt_status shunt_observer_open(shunt_observer *observer, const shunt_http_options *http, shunt_error *err)
@@ -13,11 +14,15 @@ shunt_status shunt_observer_open(shunt_observer *observer, const shunt_http_opti
     for (size_t i = 0; i < SHUNT_COUNT(lists); i++) {
         shunt_http_server_add_routes(observer->server, lists[i], observer);
     }
+    if (shunt_call_queue_new(observer, &observer->long_calls, err) != SHUNT_OK) {
+        return err->status;
+    }
     return shunt_health_log_new(observer->base, observer->cluster, observer->offsets, &observer->health_log, err);
 }
 
 void shunt_observer_close(shunt_observer *observer)
 {
     shunt_http_server_free(observer->server);
+    shunt_call_queue_free(observer->long_calls);
     shunt_health_log_free(observer->health_log);
 }

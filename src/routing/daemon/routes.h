@@ -18,6 +18,8 @@ typedef struct shunt_observer {
     bool loaded;
     uint64_t debug_request_id;
     struct shunt_health_log *health_log;
+    struct shunt_call_queue *long_calls;
+    size_t held_bytes; /* by the large answers that clients have yet to take */
 } shunt_observer;
 
 extern const shunt_http_route shunt_broker_routes[];
@@ -33,6 +35,8 @@ bool shunt_observer_is_ready(const shunt_observer *observer, const shunt_freshne
 typedef struct shunt_call {
     shunt_http_request *request;
     shunt_observer *observer;
+    shunt_buf body, database; /* copies, which outlast the client */
+    size_t held_bytes;
     shunt_freshness view;
     const shunt_snapshot *snapshot;
     shunt_route *routes[2]; /* see shunt_call_route() */
@@ -50,9 +54,14 @@ SHUNT_MUST_CHECK shunt_status shunt_call_route(shunt_call *call, size_t index, s
 /* Adds {"snapshot":7,"ageSeconds":0.4,"stale":false,"cause":null} to the answer. */
 void shunt_call_add_view(shunt_call *call);
 
+typedef shunt_status (*shunt_call_ask)(shunt_call *call, shunt_error *err);
+
 /* Answers a request with what `ask` adds to the answer, or with its error. */
-void shunt_call_answer(shunt_http_request *request, void *observer,
-                       shunt_status (*ask)(shunt_call *call, shunt_error *err));
+void shunt_call_answer(shunt_http_request *request, void *observer, shunt_call_ask ask);
+
+/* Its two steps after shunt_call_begin(). The first may run on any thread. */
+SHUNT_MUST_CHECK shunt_status shunt_call_work(shunt_call *call, shunt_call_ask ask, shunt_error *err);
+void shunt_call_end(shunt_call *call, const shunt_error *outcome);
 
 /* Defines a handler that answers so. */
 #define SHUNT_CALL_HANDLER(name, ask)                                                                                  \
@@ -61,13 +70,16 @@ void shunt_call_answer(shunt_http_request *request, void *observer,
         shunt_call_answer(request, observer, ask);                                                                     \
     }
 
-/* Streams `answer` with status 200. */
+/* Streams `answer` with status 200, or refuses a large one with 503 while clients hold too many. */
 void shunt_call_reply(shunt_call *call);
 
 void shunt_call_refuse(shunt_call *call, int http_status, const char *format, ...) SHUNT_PRINTF(3, 4);
 
 /* The parameter or header "database", or NULL. */
 const char *shunt_call_database(const shunt_call *call);
+
+/* The parameter "sql", or else the body; absent if there is neither. */
+shunt_str shunt_call_sql(const shunt_call *call);
 
 /* Reads a parameter that is a whole number from 0 to `max`, and leaves *out alone if it is not there. */
 SHUNT_MUST_CHECK shunt_status shunt_call_number(const shunt_call *call, const char *name, int64_t max, int64_t *out,

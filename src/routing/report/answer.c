@@ -305,6 +305,18 @@ static void write_next_name(shunt_answer *answer, shunt_buf *out)
     shunt_buf_putc(out, answer->heap_count > 0 ? ',' : ']');
 }
 
+size_t shunt_answer_bytes(const shunt_answer *answer)
+{
+    size_t ids = 0;
+    size_t longest = 0;
+    for (size_t i = 0; i < answer->hole_count; i++) {
+        ids += answer->holes[i].list.count;
+        longest = SHUNT_MAX(longest, answer->holes[i].list.count);
+    }
+    return answer->text.capacity + answer->hole_capacity * sizeof(hole) + ids * sizeof(uint32_t) +
+           longest * sizeof *answer->heap;
+}
+
 bool shunt_answer_write(shunt_answer *answer, shunt_buf *out)
 {
     out->failed |= answer->text.failed;

@@ -48,6 +48,9 @@ void shunt_answer_all_statuses(shunt_answer *answer);
 /* {"table":"t_OFFLINE","invalidSegments":[],"partitions":{...}}. On failure, write nothing of the answer. */
 SHUNT_MUST_CHECK shunt_status shunt_answer_partitions(shunt_answer *answer, const shunt_table *table, shunt_error *err);
 
+/* About how much memory it takes until it is written, with the ids of its lists. */
+size_t shunt_answer_bytes(const shunt_answer *answer);
+
 /* Appends the next piece, of about SHUNT_HTTP_PIECE_BYTES, and returns whether there is more. */
 bool shunt_answer_write(shunt_answer *answer, shunt_buf *out);
 

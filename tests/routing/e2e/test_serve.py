@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import json
+import random
 import re
 import socket
 import ssl
@@ -12,7 +13,7 @@ import pytest
 import znodes as z
 from certificates import self_signed
 from openapi import OPENAPI, described
-from programs import ROOT, run
+from programs import ROOT, SHUNT_RELEASE, run
 
 from observer import DEADLINE_S, eventually, serve
 
@@ -167,3 +168,34 @@ def test_a_huge_answer_waits_for_its_reader_and_stalls_nobody(tmp_path):
             quitter.close()
             assert sorted(sum(json.load(reply)["t_OFFLINE"].values(), [])) == names
         eventually(lambda: daemon.metrics()["shunt_http_connections"], 1)
+
+
+def test_clients_that_do_not_read_their_large_answers_share_one_budget(tmp_path):
+    rng, servers = random.Random(1), [f"Server_s{n}_1" for n in range(12)]
+    names = [f"s{n}" for n in range(20_000)]
+    states = {name: {server: rng.choice(["ONLINE", "ERROR", "OFFLINE"]) for server in servers} for name in names}
+    znodes = z.instances(servers) | z.table("t_OFFLINE", {}) | z.assignment("IDEALSTATES", "t_OFFLINE", names, servers)
+    znodes |= z.config("t_OFFLINE", routing={"instanceSelectorType": "strictReplicaGroup"})
+    znodes["EXTERNALVIEW/t_OFFLINE"] = z.record("t_OFFLINE", maps=states)
+    with serve(z.write_directory(tmp_path, znodes), program=SHUNT_RELEASE) as daemon:
+        with contextlib.ExitStack() as stack:
+            clients = [stack.enter_context(contextlib.closing(daemon.connect())) for _ in range(40)]
+            for client in clients:
+                client.request("GET", "/api/v1/explain?table=t")
+            assert daemon.ask("/health").status == 200
+            assert {client.getresponse().status for client in clients} == {200, 503}
+            assert daemon.ask("/api/v1/restart-plan").status == 200
+        eventually(lambda: daemon.ask("/api/v1/explain?table=t&limit=1").status, 200)
+
+
+def test_long_calls_outlive_their_clients_and_end_with_the_daemon(tmp_path):
+    request = b"POST /api/v1/explain HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 15\r\n\r\nSELECT * FROM t"
+    with contextlib.ExitStack() as stack, serve(z.write_directory(tmp_path, z.small())) as daemon:
+        for stays in [False] * 50 + [True] * 50:
+            client = stack.enter_context(socket.create_connection(("127.0.0.1", daemon.port)))
+            client.sendall(request)
+            if not stays:
+                client.close()
+        assert daemon.ask("/api/v1/explain", "POST", "SELECT * FROM t").status == 200
+        for _ in range(50):
+            stack.enter_context(socket.create_connection(("127.0.0.1", daemon.port))).sendall(request)

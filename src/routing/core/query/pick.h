@@ -31,6 +31,10 @@ SHUNT_MUST_CHECK shunt_status shunt_pick_by_partition(const shunt_pick_request *
 SHUNT_MUST_CHECK shunt_status shunt_check_replica_groups(const shunt_table *table, const bool *stopped,
                                                          shunt_arena *arena, shunt_error *err);
 
+/* Marks, by partition and then group, the replica groups that hold all that their partition needs without those
+ * servers. False if memory ran out. */
+bool shunt_find_whole_groups(const shunt_table *table, const bool *stopped, shunt_arena *arena, bool *whole);
+
 /* The slot that decides a server's instance partition; NULL if it has none, and so is never picked. */
 const struct shunt_instance_slot *shunt_find_instance_slot(const shunt_instance_partitions *layout, uint32_t server);
 

@@ -123,19 +123,37 @@ static bool equip(selector *s, shunt_arena *arena)
     return s->needs != NULL && s->covers != NULL && s->groups != NULL;
 }
 
+static bool count_whole_table(selector *s, const shunt_table *table, const bool *stopped, shunt_arena *arena)
+{
+    *s = (selector){.layout = table->instance_partitions, .view = &table->views[0], .stopped = stopped};
+    if (!equip(s, arena)) {
+        return false;
+    }
+    for (uint32_t id = 1; id <= s->view->highest_placement; id++) {
+        if (!shunt_placement_get(s->view, id)->is_pruned) {
+            count_placement(s, id);
+        }
+    }
+    return true;
+}
+
 shunt_status shunt_check_replica_groups(const shunt_table *table, const bool *stopped, shunt_arena *arena,
                                         shunt_error *err)
 {
-    selector s = {.layout = table->instance_partitions, .view = &table->views[0], .stopped = stopped};
-    if (!equip(&s, arena)) {
-        return shunt_fail_memory(err);
+    selector s;
+    return count_whole_table(&s, table, stopped, arena) ? choose_groups(&s, table, 0, err) : shunt_fail_memory(err);
+}
+
+bool shunt_find_whole_groups(const shunt_table *table, const bool *stopped, shunt_arena *arena, bool *whole)
+{
+    selector s;
+    if (!count_whole_table(&s, table, stopped, arena)) {
+        return false;
     }
-    for (uint32_t id = 1; id <= s.view->highest_placement; id++) {
-        if (!shunt_placement_get(s.view, id)->is_pruned) {
-            count_placement(&s, id);
-        }
+    for (uint32_t list = 0; list < s.layout->partitions * s.layout->groups; list++) {
+        whole[list] = s.covers[list].placements == s.needs[list / s.layout->groups].placements;
     }
-    return choose_groups(&s, table, 0, err);
+    return true;
 }
 
 /* The last partition that needs the placement decides, and in its group the last server listed. */
