@@ -54,8 +54,8 @@ def with_spread(samples: list[list[int]]) -> str:
     return f"{duration(median(times))} ±{(max(times) - min(times)) / 2 / median(times):.0%}"
 
 
-def measure(side: Path, segments: int, placement: str) -> dict[str, Samples]:
-    command = [str(ROOT / "tests/peers/pinot/oracle"), "bench", str(segments), placement, str(side)]
+def measure(side: Path, segments: int, placement: str, rounds: int) -> dict[str, Samples]:
+    command = [str(ROOT / "tests/peers/pinot/oracle"), "bench", str(segments), placement, str(side), str(rounds)]
     found: dict[str, Samples] = defaultdict(Samples)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as oracle:
         for line in oracle.stdout or ():
@@ -86,7 +86,7 @@ def print_table(title: str, found: dict[str, Samples], segments: int) -> None:
     print(f"\nMemory for each segment: Pinot {theirs / segments:,.0f} B, shunt {ours / segments:,.0f} B.")
     quiet, busy = middle(found["stream"].shunt, 0), middle(found["stream"].shunt, 1)
     print(
-        f"99th percentile of a pruned query: {duration(quiet)} quiet, {duration(busy)} while a server comes and goes.\n",
+        f"99th percentile of a pruned query: {duration(quiet)} quiet, {duration(busy)} beside changes.\n",
         flush=True,
     )
 
@@ -95,11 +95,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("side", type=Path, help="the program built from routing_side.c")
     parser.add_argument("--segments", type=int, default=380_000)
+    parser.add_argument("--rounds", type=int, default=3, help="of cold starts, and of a change at each place")
     parser.add_argument("--placement", choices=PLACEMENTS, help="only this one")
     parser.add_argument("--chart", type=Path, help="draw the times for replica groups into this SVG file")
     args = parser.parse_args()
     for placement in [args.placement] if args.placement else PLACEMENTS:
-        found = measure(args.side.resolve(), args.segments, placement)
+        found = measure(args.side.resolve(), args.segments, placement, args.rounds)
         print_table(PLACEMENTS[placement], found, args.segments)
         if args.chart and placement == "groups":
             bars = [

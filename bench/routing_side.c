@@ -9,14 +9,14 @@
  *   answer KIND N    query N, under three request ids    -> pairs of segment and server, and their checksum
  *   stream           routes pruned queries, first alone, then while another thread applies each staged znode in turn
  *                                                        -> the two 99th percentiles, and the updates applied */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <isa-l/igzip_lib.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -126,12 +126,13 @@ static void run_command(const char *program, char *arguments)
     pid_t pid;
     int status;
     struct rusage used = {0};
-    bool answered = posix_spawn(&pid, program, &actions, NULL, words, environ) == 0 && wait4(pid, &status, 0, &used) == pid &&
-                    WIFEXITED(status) && WEXITSTATUS(status) <= 1;
+    bool answered = posix_spawn(&pid, program, &actions, NULL, words, environ) == 0 &&
+                    wait4(pid, &status, 0, &used) == pid && WIFEXITED(status) && WEXITSTATUS(status) <= 1;
     must(answered ? SHUNT_OK : shunt_fail(&err, SHUNT_ERR_IO, "%s failed", program));
     posix_spawn_file_actions_destroy(&actions);
     timeradd(&used.ru_utime, &used.ru_stime, &used.ru_utime);
-    printf("%" PRId64 " %" PRId64 "\n", shunt_clock_ns(CLOCK_MONOTONIC) - start, (int64_t)(used.ru_utime.tv_sec * 1000000 + used.ru_utime.tv_usec) * 1000);
+    printf("%" PRId64 " %" PRId64 "\n", shunt_clock_ns(CLOCK_MONOTONIC) - start,
+           (int64_t)(used.ru_utime.tv_sec * 1000000 + used.ru_utime.tv_usec) * 1000);
 }
 
 /* Changes */
@@ -179,7 +180,8 @@ static void apply(void)
     }
     cost spent = since(start);
     staged_count = 0;
-    printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n", spent.wall, spent.cpu, floor.cpu, working_ns() - worked);
+    printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n", spent.wall, spent.cpu, floor.cpu,
+           working_ns() - worked);
 }
 
 /* Queries */

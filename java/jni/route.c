@@ -85,7 +85,8 @@ static packed_request *copy_request(JNIEnv *env, jbyteArray request, jint size)
     return packed;
 }
 
-static jint route_request(JNIEnv *env, jclass class, jlong route, jlong snapshot, jlong table, jbyteArray bytes, jint size)
+static jint route_request(JNIEnv *env, jclass class, jlong route, jlong snapshot, jlong table, jbyteArray bytes,
+                          jint size)
 {
     (void)class;
     packed_request *packed = copy_request(env, bytes, size);
@@ -94,12 +95,14 @@ static jint route_request(JNIEnv *env, jclass class, jlong route, jlong snapshot
     }
     shunt_error err;
     shunt_route_request request = unpack(packed);
-    shunt_status status = shunt_route_filter(glue_pointer(route), glue_pointer(snapshot), glue_pointer(table), &request, &err);
+    shunt_status status =
+        shunt_route_filter(glue_pointer(route), glue_pointer(snapshot), glue_pointer(table), &request, &err);
     free(packed);
     return glue_check(env, status, &err) ? (jint)shunt_route_table_at(glue_pointer(route), 0)->shared_id : 0;
 }
 
-static jobjectArray prune_request(JNIEnv *env, jclass class, jlong route, jlong snapshot, jlong table, jbyteArray bytes, jint size)
+static jobjectArray prune_request(JNIEnv *env, jclass class, jlong route, jlong snapshot, jlong table, jbyteArray bytes,
+                                  jint size)
 {
     (void)class;
     packed_request *packed = copy_request(env, bytes, size);
@@ -109,7 +112,8 @@ static jobjectArray prune_request(JNIEnv *env, jclass class, jlong route, jlong 
     shunt_error err;
     shunt_route_request request = unpack(packed);
     shunt_id_list segments;
-    shunt_status status = shunt_route_prune(glue_pointer(route), glue_pointer(snapshot), glue_pointer(table), &request, &segments, &err);
+    shunt_status status =
+        shunt_route_prune(glue_pointer(route), glue_pointer(snapshot), glue_pointer(table), &request, &segments, &err);
     free(packed);
     jobjectArray lists = glue_check(env, status, &err) ? glue_new_lists(env, 1) : NULL;
     return lists != NULL && glue_set_list(env, lists, 0, segments) ? lists : NULL;
@@ -133,11 +137,9 @@ static void free_route(JNIEnv *env, jclass class, jlong route)
 bool glue_register_route(JNIEnv *env, jclass native)
 {
     static const JNINativeMethod methods[] = {
-        GLUE_METHOD("newRoute", "()J", new_route),
-        GLUE_METHOD("freeRoute", "(J)V", free_route),
-        GLUE_METHOD("route", "(JJJ[BI)I", route_request),
- GLUE_METHOD("routeLists", "(J)[[I", route_lists),
- GLUE_METHOD("prune", "(JJJ[BI)[[I", prune_request),
+        GLUE_METHOD("newRoute", "()J", new_route),          GLUE_METHOD("freeRoute", "(J)V", free_route),
+        GLUE_METHOD("route", "(JJJ[BI)I", route_request),   GLUE_METHOD("routeLists", "(J)[[I", route_lists),
+        GLUE_METHOD("prune", "(JJJ[BI)[[I", prune_request),
     };
     return (*env)->RegisterNatives(env, native, methods, GLUE_COUNT(methods)) == JNI_OK;
 }

@@ -94,7 +94,7 @@ enum {
     SHUNT_ZK_MAX_HOSTS = 32,
     /** Warnings about unreadable znodes in one update | {count} | The rest are counted */
     SHUNT_MAX_WARNINGS_PER_UPDATE = 20,
-    /** In the daemon, memory for the large answers that clients have yet to read | {size}, or one answer | 503 for another large one
+    /** The daemon's large answers that clients have yet to read | {size}, or one answer | 503 for another
      */
     SHUNT_MAX_HELD_ANSWER_BYTES = 48 << 20,
     /** Memory for an answer that does not count as large | {size} | It counts */

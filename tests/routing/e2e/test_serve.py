@@ -12,10 +12,9 @@ import urllib.parse
 import pytest
 import znodes as z
 from certificates import self_signed
+from observer import DEADLINE_S, eventually, serve
 from openapi import OPENAPI, described
 from programs import ROOT, SHUNT_RELEASE, run
-
-from observer import DEADLINE_S, eventually, serve
 
 CLUSTER = ROOT / "tests/cases/clusters/pinot-draining"
 AT = ("--at", 1798178496001)
