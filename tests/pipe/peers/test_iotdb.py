@@ -16,13 +16,6 @@ from observer import eventually
 INT32, TEXT = TSDataType.INT32, TSDataType.TEXT
 
 
-@pytest.fixture(scope="module")
-def node(tmp_path_factory):
-    """With IoTDB's default wal_mode, ASYNC."""
-    with Node(tmp_path_factory.mktemp("iotdb")) as node:
-        yield node
-
-
 @pytest.fixture
 def gateway(tmp_path, node):
     with Gateway(tmp_path, pipes=[create_pipe("up", {"node-urls": node.address}), file_pipe("p")]) as gateway:
