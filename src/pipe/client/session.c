@@ -254,6 +254,34 @@ shunt_status shunt_session_await_block(shunt_session *session, shunt_reply_statu
     return reply.in.failed || status->code == 0 ? at_peer(session, fail_garbled(err), err) : SHUNT_OK;
 }
 
+shunt_status shunt_session_await_columns(shunt_session *session, shunt_reply_status *status, shunt_result_heads *heads,
+                                         shunt_error *err)
+{
+    shunt_thrift reply;
+    if (receive_reply(session, SHUNT_THRIFT_STRUCT, &reply, err) != SHUNT_OK) {
+        return at_peer(session, err->status, err);
+    }
+    *status = (shunt_reply_status){0};
+    *heads = (shunt_result_heads){0};
+    uint32_t names = 0, types = 0;
+    for (shunt_thrift_field field = {0}; shunt_thrift_next(&reply, &field);) {
+        if (shunt_thrift_is(&field, 1, SHUNT_THRIFT_STRUCT)) {
+            *status = shunt_reply_status_read(&reply);
+            continue;
+        }
+        if (shunt_thrift_is(&field, 3, SHUNT_THRIFT_LIST)) {
+            heads->names = reply;
+            names = shunt_thrift_list(&heads->names, SHUNT_THRIFT_STRING);
+        } else if (shunt_thrift_is(&field, 6, SHUNT_THRIFT_LIST)) {
+            heads->types = reply;
+            types = shunt_thrift_list(&heads->types, SHUNT_THRIFT_STRING);
+        }
+        shunt_thrift_skip(&reply, &field);
+    }
+    heads->count = names == types ? names : 0;
+    return reply.in.failed || status->code == 0 ? at_peer(session, fail_garbled(err), err) : SHUNT_OK;
+}
+
 shunt_status shunt_session_execute(shunt_session *session, shunt_str statement, shunt_reply_status *status,
                                    shunt_result *result, shunt_error *err)
 {

@@ -57,4 +57,13 @@ SHUNT_MUST_CHECK shunt_status shunt_session_await_block(shunt_session *session, 
 /* Fails if the connection is lost. Does not wait. */
 SHUNT_MUST_CHECK shunt_status shunt_session_check(shunt_session *session, shunt_error *err);
 
+/* The columns of a query's result: `count` strings can be read from each, until the session's next use. */
+typedef struct shunt_result_heads {
+    shunt_thrift names, types;
+    uint32_t count;
+} shunt_result_heads;
+
+SHUNT_MUST_CHECK shunt_status shunt_session_await_columns(shunt_session *session, shunt_reply_status *status,
+                                                          shunt_result_heads *heads, shunt_error *err);
+
 #endif

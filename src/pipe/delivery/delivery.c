@@ -175,8 +175,8 @@ static void await_answer(shunt_delivery *d)
     shunt_sink *sink = d->pipe->sink;
     shunt_sender *sender = &d->sender;
     const shunt_flight *flight = &sender->flights[sender->first_flight];
-    shunt_str device = flight->probe != NULL ? flight->probe->row.device : flight->first->entry.device;
-    bool counts = flight->probe == NULL && sender->void_flights == 0;
+    shunt_str device = flight->batch != NULL ? flight->first->entry.device : flight->call.entries->device;
+    bool counts = flight->batch != NULL && sender->void_flights == 0;
     shunt_reply_status answer = {.code = SHUNT_CODE_OK};
     shunt_error err = {0};
     begin_waiting(d);

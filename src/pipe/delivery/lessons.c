@@ -134,8 +134,13 @@ bool shunt_lessons_learn(shunt_lessons *lessons, const shunt_entry *column, cons
         return false;
     }
     set_refused(lessons, one, *reason, SHUNT_TYPE_NULL, rows->time);
-    lesson *name = find_or_add(lessons, OF_NAME, rows->cells[0].name, (shunt_str){0});
-    bool is_new_suspect = name != NULL && ++name->devices == 2;
+    return shunt_lessons_blame(lessons, rows->cells[0].name);
+}
+
+bool shunt_lessons_blame(shunt_lessons *lessons, shunt_str name)
+{
+    lesson *one = find_or_add(lessons, OF_NAME, name, (shunt_str){0});
+    bool is_new_suspect = one != NULL && ++one->devices == 2;
     lessons->suspect_names += is_new_suspect;
     return is_new_suspect;
 }

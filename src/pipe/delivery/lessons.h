@@ -39,6 +39,9 @@ void shunt_lessons_learn_message(shunt_lessons *lessons, const shunt_reply_statu
  * suspect: one that is refused on more than one device. */
 bool shunt_lessons_learn(shunt_lessons *lessons, const shunt_entry *column, const shunt_reason *reason);
 
+/* A measurement was refused on one more device. Returns likewise. */
+bool shunt_lessons_blame(shunt_lessons *lessons, shunt_str name);
+
 /* Corrects a pending piece's alignment, and splits off the columns that are known to be refused, converting what it
  * can. Sets *changed if it does any of that. False if memory ran out. */
 bool shunt_lessons_apply(shunt_lessons *lessons, shunt_batch *batch, shunt_piece *piece, bool *changed);

@@ -17,7 +17,14 @@ enum {
     SLOW_MS = 8000
 };
 enum { FIRST_PAUSE_MS = 100, PROBING_PAUSE_MS = 500, LONGEST_PAUSE_MS = 5000, MS_PER_CALL_IN_FLIGHT = 4 };
-enum { CONTROL_MS = 10000, MAX_CONTROL_BYTES = 64 << 10, STATEMENT_TRIES = 3, CUTS_AT_ONE_PIECE = 6 };
+enum {
+    CONTROL_MS = 10000,
+    MAX_CONTROL_BYTES = 64 << 10,
+    STATEMENT_TRIES = 3,
+    CUTS_AT_ONE_PIECE = 6,
+    SURVEYED_DEVICES = 4,
+    FRUITLESS_SURVEYS = 3
+};
 
 void shunt_sender_init(shunt_sender *sender, const shunt_sink *sink)
 {
@@ -57,6 +64,7 @@ void shunt_sender_fini(shunt_sender *sender)
 {
     shunt_lessons_fini(&sender->lessons);
     shunt_probes_fini(&sender->probes);
+    shunt_survey_fini(&sender->survey);
     shunt_buf_fini(&sender->control.bytes);
     free(sender->flights);
     free(sender->entries);
@@ -81,6 +89,7 @@ void shunt_sender_add(shunt_sender *sender, shunt_batch *batch, int64_t now_ms)
     assert(sender->batch_count < SHUNT_MAX_BATCHES);
     if (sender->batch_count == 0) {
         shunt_lessons_age(&sender->lessons, now_ms);
+        sender->survey.fruitless = sender->lessons.known.count > 0 ? sender->survey.fruitless : 0;
     }
     sender->batches[sender->batch_count++] = batch;
     sender->queued_bytes += batch->bytes;
@@ -183,7 +192,8 @@ static const shunt_sink_call *send_pieces(shunt_sender *sender, int64_t now_ms)
         piece->was_sent = true;
         sender->next = piece;
     }
-    flight->call = (shunt_sink_call){sender->entries, flight->count, flight->first->statement, flight->first->compares};
+    flight->call =
+        (shunt_sink_call){sender->entries, flight->count, flight->first->statement, flight->first->compares, NULL};
     return sender->out_of_memory ? NULL : &flight->call;
 }
 
@@ -200,7 +210,7 @@ static const shunt_sink_call *next_probe(shunt_sender *sender, int64_t now_ms)
 
 static bool is_probing(const shunt_sender *sender)
 {
-    return sender->flight_count > 0 && sender->flights[sender->first_flight].probe != NULL;
+    return sender->flight_count > 0 && sender->flights[sender->first_flight].batch == NULL;
 }
 
 const shunt_sink_call *shunt_sender_next(shunt_sender *sender, int64_t now_ms)
@@ -216,7 +226,17 @@ const shunt_sink_call *shunt_sender_next(shunt_sender *sender, int64_t now_ms)
     if (now_ms < sender->resume_ms) {
         return sender->flight_count == 0 ? next_probe(sender, now_ms) : NULL;
     }
-    const shunt_piece *piece = find_next(sender);
+    if (sender->survey.is_wanted) {
+        shunt_sink_call call = sender->flight_count == 0
+                                   ? shunt_survey_call(&sender->survey, sender->batches, sender->batch_count)
+                                   : (shunt_sink_call){0};
+        if (call.count >= SURVEYED_DEVICES) {
+            shunt_flight *flight = take_off(sender, now_ms);
+            flight->call = call;
+            return &flight->call;
+        }
+    }
+    const shunt_piece *piece = sender->survey.is_wanted ? NULL : find_next(sender);
     if (piece == NULL) {
         return sender->needs_proof && sender->flight_count == 0 ? send_point(sender, &sender->control, now_ms) : NULL;
     }
@@ -412,6 +432,15 @@ static void narrow(shunt_sender *sender, const shunt_flight *flight, const shunt
         go_back(sender);
     }
     sender->separates |= outcome == SHUNT_NARROWED_SUSPECT;
+    shunt_mismatch conflict;
+    if (outcome == SHUNT_NARROWED_TAUGHT &&
+        shunt_mismatch_next(&(shunt_str){answer->message.ptr, answer->message.len}, &conflict)) {
+        if (sender->survey.fruitless >= FRUITLESS_SURVEYS) {
+            sender->separates |= shunt_lessons_blame(&sender->lessons, conflict.name);
+        } else {
+            shunt_survey_ask(&sender->survey, &conflict, answer->code);
+        }
+    }
 }
 
 static bool take_refusal(shunt_sender *sender, const shunt_flight *flight, const shunt_reply_status *answer,
@@ -450,7 +479,11 @@ bool shunt_sender_answer(shunt_sender *sender, const shunt_reply_status *answer,
     shunt_judgement judgement =
         answer->code == SHUNT_CODE_NO_PERMISSION && sender->sink->skips_forbidden ? SHUNT_FINAL : shunt_judge(answer);
     bool has_failed = false;
-    if (flight.probe != NULL) {
+    if (flight.call.survey != NULL) {
+        sender->survey.fruitless = answer->message.len > 0 ? 0 : sender->survey.fruitless + 1;
+        shunt_lessons_learn_message(&sender->lessons,
+                                    &(shunt_reply_status){sender->survey.code, answer->message, false});
+    } else if (flight.probe != NULL) {
         has_failed = take_probe(sender, &flight, judgement == SHUNT_ACCEPTED, now_ms);
     } else if (sender->void_flights > 0) {
         sender->void_flights--;
@@ -474,6 +507,7 @@ void shunt_sender_cut(shunt_sender *sender, int64_t now_ms)
         set_states(&flight, SHUNT_PIECE_PENDING);
     }
     sender->void_flights = 0;
+    sender->survey.fruitless += oldest.call.survey != NULL;
     start_over(sender);
     bool was_fruitless = !sender->has_passed && oldest.batch != NULL;
     sender->ceiling = was_fruitless ? SHUNT_MAX(SHUNT_MIN(sender->ceiling, oldest.bytes) / 4, LEAST_CALL_BYTES)

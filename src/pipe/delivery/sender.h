@@ -15,12 +15,12 @@
 
 #include "pipe/delivery/lessons.h"
 #include "pipe/delivery/probes.h"
-#include "pipe/sinks/sink.h"
+#include "pipe/delivery/survey.h"
 
 enum { SHUNT_MAX_CALLS_IN_FLIGHT = 64, SHUNT_MAX_BATCHES = SHUNT_MAX_CALLS_IN_FLIGHT + 1 };
 
 typedef struct shunt_flight {
-    shunt_batch *batch;            /* NULL for a probe */
+    shunt_batch *batch;            /* NULL for a probe or a survey */
     shunt_piece *first;            /* the call holds the first `count` pieces from here on that are in flight */
     const shunt_held_point *probe; /* or this point */
     size_t count, bytes;
@@ -32,6 +32,7 @@ typedef struct shunt_sender {
     const shunt_sink *sink; /* only its settings are read */
     shunt_lessons lessons;
     shunt_probes probes;
+    shunt_survey survey;
 
     shunt_batch *batches[SHUNT_MAX_BATCHES]; /* oldest first */
     size_t batch_count, queued_bytes;

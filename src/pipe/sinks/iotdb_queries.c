@@ -145,3 +145,35 @@ shunt_status shunt_iotdb_await_comparison(shunt_session *session, shunt_str crea
     shunt_buf_fini(&cell);
     return SHUNT_OK;
 }
+
+/* A result names the type of each column even if it has no row. */
+shunt_status shunt_iotdb_post_survey(shunt_session *session, const shunt_sink_call *call, shunt_error *err)
+{
+    shunt_buf sql = {0};
+    shunt_buf_puts(&sql, "SELECT ");
+    shunt_path_to_sql(&sql, call->survey->name);
+    for (size_t i = 0; i < call->count; i++) {
+        shunt_buf_puts(&sql, i == 0 ? " FROM " : ", ");
+        shunt_path_to_sql(&sql, call->entries[i].device);
+    }
+    shunt_buf_printf(&sql, " WHERE time = %" PRId64, INT64_MIN + 1);
+    return post(session, &sql, err);
+}
+
+shunt_status shunt_iotdb_await_survey(shunt_session *session, const shunt_mismatch *survey, shunt_buf *text,
+                                      shunt_reply_status *answer, shunt_error *err)
+{
+    shunt_result_heads heads;
+    if (shunt_session_await_columns(session, answer, &heads, err) != SHUNT_OK) {
+        return err->status;
+    }
+    shunt_buf_clear(text);
+    for (uint32_t i = 0; i < heads.count; i++) {
+        shunt_str series = shunt_thrift_string(&heads.names);
+        if (shunt_str_is(shunt_thrift_string(&heads.types), shunt_type_name(survey->registered))) {
+            shunt_mismatch_write(text, series, survey->registered, survey->sent);
+        }
+    }
+    answer->message = shunt_buf_str(text);
+    return SHUNT_OK;
+}

@@ -26,6 +26,7 @@ typedef struct iotdb_sink {
     shunt_login login;
     shunt_session session;
     shunt_iotdb_shape shape;
+    shunt_buf survey;
 } iotdb_sink;
 
 static shunt_status read_nodes(iotdb_sink *sink, const shunt_attributes *attributes, shunt_error *err)
@@ -163,6 +164,9 @@ static bool iotdb_shape(shunt_sink *base, const shunt_entry *entry, shunt_shaper
 static shunt_status iotdb_send(shunt_sink *base, const shunt_sink_call *call, shunt_error *err)
 {
     shunt_session *session = &((iotdb_sink *)base)->session;
+    if (call->survey != NULL) {
+        return shunt_iotdb_post_survey(session, call, err);
+    }
     if (call->statement.ptr == NULL) {
         return shunt_session_post_insert(session, call->entries, call->count, err);
     }
@@ -173,6 +177,9 @@ static shunt_status iotdb_report(shunt_sink *base, const shunt_sink_call *call, 
                                  shunt_error *err)
 {
     shunt_session *session = &((iotdb_sink *)base)->session;
+    if (call->survey != NULL) {
+        return shunt_iotdb_await_survey(session, call->survey, &((iotdb_sink *)base)->survey, answer, err);
+    }
     if (call->compares) {
         return shunt_iotdb_await_comparison(session, call->statement, answer, err);
     }
@@ -199,6 +206,7 @@ static void iotdb_close(shunt_sink *base)
 {
     shunt_session_close(&((iotdb_sink *)base)->session);
     shunt_iotdb_shape_fini(&((iotdb_sink *)base)->shape);
+    shunt_buf_fini(&((iotdb_sink *)base)->survey);
 }
 
 const shunt_sink_type shunt_iotdb_sink = {

@@ -34,6 +34,9 @@ typedef struct shunt_sink_call {
     size_t count;
     shunt_str statement;
     bool compares; /* do not run the statement: answer 200 unless what it would create is there as something else */
+    /* Unless NULL, do not write the entries: the answer's message names their devices' series that have the same
+     * conflict. */
+    const shunt_mismatch *survey;
 } shunt_sink_call;
 
 /* Takes an entry in the form in which it is to be sent, and copies it. False if memory ran out. */

@@ -1,6 +1,7 @@
 #include "pipe/wire/refusal.h"
 
 #include "common/base/scan.h"
+#include "pipe/model/path.h"
 
 /* Moves past the first place where the words stand. *before is what it passed over. */
 static bool skip_past(shunt_str *text, const char *words, shunt_str *before)
@@ -73,9 +74,18 @@ bool shunt_mismatch_next(shunt_str *message, shunt_mismatch *out)
            skip_past(message, ", inserting type ", &registered) && skip_past(message, ",", &sent)) {
         const char *start = out->series.ptr - strlen(opening);
         out->sentence = (shunt_str){start, (size_t)(sent.ptr + sent.len - start)};
+        for (shunt_str rest = out->series, node; shunt_path_split(&rest, '.', &node);) {
+            out->name = node;
+        }
         if (shunt_type_parse(registered, &out->registered) && shunt_type_parse(sent, &out->sent)) {
             return true;
         }
     }
     return false;
+}
+
+void shunt_mismatch_write(shunt_buf *out, shunt_str series, shunt_type registered, shunt_type sent)
+{
+    shunt_buf_printf(out, "data type of %.*s is not consistent, registered type %s, inserting type %s, ",
+                     (int)series.len, series.ptr, shunt_type_name(registered), shunt_type_name(sent));
 }

@@ -24,9 +24,12 @@ shunt_judgement shunt_judge(const shunt_reply_status *status);
 
 /* A series that has another type than the value that was sent. */
 typedef struct shunt_mismatch {
-    shunt_str series, sentence;
+    shunt_str series, name, sentence; /* the name is the series' last node */
     shunt_type registered, sent;
 } shunt_mismatch;
+
+/* Appends a sentence that the next function reads. */
+void shunt_mismatch_write(shunt_buf *out, shunt_str series, shunt_type registered, shunt_type sent);
 
 /* Takes the next one that a message names off its front. */
 bool shunt_mismatch_next(shunt_str *message, shunt_mismatch *out);

@@ -8,7 +8,7 @@ import tarfile
 import pytest
 from programs import ROOT, run
 
-from gateway import Gateway
+from gateway import Gateway, file_pipe, points, series
 from observer import eventually
 
 PROMISES = ROOT / "tests/promises"
@@ -75,3 +75,28 @@ def test_a_gateway_goes_on_from_a_stored_data_directory(tmp_path, version):
 
         gateway.sql("INSERT INTO root.mean.d(time, s) VALUES (3, 8.0), (60000000, 0.0)")
         assert gateway.rows("mean") == expected["mean"]
+
+
+def test_the_window_the_rejects_and_the_refused_attributes_of_0_1_are_taken_over(tmp_path):
+    data = unpack("0.1", "uplink", tmp_path)
+    with open(data / "rejects/up.jsonl", "a") as rejects:
+        rejects.write("edited by hand\n")
+    with Gateway(data) as gateway:
+        assert "up.jsonl.unread: line 6" in gateway.log() and not (data / "rejects/up.jsonl").exists()
+        gateway.kill()
+    with Gateway(data) as gateway, Gateway(tmp_path / "far", pipes=[file_pipe("p")]) as far:
+        loop = gateway.pipe("loop")
+        assert "forwarding-pipe-requests" in loop["ExceptionMessage"] and loop["RemainingEventCount"] == "3"
+        assert "cannot be honoured" in gateway.refusal("START PIPE loop")
+        gateway.sql("ALTER PIPE loop REPLACE SOURCE ('path'='root.a.**')")
+        for name in ("loop", "schema"):
+            gateway.sql(f"START PIPE {name}")
+        assert series(gateway.rows("loop"), "root.a.d") == [0, 1, 2] and gateway.rows("schema") == []
+
+        assert gateway.pipe("up")["KeptRejects"] == "5"
+        gateway.sql(f"ALTER PIPE up MODIFY SINK ('node-urls'='{far.address}')")
+        gateway.sql("START PIPE up")
+        gateway.sql("RESEND REJECTS up")
+        eventually(lambda: gateway.pipe("up")["KeptRejects"], "0")
+        gateway.drain("up")
+        assert series(far.rows("p"), "root.b.d") == [0, 1, 2] and len(points(far.rows("p"))) == 7

@@ -117,20 +117,22 @@ def test_a_number_that_fits_is_converted_and_a_create_that_conflicts_is_a_reject
         assert stored(node, "root.fits.d") == [[0, 1.5], [2, 2.0]]
 
 
-def test_a_wrong_type_on_a_thousand_devices_takes_a_few_calls(node, tmp_path):
-    devices = [f"root.typed.d{n}" for n in range(1000)]
+@pytest.mark.parametrize(("count", "may_read", "calls"), [(1000, True, 20), (100, False, 200)])
+def test_a_wrong_type_on_many_devices_is_searched_for_once(node, tmp_path, count, may_read, calls):
+    devices = [f"root.typed{count}.d{n}" for n in range(count)]
 
     def insert(session, time, names, types, values):
-        session.insert_records(devices, [time] * 1000, [names] * 1000, [types] * 1000, [values] * 1000)
+        session.insert_records(devices, [time] * count, [names] * count, [types] * count, [values] * count)
 
     with node.session() as session:
         insert(session, 0, ["s0", "s1"], [TSDataType.INT64, TSDataType.BOOLEAN], [0, True])
     with uplink(tmp_path, node) as gateway, gateway.session() as session:
+        gateway.relay.refuse = lambda call: not may_read and b"SELECT" in call and 803
         for time in range(1, 4):
             insert(session, time, ["s0", "s1"], [TSDataType.INT64] * 2, [time, 7])
         gateway.drain("up")
-        assert gateway.count("kept_rejects", "up") == 3000 and len(gateway.relay.calls) < 20
-        assert node.query("SELECT count(s0) FROM root.typed.* GROUP BY LEVEL = 1").values.sum() == 4000
+        assert gateway.count("kept_rejects", "up") == 3 * count and len(gateway.relay.calls) < calls
+        assert node.query(f"SELECT count(s0) FROM root.typed{count}.* GROUP BY LEVEL = 1").values.sum() == 4 * count
 
 
 def cut_and_go_on(gateway, device, time):
@@ -145,7 +147,9 @@ def keep_a_correction_through_a_cut(node, data):
         node.execute("DELETE FROM root.mended.d.s0 WHERE time = 2")
         cut_and_go_on(gateway, "root.mended.d", 5)
     with wire.Relay(node.port) as relay, Gateway(data) as gateway:
-        gateway.sql(f"ALTER PIPE up MODIFY SOURCE ('path'='root.mended.**') MODIFY SINK ('node-urls'='{relay.address}')")
+        gateway.sql(
+            f"ALTER PIPE up MODIFY SOURCE ('path'='root.mended.**') MODIFY SINK ('node-urls'='{relay.address}')"
+        )
         write(gateway, wire.tablet("root.mended.d", 6, 1))
     assert stored(node, "root.mended.d") == [[0, 0], [1, 100], *([n, n] for n in range(3, 7))]
 
