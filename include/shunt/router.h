@@ -93,6 +93,12 @@ SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_router_exclude(shunt_router *route
  */
 SHUNT_API SHUNT_MUST_CHECK shunt_status shunt_router_commit(shunt_router *router, int64_t now_ms, shunt_error *err);
 
+/**
+ * Lets the next commit's time lie before that of the last. Call it after the clock has been set back: that commit
+ * judges anew which segments are new.
+ */
+SHUNT_API void shunt_router_forget_time(shunt_router *router);
+
 /** When to commit again even if nothing is put, in epoch ms; INT64_MAX if there is no need. */
 SHUNT_API int64_t shunt_router_next_timer(const shunt_router *router);
 

@@ -117,6 +117,12 @@ static void commit(JNIEnv *env, jclass class, jlong handle, jlong now_ms, jobjec
     shunt_router_set_metadata_reader(router, read_metadata, NULL);
 }
 
+static void forget_time(JNIEnv *env, jclass class, jlong router)
+{
+    (void)env, (void)class;
+    shunt_router_forget_time(glue_pointer(router));
+}
+
 bool glue_register_router(JNIEnv *env, jclass native)
 {
     static const JNINativeMethod methods[] = {
@@ -126,6 +132,7 @@ bool glue_register_router(JNIEnv *env, jclass native)
         GLUE_METHOD("put", "(J[B[B)V", put),
         GLUE_METHOD("exclude", "(J[BZ)V", exclude),
         GLUE_METHOD("commit", "(JJLio/shunt/pinot/Native$MetadataReader;)V", commit),
+        GLUE_METHOD("forgetTime", "(J)V", forget_time),
     };
     jclass reader = (*env)->FindClass(env, "io/shunt/pinot/Native$MetadataReader");
     read_method = reader != NULL ? (*env)->GetMethodID(env, reader, "read", "([B[B)V") : NULL;

@@ -64,10 +64,11 @@ def test_history(case, answers):
                 assert set(table["unlikeStock"]) <= may_differ, line
 
 
-def test_scenarios():
-    done = run("scenarios")
+@pytest.mark.parametrize("command", ["units", "scenarios"])
+def test_each_passes(command):
+    done = run(command)
     outcomes = [line.split()[0] for line in done.stdout.splitlines()]
-    assert len(outcomes) >= 19 and set(outcomes) == {"passed"}, done.stdout + done.stderr[-10000:]
+    assert len(outcomes) >= 16 and set(outcomes) == {"passed"}, done.stdout + done.stderr[-10000:]
 
 
 def test_native_memory_is_level_after_many_rebuilds_under_queries():

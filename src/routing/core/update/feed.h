@@ -20,7 +20,4 @@ void shunt_router_set_metadata_use(shunt_router *router, shunt_metadata_use use)
 SHUNT_MUST_CHECK shunt_status shunt_router_recheck_metadata(shunt_router *router, shunt_metadata_reader reader,
                                                             void *context, shunt_error *err);
 
-/* Lets the next commit's time lie before that of the last. That commit judges anew which segments are new. */
-void shunt_router_forget_time(shunt_router *router);
-
 #endif

@@ -154,7 +154,7 @@ final class BrokerBench {
         LockSupport.parkNanos(left);
       }
       queries.add(clients.submit(() -> {
-        Scenarios.expect(10, countSegments(filter));
+        Checks.expect(10, countSegments(filter));
         return System.nanoTime() - due;
       }));
     }

@@ -143,9 +143,8 @@ final class PluginBench {
     // Pinot logs and swallows a failed update, which would pass for a fast one.
     for (BrokerRoutingManager manager : List.of(stock, rig.manager)) {
       var partitions = manager.getTablePartitionReplicatedServersInfo(BenchTable.OFFLINE).getPartitionInfoMap();
-      Scenarios.expect(
-          2, partitions[(segments / 2 + CHANGES - 1) % BenchTable.PARTITIONS]._fullyReplicatedServers.size());
-      Scenarios.expect(segments,
+      Checks.expect(2, partitions[(segments / 2 + CHANGES - 1) % BenchTable.PARTITIONS]._fullyReplicatedServers.size());
+      Checks.expect(segments,
           manager.getTablePartitionInfo(BenchTable.OFFLINE)
               .getSegmentsByPartition()
               .stream()

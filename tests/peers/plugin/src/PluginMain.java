@@ -1,6 +1,7 @@
 package shunt.oracle;
 
 import io.shunt.pinot.Rig;
+import io.shunt.pinot.Units;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,6 +31,10 @@ public final class PluginMain {
 
   private static void run(List<String> args, PrintStream out) throws Exception {
     String command = args.isEmpty() ? "" : args.get(0);
+    if (command.equals("units")) {
+      Units.runAll(out);
+      return;
+    }
     if (command.equals("bench") && args.size() == 3) {
       new PluginBench(Integer.parseInt(args.get(1)), out).run(args.get(2));
       return;

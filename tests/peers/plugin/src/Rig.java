@@ -38,14 +38,6 @@ public final class Rig implements AutoCloseable {
     manager.processClusterChange(ChangeType.INSTANCE_CONFIG);
   }
 
-  public static LongSupplier forwardClock(LongSupplier wallMs, LongSupplier steadyMs) {
-    return new ForwardClock(wallMs, steadyMs);
-  }
-
-  public static void checkSettings(Map<String, Object> settings) {
-    new Plugin(new PinotConfiguration(settings));
-  }
-
   public void tick() {
     follower.tick();
   }

@@ -1,5 +1,8 @@
 package shunt.oracle;
 
+import static shunt.oracle.Checks.expect;
+import static shunt.oracle.Checks.expectFailure;
+
 import static shunt.oracle.SmallCluster.OFFLINE;
 import static shunt.oracle.SmallCluster.PRUNERS;
 import static shunt.oracle.SmallCluster.REALTIME;
@@ -10,7 +13,6 @@ import static shunt.oracle.SmallCluster.record;
 import static shunt.oracle.SmallCluster.segments;
 import static shunt.oracle.SmallCluster.servers;
 
-import io.shunt.pinot.Rig;
 import java.io.PrintStream;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -18,10 +20,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.Callable;
-import java.util.function.LongSupplier;
-import java.util.stream.LongStream;
 import org.apache.helix.HelixConstants.ChangeType;
 import org.apache.helix.HelixDataAccessor;
 import org.apache.helix.zookeeper.datamodel.ZNRecord;
@@ -247,20 +246,6 @@ public final class Scenarios {
     expect(true, c.rig.shuntRoutes(OFFLINE));
   }
 
-  public void aBadSettingIsNamed() {
-    expectFailure("shunt.mode is 'shadw'", () -> Rig.checkSettings(Map.of("shunt.mode", "shadw")));
-    for (String percent : List.of("101", "-1", "NaN", "5%")) {
-      expectFailure("percent is '" + percent, () -> Rig.checkSettings(Map.of("shunt.shadow.percent", percent)));
-    }
-    Rig.checkSettings(Map.of("shunt.mode", " Shadow ", "shunt.shadow.percent", "0.5"));
-  }
-
-  public void timeRunsOnWhenTheWallClockIsSteppedBack() {
-    LongSupplier clock = Rig.forwardClock(
-        LongStream.of(1000, 500, 5000).iterator()::nextLong, LongStream.of(0, 10, 20).iterator()::nextLong);
-    expect(List.of(1000L, 1010L, 5000L), LongStream.generate(clock).limit(3).boxed().toList());
-  }
-
   public void aRebuildReadsMetadataAgain() throws Exception {
     c.putMetadata(OFFLINE, "d10", 50);
     c.build(OFFLINE);
@@ -384,22 +369,6 @@ public final class Scenarios {
 
   private String boundary(String table) {
     return c.manager.getTimeBoundaryInfo(table).getTimeValue();
-  }
-
-  static void expect(Object expected, Object got) {
-    if (!Objects.equals(expected, got)) {
-      throw new AssertionError("expected " + expected + ", got " + got);
-    }
-  }
-
-  private static void expectFailure(String part, Runnable action) {
-    try {
-      action.run();
-    } catch (RuntimeException e) {
-      expect(part, e.toString().contains(part) ? part : e);
-      return;
-    }
-    throw new AssertionError("expected a failure with: " + part);
   }
 
   private static void eventually(Object expected, Callable<Object> get) throws Exception {

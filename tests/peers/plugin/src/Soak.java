@@ -84,17 +84,17 @@ final class Soak {
     BrokerRequest other = query("SELECT * FROM " + OTHER);
     long id = 0;
     for (; !done; id++) {
-      Scenarios.expect(true, c.manager.routingExists(OFFLINE));
+      Checks.expect(true, c.manager.routingExists(OFFLINE));
       int lastDay = Integer.parseInt(c.manager.getTimeBoundaryInfo(OFFLINE).getTimeValue()) + 1;
       LockSupport.parkNanos(10_000_000); // Time for the table to change, and for the writer to get a core.
       String routed = segments(c.manager.getRoutingTable(offline, id));
-      Scenarios.expect("d" + lastDay, routed.substring(routed.lastIndexOf('d')));
-      Scenarios.expect(lastDay - FIRST_DAY + 1, routed.split(" ").length);
-      Scenarios.expect("d" + LAST_DAY, segments(c.manager.getRoutingTable(realtime, id)));
-      Scenarios.expect(4, c.manager.getTablePartitionReplicatedServersInfo(OFFLINE).getNumPartitions());
+      Checks.expect("d" + lastDay, routed.substring(routed.lastIndexOf('d')));
+      Checks.expect(lastDay - FIRST_DAY + 1, routed.split(" ").length);
+      Checks.expect("d" + LAST_DAY, segments(c.manager.getRoutingTable(realtime, id)));
+      Checks.expect(4, c.manager.getTablePartitionReplicatedServersInfo(OFFLINE).getNumPartitions());
       RoutingTable comingAndGoing = c.manager.getRoutingTable(other, id);
       if (comingAndGoing != null) {
-        Scenarios.expect(LAST_DAY - FIRST_DAY + 1, segments(comingAndGoing).split(" ").length);
+        Checks.expect(LAST_DAY - FIRST_DAY + 1, segments(comingAndGoing).split(" ").length);
       }
     }
     return id;

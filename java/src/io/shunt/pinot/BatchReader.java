@@ -37,7 +37,7 @@ final class BatchReader {
   }
 
   /** Returns how many of the paths it has passed to the receiver. */
-  int read(List<String> paths, Spectator.Receiver receiver) {
+  int read(List<String> paths, Znodes.Receiver receiver) {
     ZooKeeper zooKeeper = hasFailed ? null : client.get();
     if (zooKeeper == null || paths.isEmpty()) {
       return 0;
@@ -64,7 +64,7 @@ final class BatchReader {
       for (OpResult result : results) {
         boolean exists = result instanceof OpResult.GetDataResult;
         receiver.accept(paths.get(received++), exists ? dataOf(result) : null,
-            exists ? ((OpResult.GetDataResult) result).getStat().getMzxid() : Spectator.ABSENT);
+            exists ? ((OpResult.GetDataResult) result).getStat().getMzxid() : Znodes.ABSENT);
       }
     }
     return received;

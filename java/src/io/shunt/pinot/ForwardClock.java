@@ -4,10 +4,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
 /**
- * Epoch ms that follow the wall clock forwards, and keep running when it is stepped back. A router's time never goes
- * back, so on the wall clock itself its timers would stand still. Threads: the writer's.
+ * Epoch ms that follow the wall clock, but keep running through a small step back. A router's time goes back only at
+ * the cost of judging every segment anew. Threads: the writer's.
  */
 final class ForwardClock implements LongSupplier {
+  private static final long HIDDEN_STEP_MS = 1000;
+
   private final LongSupplier wallMs;
   private final LongSupplier steadyMs;
   private long offsetMs = Long.MIN_VALUE;
@@ -23,9 +25,12 @@ final class ForwardClock implements LongSupplier {
 
   @Override
   public long getAsLong() {
-    long wall = wallMs.getAsLong(); // First, so that a pause between the two cannot raise the offset.
+    // The wall clock is read between two others, so that a pause of this thread never looks like a step.
+    long before = steadyMs.getAsLong();
+    long wall = wallMs.getAsLong();
     long steady = steadyMs.getAsLong();
-    offsetMs = Math.max(offsetMs, wall - steady);
+    boolean wasSetBack = wall - before + HIDDEN_STEP_MS < offsetMs;
+    offsetMs = wasSetBack ? wall - steady : Math.max(offsetMs, wall - steady);
     return steady + offsetMs;
   }
 }

@@ -40,7 +40,7 @@ final class Mirror {
 
   private static final Logger LOGGER = LoggerFactory.getLogger(Mirror.class);
 
-  private final Spectator spectator;
+  private final Znodes znodes;
   private final Router router;
   private final Map<String, TableProfile> tables = new HashMap<>();
   private final Map<String, Long> versions = new HashMap<>();
@@ -52,8 +52,8 @@ final class Mirror {
   private final Set<String> instancePaths = new HashSet<>();
   private final Map<String, ServerInstance> servers = new HashMap<>();
 
-  Mirror(Spectator spectator, Router router) {
-    this.spectator = spectator;
+  Mirror(Znodes znodes, Router router) {
+    this.znodes = znodes;
     this.router = router;
   }
 
@@ -72,7 +72,7 @@ final class Mirror {
   }
 
   boolean hasIdealState(String table) {
-    return spectator.versions(List.of(IDEAL_STATES + table))[0] != Spectator.ABSENT;
+    return znodes.versions(List.of(IDEAL_STATES + table))[0] != Znodes.ABSENT;
   }
 
   /** Starts to follow a table, or takes its new config and schema. Its assignments are not read yet. */
@@ -83,7 +83,7 @@ final class Mirror {
     try {
       router.put(TABLE_CONFIGS + table, profile.configBytes);
       tables.put(table, profile);
-      spectator.read(List.of(schemaOf(table)), 1, (path, bytes, version) -> router.put(path, bytes));
+      znodes.read(List.of(schemaOf(table)), 1, (path, bytes, version) -> router.put(path, bytes));
     } catch (ShuntException e) {
       lacks.put(table, e.getMessage());
     }
@@ -145,7 +145,7 @@ final class Mirror {
         paths.add(SEGMENTS + table + "/" + segment);
       }
     }
-    spectator.readSmall(paths, (path, bytes, version) -> {
+    znodes.readSmall(paths, (path, bytes, version) -> {
       // Like Pinot, take metadata that cannot be read as missing: such a segment is never pruned.
       if (!tryPut(path, bytes)) {
         router.put(path, null);
@@ -165,7 +165,7 @@ final class Mirror {
 
   /** Throws a ShuntException if the router cannot use it. */
   void readLogicalTable(String name) {
-    spectator.read(List.of(LOGICAL_TABLES + name), 1, (path, bytes, version) -> router.put(path, bytes));
+    znodes.read(List.of(LOGICAL_TABLES + name), 1, (path, bytes, version) -> router.put(path, bytes));
   }
 
   void dropLogicalTable(String name) {
@@ -173,7 +173,7 @@ final class Mirror {
   }
 
   void readServers() {
-    for (String name : spectator.children(INSTANCES)) {
+    for (String name : znodes.children(INSTANCES)) {
       if (InstanceTypeUtils.isServer(name)) {
         instancePaths.add(INSTANCES + name);
       }
@@ -205,14 +205,14 @@ final class Mirror {
 
   private void readChanged(Collection<String> candidates, BiConsumer<String, byte[]> receiver) {
     List<String> paths = new ArrayList<>(candidates);
-    long[] latest = spectator.versions(paths);
+    long[] latest = znodes.versions(paths);
     List<String> changed = new ArrayList<>();
     for (int i = 0; i < latest.length; i++) {
-      if (latest[i] != versions.getOrDefault(paths.get(i), Spectator.ABSENT)) {
+      if (latest[i] != versions.getOrDefault(paths.get(i), Znodes.ABSENT)) {
         changed.add(paths.get(i));
       }
     }
-    spectator.read(changed, LARGE_READS, (path, bytes, version) -> {
+    znodes.read(changed, LARGE_READS, (path, bytes, version) -> {
       receiver.accept(path, bytes);
       versions.compute(path, (key, old) -> bytes != null ? version : null);
     });

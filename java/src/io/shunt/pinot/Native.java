@@ -31,6 +31,7 @@ final class Native {
   static native void put(long router, byte[] path, byte[] bytes);
   static native void exclude(long router, byte[] server, boolean excluded);
   static native void commit(long router, long nowMs, MetadataReader reader);
+  static native void forgetTime(long router);
 
   static native long acquire(long router);
   static native void release(long snapshot);

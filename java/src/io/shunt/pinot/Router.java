@@ -24,6 +24,7 @@ final class Router {
   private final BlockingQueue<Long> idleRoutes =
       new ArrayBlockingQueue<>(2 * Runtime.getRuntime().availableProcessors());
   private boolean broken;
+  private long committedMs;
 
   Router(PinotConfiguration config) {
     try {
@@ -63,6 +64,11 @@ final class Router {
   }
 
   void commit(long nowMs, Native.MetadataReader reader) {
+    if (nowMs < committedMs) {
+      LOGGER.warn("The clock was set back; judging anew which segments are new");
+      write(() -> Native.forgetTime(handle));
+    }
+    committedMs = nowMs;
     write(() -> Native.commit(handle, nowMs, reader));
   }
 

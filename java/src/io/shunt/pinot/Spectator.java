@@ -21,22 +21,11 @@ import org.apache.zookeeper.KeeperException.Code;
 import org.apache.zookeeper.ZooKeeper;
 import org.apache.zookeeper.common.PathUtils;
 
-/**
- * The broker's Helix spectator, which also reads znodes as they are stored, in the same session. Paths are relative to
- * the cluster's root. A read that fails for any cause but absence throws UncheckedIOException.
- */
-final class Spectator extends ZKHelixManager {
-  /** Stands for the version of a znode that does not exist. */
-  static final long ABSENT = -1;
-
+/** The broker's Helix spectator, which also reads znodes as they are stored, in the same session. */
+final class Spectator extends ZKHelixManager implements Znodes {
   /** How many reads of small znodes may be under way, and how many are worth the rounds in which batches grow. */
   private static final int SMALL_READS = 1000;
   private static final int LEAST_BATCHED = 64;
-
-  interface Receiver {
-    /** The bytes are null if the znode does not exist. */
-    void accept(String path, byte[] bytes, long version);
-  }
 
   private final String root;
   private final BatchReader batches;
@@ -77,12 +66,14 @@ final class Spectator extends ZKHelixManager {
     });
   }
 
-  List<String> children(String folder) {
+  @Override
+  public List<String> children(String folder) {
     return _zkclient.getChildren(root + folder.substring(0, folder.length() - 1));
   }
 
   /** A version is the id of the last transaction that wrote the znode, so it tells one that was made anew. */
-  long[] versions(List<String> paths) {
+  @Override
+  public long[] versions(List<String> paths) {
     List<ExistsCallbackHandler> replies = new ArrayList<>();
     for (String path : paths) {
       ExistsCallbackHandler reply = new ExistsCallbackHandler();
@@ -96,8 +87,8 @@ final class Spectator extends ZKHelixManager {
     return versions;
   }
 
-  /** Reads the znodes in order, with at most {@code window} of them on their way or waiting to be received. */
-  void read(List<String> paths, int window, Receiver receiver) {
+  @Override
+  public void read(List<String> paths, int window, Receiver receiver) {
     Queue<GetDataCallbackHandler> replies = new ArrayDeque<>();
     int asked = 0;
     for (String path : paths) {
@@ -115,8 +106,9 @@ final class Spectator extends ZKHelixManager {
     }
   }
 
-  /** The same for znodes that are small. Where there are many, it reads them in batches. */
-  void readSmall(List<String> paths, Receiver receiver) {
+  /** Where there are many, it reads them in batches. */
+  @Override
+  public void readSmall(List<String> paths, Receiver receiver) {
     int received = paths.size() >= LEAST_BATCHED ? batches.read(paths, receiver) : 0;
     read(paths.subList(received, paths.size()), SMALL_READS, receiver);
   }
