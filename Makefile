@@ -18,6 +18,8 @@ demo:
 	@tools/install-packages build
 	@$(MAKE) --no-print-directory all
 	build/shunt demo
+	@printf '\nLast, a query on a real Pinot cluster, saved just after one of its servers was killed:\n\n'
+	build/shunt route tests/cases/clusters/pinot-server-stopped 'SELECT COUNT(*) FROM clicks WHERE userId = 7'
 
 asan:
 	$(call build,build/asan,-DCMAKE_BUILD_TYPE=Debug -DSHUNT_TESTS=ON '-DSHUNT_SANITIZE=address$(comma)undefined')
