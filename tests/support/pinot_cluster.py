@@ -43,6 +43,37 @@ class Pinot:
         text = self.send(address, path, method, None if body is None else json.dumps(body).encode()).decode()
         return json.loads(text) if text.startswith(("{", "[")) else text
 
+    def query(self, sql):
+        """The rows, and the messages of the errors."""
+        answer = self.ask(self.broker, "/query/sql", "POST", {"sql": sql})
+        return answer.get("resultTable", {}).get("rows"), [each["message"] for each in answer["exceptions"]]
+
+    def produce(self, topic, partition, rows):
+        file = pathlib.Path(self.dir, "streams", topic, f"{partition}.jsonl")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with open(file, "a") as lines:
+            lines.write("".join(json.dumps(row) + "\n" for row in rows))
+
+    @contextlib.contextmanager
+    def table_like(self, sample, name, replicas, **stream):
+        """A new table with the schema and config of a physical sample table. A realtime one reads the topic `name`."""
+        raw, _, kind = sample.partition("_")
+        config = self.ask(self.controller, f"/tables/{raw}")[kind] | {"tableName": name}
+        config["segmentsConfig"]["replication"] = str(replicas)
+        if kind == "REALTIME":
+            config["ingestionConfig"]["streamIngestionConfig"]["streamConfigMaps"][0] |= {
+                "stream.file.topic.name": name,
+                **stream,
+            }
+        self.ask(
+            self.controller, "/schemas", "POST", self.ask(self.controller, f"/schemas/{raw}") | {"schemaName": name}
+        )
+        self.ask(self.controller, "/tables", "POST", config)
+        try:
+            yield
+        finally:
+            self.ask(self.controller, f"/tables/{name}", "DELETE")
+
     def copy_segment(self, table, segment, to_table):
         """Uploads a segment of one offline table to another."""
         archive = self.send(self.controller, f"/segments/{table}/{segment}")
