@@ -8,10 +8,9 @@ import time
 import pytest
 import znodes as z
 from edges import MIB, edge, shunt
+from observer import DEADLINE_S, eventually, serve
 from ports import dead_address
 from programs import SHUNT_RELEASE
-
-from observer import DEADLINE_S, eventually, serve
 
 
 @pytest.fixture(scope="module")

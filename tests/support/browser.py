@@ -5,10 +5,9 @@ import os
 import pathlib
 import shutil
 
+from observer import eventually
 from selenium import webdriver
 from selenium.webdriver.common.by import By
-
-from observer import eventually
 
 WIDE, NARROW = 1280, 390
 FLAGS = [

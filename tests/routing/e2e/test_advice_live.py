@@ -10,11 +10,10 @@ import urllib.parse
 import pytest
 import znodes as z
 from browser import chromium
+from observer import DEADLINE_S, eventually, serve, start
 from programs import ROOT, SHUNT, SHUNT_TSAN, run
 from selenium.webdriver import Keys
 from zookeeper import Relay, ZooKeeper
-
-from observer import DEADLINE_S, eventually, serve, start
 
 A, B, C = z.SERVERS
 T = "t_OFFLINE"

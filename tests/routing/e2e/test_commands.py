@@ -10,9 +10,8 @@ import subprocess
 
 import pytest
 import znodes as z
-from programs import ROOT, SHUNT, run
-
 from observer import DEADLINE_S, eventually
+from programs import ROOT, SHUNT, run
 
 CLUSTERS = ROOT / "tests/cases/clusters"
 DRAINING = (CLUSTERS / "pinot-draining", "--at", 1798178496001)

@@ -10,11 +10,10 @@ import subprocess
 import pytest
 import znodes as z
 from certificates import self_signed
+from observer import DEADLINE_S, eventually, serve
 from ports import dead_address
 from programs import ROOT, SHUNT, run
 from zookeeper import ZooKeeper
-
-from observer import DEADLINE_S, eventually, serve
 
 T = "t_OFFLINE"
 A, B, C = z.SERVERS

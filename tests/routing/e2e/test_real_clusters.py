@@ -9,7 +9,6 @@ import urllib.parse
 import programs
 import pytest
 import routing_answers
-
 from observer import serve
 
 CLUSTERS = programs.ROOT / "tests/cases/clusters"

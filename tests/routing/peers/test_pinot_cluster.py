@@ -5,9 +5,8 @@ import json
 
 import pytest
 from kazoo.client import KazooClient
-from programs import run
-
 from observer import eventually, serve
+from programs import run
 
 QUERIES = (
     "SELECT * FROM events_OFFLINE WHERE userId = 7 AND ts >= 1699833600000",

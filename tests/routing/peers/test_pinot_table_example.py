@@ -3,10 +3,9 @@
 import json
 import pathlib
 
-from programs import ROOT
-
 from gateway import Gateway, file_pipe
 from observer import eventually
+from programs import ROOT
 
 
 def test_the_example_table_ingests_the_rows(pinot, tmp_path):

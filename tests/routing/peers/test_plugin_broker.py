@@ -15,9 +15,8 @@ import zipfile
 import pinot_cluster
 import pinotdb
 import pytest
-from programs import ROOT
-
 from observer import eventually
+from programs import ROOT
 
 JAR = ROOT / "build/shunt-pinot.jar"
 DAY = 19670  # the samples' first
