@@ -153,7 +153,10 @@ def test_with_all_servers_up(brokers, expected):
 
 @pytest.mark.parametrize(
     ("kind", "cause"),
-    [("other version", "for Pinot 1.5.1, and this is 1.6.0"), ("other platform", "no native library for linux-")],
+    [
+        ("other version", "for Pinot 1.5.0 and 1.5.1, and this is 1.6.0"),
+        ("other platform", "no native library for linux-"),
+    ],
 )
 def test_a_jar_that_does_not_fit_stands_down(brokers, expected, kind, cause):
     broker = brokers[kind]
