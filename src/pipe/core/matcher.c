@@ -1,5 +1,8 @@
 /* Which patterns want an event. For each device it caches the few that could, so those that cannot cost nothing. A
- * full cache is emptied: that needs no bookkeeping on a hit, and refilling it costs what a cold start did. */
+ * full cache is emptied: that needs no bookkeeping on a hit, and refilling it costs what a cold start did.
+ *
+ * A second cache has the patterns that reach below each device's parent. So even with more devices than the first
+ * holds, a miss tries a few patterns and not all. */
 #include <stdlib.h>
 
 #include "common/base/arena.h"
@@ -15,6 +18,15 @@ typedef struct cached {
     size_t count;
 } cached;
 
+typedef struct path_cache {
+    cached *items;
+    size_t count, capacity, bytes, limit;
+    shunt_index index;
+    shunt_arena arena;
+} path_cache;
+
+enum { FEW_PATTERNS = 8 };
+
 typedef struct subscriber {
     const shunt_pattern *pattern;
     uint64_t matched_in; /* the round in which it last matched */
@@ -27,10 +39,7 @@ struct shunt_matcher {
     uint32_t *matched;
     size_t count, device_count;
     uint64_t round;
-    cached *cache;
-    size_t cached_count, cached_capacity, cache_bytes, cache_limit;
-    shunt_index index;
-    shunt_arena arena;
+    path_cache devices, parents;
 };
 
 shunt_status shunt_matcher_new(const shunt_pattern *const *patterns, size_t count, size_t cache_bytes,
@@ -52,9 +61,17 @@ shunt_status shunt_matcher_new(const shunt_pattern *const *patterns, size_t coun
         matcher->subscribers[i].pattern = patterns[i];
     }
     matcher->count = count;
-    matcher->cache_limit = cache_bytes;
+    matcher->parents.limit = count > FEW_PATTERNS ? cache_bytes / 4 : 0;
+    matcher->devices.limit = cache_bytes - matcher->parents.limit;
     *out = matcher;
     return SHUNT_OK;
+}
+
+static void free_cache(path_cache *cache)
+{
+    free(cache->items);
+    shunt_index_fini(&cache->index);
+    shunt_arena_fini(&cache->arena);
 }
 
 void shunt_matcher_free(shunt_matcher *matcher)
@@ -63,54 +80,90 @@ void shunt_matcher_free(shunt_matcher *matcher)
         free(matcher->subscribers);
         free(matcher->found);
         free(matcher->matched);
-        free(matcher->cache);
-        shunt_index_fini(&matcher->index);
-        shunt_arena_fini(&matcher->arena);
+        free_cache(&matcher->devices);
+        free_cache(&matcher->parents);
         free(matcher);
     }
 }
 
-static bool remember(shunt_matcher *matcher, shunt_str device, uint64_t hash, size_t count)
+static const cached *recall(const path_cache *cache, shunt_str path, uint64_t hash)
 {
-    size_t found_bytes = count * sizeof *matcher->found;
-    size_t cost = device.len + found_bytes + 2 * sizeof(cached) + 4 * sizeof(shunt_index_slot);
-    if (matcher->cache_bytes + cost > matcher->cache_limit) {
-        shunt_index_clear(&matcher->index);
-        shunt_arena_reset(&matcher->arena);
-        matcher->cached_count = matcher->cache_bytes = 0;
+    shunt_probe probe = shunt_index_probe(&cache->index, hash);
+    for (uint32_t id; (id = shunt_probe_next(&probe)) != 0;) {
+        if (shunt_str_equal(cache->items[id - 1].device, path)) {
+            return &cache->items[id - 1];
+        }
     }
-    shunt_candidate *kept = shunt_arena_alloc(&matcher->arena, found_bytes + device.len + 1, 1);
-    if (kept == NULL || !SHUNT_RESERVE(matcher->cache, matcher->cached_capacity, matcher->cached_count + 1) ||
-        !shunt_index_add(&matcher->index, hash, (uint32_t)matcher->cached_count + 1)) {
-        return false;
+    return NULL;
+}
+
+/* NULL if memory ran out. */
+static const cached *remember(path_cache *cache, shunt_str path, uint64_t hash, const shunt_candidate *found,
+                              size_t count)
+{
+    size_t found_bytes = count * sizeof *found;
+    size_t cost = path.len + found_bytes + 2 * sizeof(cached) + 4 * sizeof(shunt_index_slot);
+    if (cache->bytes + cost > cache->limit) {
+        shunt_index_clear(&cache->index);
+        shunt_arena_reset(&cache->arena);
+        cache->count = cache->bytes = 0;
     }
-    device.ptr = memcpy(mempcpy(kept, matcher->found, found_bytes), device.ptr, device.len);
-    matcher->cache[matcher->cached_count++] = (cached){device, kept, count};
-    matcher->cache_bytes += cost;
-    return true;
+    shunt_candidate *kept = shunt_arena_alloc(&cache->arena, found_bytes + path.len + 1, 1);
+    if (kept == NULL || !SHUNT_RESERVE(cache->items, cache->capacity, cache->count + 1) ||
+        !shunt_index_add(&cache->index, hash, (uint32_t)cache->count + 1)) {
+        return NULL;
+    }
+    path.ptr = memcpy(mempcpy(kept, found, found_bytes), path.ptr, path.len);
+    cache->items[cache->count] = (cached){path, kept, count};
+    cache->bytes += cost;
+    return &cache->items[cache->count++];
+}
+
+/* NULL if all patterns must be tried. */
+static const cached *below_parent(shunt_matcher *matcher, shunt_str device)
+{
+    const char *dot = matcher->parents.limit > 0 && memchr(device.ptr, '`', device.len) == NULL
+                          ? memrchr(device.ptr, '.', device.len)
+                          : NULL;
+    if (dot == NULL) {
+        return NULL;
+    }
+    shunt_str parent = {device.ptr, (size_t)(dot - device.ptr)};
+    uint64_t hash = shunt_hash_str(parent);
+    const cached *known = recall(&matcher->parents, parent, hash);
+    size_t count = 0;
+    for (uint32_t i = 0; i < matcher->count && known == NULL; i++) {
+        matcher->found[count].index = i;
+        count += shunt_pattern_reaches_below(matcher->subscribers[i].pattern, parent);
+    }
+    return known != NULL ? known : remember(&matcher->parents, parent, hash, matcher->found, count);
+}
+
+static const cached *find_candidates(shunt_matcher *matcher, shunt_str device, uint64_t hash)
+{
+    const cached *parent = below_parent(matcher, device);
+    size_t count = 0;
+    for (uint32_t i = 0; i < (parent != NULL ? parent->count : matcher->count); i++) {
+        uint32_t index = parent != NULL ? parent->candidates[i].index : i;
+        shunt_binding binding;
+        shunt_reach reach = shunt_pattern_bind(matcher->subscribers[index].pattern, device, &binding);
+        if (reach != SHUNT_REACH_NONE) {
+            matcher->found[count++] = (shunt_candidate){index, reach};
+        }
+    }
+    return remember(&matcher->devices, device, hash, matcher->found, count);
 }
 
 bool shunt_matcher_candidates(shunt_matcher *matcher, shunt_str device, const shunt_candidate **out, size_t *count)
 {
     uint64_t hash = shunt_hash_str(device);
-    shunt_probe probe = shunt_index_probe(&matcher->index, hash);
-    for (uint32_t id; (id = shunt_probe_next(&probe)) != 0;) {
-        if (shunt_str_equal(matcher->cache[id - 1].device, device)) {
-            *out = matcher->cache[id - 1].candidates;
-            *count = matcher->cache[id - 1].count;
-            return true;
-        }
+    const cached *known = recall(&matcher->devices, device, hash);
+    if (known == NULL && (known = find_candidates(matcher, device, hash)) == NULL) {
+        return false;
     }
-    *out = matcher->found;
-    *count = 0;
-    for (uint32_t i = 0; i < matcher->count; i++) {
-        shunt_binding binding;
-        shunt_reach reach = shunt_pattern_bind(matcher->subscribers[i].pattern, device, &binding);
-        if (reach != SHUNT_REACH_NONE) {
-            matcher->found[(*count)++] = (shunt_candidate){i, reach};
-        }
-    }
-    return remember(matcher, device, hash, *count);
+    *out = known->candidates;
+    *count = known->count;
+    return true;
 }
 
 static bool takes_a_name(const shunt_pattern *pattern, const shunt_event_device *device)

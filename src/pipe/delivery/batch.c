@@ -54,6 +54,7 @@ shunt_piece *shunt_batch_add(shunt_batch *batch, const shunt_entry *entry)
     copy.times = times.ptr;
     copy.types = types.ptr;
     batch->bytes += shunt_request_size(&copy);
+    batch->kinds |= 1U << shunt_entry_kind(&copy);
     return link_after(batch, batch->last, (shunt_piece){.entry = copy});
 }
 
@@ -75,6 +76,7 @@ const shunt_reason *shunt_batch_keep_reason(shunt_batch *batch, shunt_reason rea
         return NULL;
     }
     *kept = reason;
+    batch->has_reasons = true;
     return kept;
 }
 

@@ -38,7 +38,9 @@ typedef struct shunt_piece {
 /* Zero-initialised, it is empty. */
 typedef struct shunt_batch {
     shunt_piece *first, *last;
-    size_t bytes; /* about what its calls will take */
+    size_t bytes;   /* about what its calls will take */
+    unsigned kinds; /* a bit for each kind of entry that was added */
+    bool has_reasons;
     shunt_arena arena;
 
     shunt_advance advance; /* what its delivery does for the pipe's progress */

@@ -78,6 +78,7 @@ shunt_status shunt_data_dir_open(shunt_data_dir *dir, const shunt_storage_option
                             .rejects_room = (uint64_t)(part * (PARTS * 3 / 4)),
                             .rejects_floor = (uint64_t)part,
                             .reserve.fd = -1,
+                            .large.lock = PTHREAD_MUTEX_INITIALIZER,
                             .reject_room.reserve = &dir->reserve};
     dir->window_room = dir->journal_room / 4;
     dir->reject_room.segment_bytes = dir->segment_bytes / 4;
@@ -106,8 +107,23 @@ shunt_status shunt_data_dir_open_journal(shunt_data_dir *dir, uint64_t known_end
     return status != SHUNT_OK ? status : shunt_directory_sync(dir->data, err);
 }
 
+void shunt_data_dir_rest(shunt_data_dir *dir)
+{
+    if (pthread_mutex_trylock(&dir->large.lock) != 0) {
+        return;
+    }
+    if (!dir->large.was_used) {
+        shunt_journal_reader_fini(&dir->large.reader);
+        shunt_record_fini(&dir->large.record);
+    }
+    dir->large.was_used = false;
+    pthread_mutex_unlock(&dir->large.lock);
+}
+
 void shunt_data_dir_close(shunt_data_dir *dir)
 {
+    shunt_journal_reader_fini(&dir->large.reader);
+    shunt_record_fini(&dir->large.record);
     shunt_journal_free(dir->journal);
     shunt_state_file_close(&dir->state);
     shunt_reserve_close(&dir->reserve);

@@ -21,6 +21,14 @@ typedef struct shunt_storage_options {
     bool drops_oldest;
 } shunt_storage_options;
 
+/* The one place where pipes read large records, in turn. So such a record is in memory once, however many want it. */
+typedef struct shunt_shared_reader {
+    pthread_mutex_t lock;
+    shunt_journal_reader reader;
+    shunt_record record;
+    bool was_used;
+} shunt_shared_reader;
+
 typedef struct shunt_data_dir {
     shunt_storage_options options;
     shunt_precision precision;
@@ -30,6 +38,7 @@ typedef struct shunt_data_dir {
     shunt_state_file state;
     shunt_journal *journal;
     shunt_reserve reserve;
+    shunt_shared_reader large;
     uint64_t journal_room;  /* which the rejects share */
     uint64_t window_room;   /* of that, for one pipe's resend window */
     uint64_t rejects_room;  /* of that, for the rejects */
@@ -46,6 +55,9 @@ SHUNT_MUST_CHECK shunt_status shunt_data_dir_open(shunt_data_dir *dir, const shu
 /* `known_end` is the checkpoint's. */
 SHUNT_MUST_CHECK shunt_status shunt_data_dir_open_journal(shunt_data_dir *dir, uint64_t known_end, shunt_error *err);
 void shunt_data_dir_close(shunt_data_dir *dir);
+
+/* Frees the shared reader's memory and file, unless it was used since the last call. */
+void shunt_data_dir_rest(shunt_data_dir *dir);
 
 /* shunt_journal_read() and shunt_record_read() in one. */
 SHUNT_MUST_CHECK shunt_status shunt_read_record(shunt_journal_reader *reader, uint64_t limit,

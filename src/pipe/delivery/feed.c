@@ -1,5 +1,7 @@
 #include "pipe/delivery/feed.h"
 
+enum { OWN_RECORD_BYTES = 512 << 10 };
+
 void shunt_feed_rest(shunt_feed *feed)
 {
     shunt_journal_reader_fini(&feed->reader);
@@ -121,21 +123,43 @@ static shunt_status put_record(shunt_feed *feed, uint64_t position, shunt_feed_o
     return status;
 }
 
+static shunt_status read_with(shunt_feed *feed, shunt_journal_reader *reader, uint64_t limit, shunt_feed_outlet outlet,
+                              shunt_advance *advance, shunt_error *err)
+{
+    shunt_journal_record found;
+    reader->position = feed->position;
+    shunt_status status = shunt_read_record(reader, limit, &found, &feed->record, err);
+    advance->end = feed->position = reader->position;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    advance->last_ms = found.written_ms;
+    return put_record(feed, found.where.start, outlet, &advance->counts, err);
+}
+
 shunt_status shunt_feed_read(shunt_feed *feed, uint64_t limit, shunt_feed_outlet outlet, shunt_advance *advance,
                              shunt_error *err)
 {
     if (feed->position >= feed->recipe_until && shunt_feed_follow(feed, feed, err) != SHUNT_OK) {
         return err->status;
     }
-    shunt_journal_record found;
-    feed->reader.position = feed->position;
-    shunt_status status = shunt_read_record(&feed->reader, limit, &found, &feed->record, err);
-    advance->end = feed->position = feed->reader.position;
-    if (status != SHUNT_OK) {
+    uint64_t start = feed->position;
+    feed->reader.max_bytes = OWN_RECORD_BYTES;
+    shunt_status status = read_with(feed, &feed->reader, limit, outlet, advance, err);
+    if (status != SHUNT_ERR_TOO_BIG || feed->position != start) {
         return status;
     }
-    advance->last_ms = found.written_ms;
-    return put_record(feed, found.where.start, outlet, &advance->counts, err);
+    shunt_shared_reader *large = &feed->pipe->dir->large;
+    shunt_record own = feed->record;
+    pthread_mutex_lock(&large->lock);
+    large->reader.journal = feed->reader.journal;
+    large->was_used = true;
+    feed->record = large->record;
+    status = read_with(feed, &large->reader, limit, outlet, advance, err);
+    large->record = feed->record;
+    pthread_mutex_unlock(&large->lock);
+    feed->record = own;
+    return status;
 }
 
 shunt_status shunt_feed_release(shunt_feed *feed, bool for_good, shunt_feed_outlet outlet, shunt_error *err)

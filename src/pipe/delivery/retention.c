@@ -217,6 +217,7 @@ int64_t shunt_retention_round(shunt_retention *retention)
     well &= make_room(r, target, &err) == SHUNT_OK;
     well &= save_and_trim(r, end, target, &err) == SHUNT_OK;
     fill_reserve(r);
+    shunt_data_dir_rest(&r->set->dir);
     if (!well && shunt_log_is_due(&r->log, LOG_MS)) {
         shunt_log(SHUNT_LOG_ERROR, "%s", err.message);
     }

@@ -246,6 +246,10 @@ static void report(const shunt_review *review, const shunt_piece *piece)
 shunt_status shunt_review_record(shunt_review *review, shunt_batch *batch, bool target_may_lose, int64_t now_ms,
                                  shunt_error *err)
 {
+    shunt_stretch held = shunt_rejects_get_stats(review->pipe->rejects).held;
+    if (!batch->has_reasons && held.start == held.end) {
+        return SHUNT_OK;
+    }
     const shunt_piece *example = NULL;
     uint64_t refused = 0;
     for (const shunt_piece *piece = batch->first; piece != NULL && !batch->of_rejects; piece = piece->next) {

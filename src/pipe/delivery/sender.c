@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/calendar.h"
+#include "pipe/delivery/columns.h"
 #include "pipe/delivery/narrowing.h"
 #include "pipe/wire/requests.h"
 
@@ -25,6 +26,9 @@ enum {
     SURVEYED_DEVICES = 4,
     FRUITLESS_SURVEYS = 3
 };
+
+/* Small calls in flight must fit the socket's buffer, since their answers are not read while they are sent. */
+enum { SMALL_CALLS_BYTES = 128 << 10, MAX_TURNS = 8 };
 
 void shunt_sender_init(shunt_sender *sender, const shunt_sink *sink)
 {
@@ -84,6 +88,28 @@ bool shunt_sender_has_room(const shunt_sender *sender)
                                         sender->queued_bytes < (size_t)sender->sink->in_flight_bytes);
 }
 
+static bool arrange(shunt_sender *sender, shunt_batch *batch)
+{
+    bool is_mixed = (batch->kinds & (batch->kinds - 1)) != 0;
+    if (is_mixed && !shunt_batch_group(batch)) {
+        return false;
+    }
+    size_t turns = 0;
+    for (const shunt_piece *piece = batch->first; is_mixed && piece != NULL && piece->next != NULL;
+         piece = piece->next) {
+        turns += (piece->entry.form == SHUNT_FORM_TABLET) != (piece->next->entry.form == SHUNT_FORM_TABLET);
+    }
+    /* Where rows and tablets of one device take turns, grouping cannot help, but tablets of one row can. */
+    uint32_t least_rows = turns > MAX_TURNS ? 1 : sender->sink->compressed_rows;
+    if (least_rows > 0 && (!shunt_batch_join_rows(batch, least_rows) || !shunt_batch_group(batch))) {
+        return false;
+    }
+    for (shunt_piece *piece = batch->first; piece != NULL && sender->sink->compressed_rows > 0; piece = piece->next) {
+        piece->alone |= piece->entry.rows >= sender->sink->compressed_rows;
+    }
+    return shunt_lessons_separate(&sender->lessons, batch);
+}
+
 void shunt_sender_add(shunt_sender *sender, shunt_batch *batch, int64_t now_ms)
 {
     assert(sender->batch_count < SHUNT_MAX_BATCHES);
@@ -93,8 +119,7 @@ void shunt_sender_add(shunt_sender *sender, shunt_batch *batch, int64_t now_ms)
     }
     sender->batches[sender->batch_count++] = batch;
     sender->queued_bytes += batch->bytes;
-    sender->out_of_memory |=
-        sender->sink->type->is_iotdb && (!shunt_batch_group(batch) || !shunt_lessons_separate(&sender->lessons, batch));
+    sender->out_of_memory |= sender->sink->type->is_iotdb && !arrange(sender, batch);
 }
 
 /* Making calls */
@@ -141,7 +166,7 @@ static shunt_piece *find_next(shunt_sender *sender)
 static shunt_flight *take_off(shunt_sender *sender, int64_t now_ms)
 {
     shunt_flight *flight =
-        &sender->flights[(sender->first_flight + sender->flight_count++) % SHUNT_MAX_CALLS_IN_FLIGHT];
+        &sender->flights[(sender->first_flight + sender->flight_count++) % SHUNT_MAX_SMALL_CALLS_IN_FLIGHT];
     *flight = (shunt_flight){.sent_ms = now_ms};
     return flight;
 }
@@ -192,6 +217,7 @@ static const shunt_sink_call *send_pieces(shunt_sender *sender, int64_t now_ms)
         piece->was_sent = true;
         sender->next = piece;
     }
+    sender->flight_bytes += flight->bytes;
     flight->call =
         (shunt_sink_call){sender->entries, flight->count, flight->first->statement, flight->first->compares, NULL};
     return sender->out_of_memory ? NULL : &flight->call;
@@ -219,7 +245,7 @@ const shunt_sink_call *shunt_sender_next(shunt_sender *sender, int64_t now_ms)
         return NULL;
     }
     if (sender->flights == NULL &&
-        (sender->flights = calloc(SHUNT_MAX_CALLS_IN_FLIGHT, sizeof *sender->flights)) == NULL) {
+        (sender->flights = calloc(SHUNT_MAX_SMALL_CALLS_IN_FLIGHT, sizeof *sender->flights)) == NULL) {
         sender->out_of_memory = true;
         return NULL;
     }
@@ -245,6 +271,9 @@ const shunt_sink_call *shunt_sender_next(shunt_sender *sender, int64_t now_ms)
                     : goes_alone(piece)                         ? SHUNT_MAX_CALLS_IN_FLIGHT
                     : sender->most > 0                          ? 1
                                                                 : window_of(sender);
+    window = window > 1 && piece->alone && sender->flight_bytes + size_of(piece) < SMALL_CALLS_BYTES
+                 ? SHUNT_MAX_SMALL_CALLS_IN_FLIGHT
+                 : window;
     return sender->flight_count < window ? send_pieces(sender, now_ms) : NULL;
 }
 
@@ -259,8 +288,9 @@ static shunt_flight land(shunt_sender *sender)
 {
     assert(sender->flight_count > 0);
     shunt_flight flight = sender->flights[sender->first_flight];
-    sender->first_flight = (sender->first_flight + 1) % SHUNT_MAX_CALLS_IN_FLIGHT;
-    sender->flight_count--;
+    sender->first_flight = (sender->first_flight + 1) % SHUNT_MAX_SMALL_CALLS_IN_FLIGHT;
+    sender->first_flight = --sender->flight_count > 0 ? sender->first_flight : 0;
+    sender->flight_bytes -= flight.bytes;
     return flight;
 }
 

@@ -17,7 +17,11 @@
 #include "pipe/delivery/probes.h"
 #include "pipe/delivery/survey.h"
 
-enum { SHUNT_MAX_CALLS_IN_FLIGHT = 64, SHUNT_MAX_BATCHES = SHUNT_MAX_CALLS_IN_FLIGHT + 1 };
+enum {
+    SHUNT_MAX_CALLS_IN_FLIGHT = 64,
+    SHUNT_MAX_SMALL_CALLS_IN_FLIGHT = 1024,
+    SHUNT_MAX_BATCHES = SHUNT_MAX_CALLS_IN_FLIGHT + 1
+};
 
 typedef struct shunt_flight {
     shunt_batch *batch;            /* NULL for a probe or a survey */
@@ -40,7 +44,7 @@ typedef struct shunt_sender {
     shunt_piece *next;
 
     shunt_flight *flights; /* a ring, made with the first call */
-    size_t first_flight, flight_count;
+    size_t first_flight, flight_count, flight_bytes;
     size_t void_flights; /* sent after a call that must be repeated, so their answers do not count */
     shunt_entry *entries;
     size_t entry_capacity;

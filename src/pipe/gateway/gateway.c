@@ -1,4 +1,5 @@
 /* Starting the parts in order, running the loop, and stopping them in order. */
+#include <inttypes.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -6,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/net/events.h"
 #include "common/net/server_tls.h"
 #include "pipe/delivery/checkpoint.h"
@@ -59,11 +61,23 @@ static void rest_if_quiet(shunt_gateway *gateway)
     }
 }
 
+/* Clients get only the files that the journal, the pipes and HTTP cannot need. */
+static void share_files(shunt_gateway *gateway)
+{
+    enum { OWN_FILES = 64, HTTP_FILES = 256, FILES_OF_A_PIPE = 8, LEAST_CLIENTS = 16 };
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    int64_t left = (int64_t)SHUNT_MIN(files.rlim_cur, INT32_MAX) - OWN_FILES - HTTP_FILES -
+                   FILES_OF_A_PIPE * (int64_t)gateway->pipes->count;
+    gateway->service.max_connections = SHUNT_MIN(gateway->options->max_connections, SHUNT_MAX(left, LEAST_CLIENTS));
+}
+
 static void on_tick(evutil_socket_t fd, short what, void *context)
 {
     shunt_gateway *gateway = context;
     (void)fd;
     (void)what;
+    share_files(gateway);
     shunt_pool_tick(gateway->pool);
     for (size_t i = 0; i < gateway->pipes->count; i++) {
         update_rate(gateway->pipes->pipes[i]);
@@ -222,6 +236,11 @@ static shunt_status start(shunt_gateway *gateway, shunt_error *err)
     }
     for (size_t i = 0; i < set->count; i++) {
         shunt_worker_launch(set->pipes[i]);
+    }
+    share_files(gateway);
+    if (service->max_connections < options->max_connections) {
+        shunt_log(SHUNT_LOG_WARNING, "`ulimit -n` leaves room for %" PRId64 " clients; raise it for more",
+                  service->max_connections);
     }
     return SHUNT_OK;
 }

@@ -89,6 +89,7 @@ typedef struct shunt_journal_record {
 typedef struct shunt_journal_reader {
     shunt_journal *journal;
     uint64_t position;
+    size_t max_bytes; /* unless 0, it reads no larger record */
     bool is_open;
     int fd;
     uint64_t segment;      /* the start of the open one */
@@ -98,7 +99,7 @@ typedef struct shunt_journal_reader {
 
 /* Reads the record at `position`, which must be before `limit`, and moves past it.
  * Errors: SHUNT_ERR_CORRUPT names the file and offset of damage; `position` is then the next record that can be read,
- * or `limit`. After any other it has not moved. */
+ * or `limit`. After any other it has not moved. SHUNT_ERR_TOO_BIG is for a record past `max_bytes`. */
 SHUNT_MUST_CHECK shunt_status shunt_journal_read(shunt_journal_reader *reader, uint64_t limit,
                                                  shunt_journal_record *record, shunt_error *err);
 

@@ -149,7 +149,9 @@ shunt_status shunt_journal_read(shunt_journal_reader *reader, uint64_t limit, sh
     shunt_status status = fill(reader, reader->position, SHUNT_RECORD_HEAD, end, err);
     if (status == SHUNT_OK) {
         size_t size = record_size(in_window(reader, reader->position), reader->position);
-        status = fill(reader, reader->position, size, end, err);
+        status = reader->max_bytes > 0 && size > reader->max_bytes
+                     ? shunt_fail(err, SHUNT_ERR_TOO_BIG, "the record has %zu bytes", size)
+                     : fill(reader, reader->position, size, end, err);
     }
     return status != SHUNT_OK || take_record(reader, record) ? status : skip_damage(reader, end, err);
 }

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,8 +14,17 @@
 enum { SHARED_BYTES = 256 << 10, SMALL_BYTES = SHUNT_SMALL_FRAME_BYTES + 4 };
 enum { ACCEPTS_PER_TURN = 64, LOG_MS = 1000 };
 
-/* While others wait for the budget, a frame has its grace, and a millisecond more for each KiB that it has sent. */
-enum { GRACE_MS = 5000, BYTES_PER_MS = 1024 };
+/* While others wait for the memory, a frame must not pause for longer than its grace, nor come more slowly than this.
+ */
+enum { GRACE_MS = 5000, BYTES_PER_MS = 16 };
+
+/* Frames wait only behind others of their size. */
+typedef enum frame_class {
+    MODEST,   /* has the whole budget */
+    ORDINARY, /* leaves a quarter of it to those */
+    HUGE,     /* is outside the budget, but only one at a time */
+    CLASSES
+} frame_class;
 
 enum { MAX_LISTENERS = 2 };
 
@@ -33,9 +43,9 @@ typedef struct connection {
     char *in; /* what has been read and not yet served */
     size_t in_len, in_capacity;
     size_t out_sent;
-    bool paused;   /* its socket is not watched */
-    bool queued;   /* it waits for the budget */
-    bool admitted; /* its buffer has room for its whole frame */
+    bool paused; /* its socket is not watched */
+    bool queued; /* it waits for the budget */
+    frame_class awaited_class;
     int64_t opened_ms, charged_ms;
     int silent_ticks;
     shunt_peer peer; /* last, since the protocol's state follows it */
@@ -48,16 +58,23 @@ struct shunt_pool {
     shunt_service *service;
     listener listeners[MAX_LISTENERS];
     size_t listener_count, frame_budget;
-    connection_list connections, queue;
-    size_t count, charged, admitted;
+    connection_list connections, queues[CLASSES];
+    size_t count, charged, huge_frames;
+    size_t queued_bytes; /* of those charged, what the connections in the queues hold */
+    struct event *logins;
     shunt_log_throttle log;
     char *spare; /* the memory of the last mapped frame, until the next tick; the next one then takes no page faults */
     char shared[SHARED_BYTES];
 };
 
-static size_t charge_for(size_t capacity)
+static frame_class class_of(const shunt_pool *pool, size_t capacity)
 {
-    return capacity > SMALL_BYTES ? capacity : 0;
+    return capacity <= SHARED_BYTES ? MODEST : capacity <= pool->frame_budget / 2 ? ORDINARY : HUGE;
+}
+
+static size_t charge_for(const shunt_pool *pool, size_t capacity)
+{
+    return capacity > SMALL_BYTES && class_of(pool, capacity) != HUGE ? capacity : 0;
 }
 
 static size_t waiting_bytes(const shunt_pool *pool)
@@ -94,7 +111,7 @@ static char *grow_frame(connection *c, size_t capacity)
     return in;
 }
 
-static bool resize(connection *c, size_t capacity, bool admitted)
+static bool resize(connection *c, size_t capacity)
 {
     char *in = NULL;
     if (capacity == 0) {
@@ -102,12 +119,11 @@ static bool resize(connection *c, size_t capacity, bool admitted)
     } else if ((in = grow_frame(c, capacity)) == NULL) {
         return false;
     }
-    c->pool->charged += charge_for(capacity) - charge_for(c->in_capacity);
-    c->pool->admitted += (size_t)admitted - c->admitted;
+    c->pool->charged += charge_for(c->pool, capacity) - charge_for(c->pool, c->in_capacity);
+    c->pool->huge_frames += (size_t)(class_of(c->pool, capacity) == HUGE) - (class_of(c->pool, c->in_capacity) == HUGE);
     c->in = in;
     c->in_capacity = capacity;
-    c->admitted = admitted;
-    c->charged_ms = charge_for(capacity) > 0 ? shunt_clock_steady_ms() : 0;
+    c->charged_ms = capacity > SMALL_BYTES ? shunt_clock_steady_ms() : 0;
     return true;
 }
 
@@ -141,10 +157,11 @@ static void destroy(connection *c)
 {
     shunt_pool *pool = c->pool;
     if (c->queued) {
-        TAILQ_REMOVE(&pool->queue, c, queue_link);
+        TAILQ_REMOVE(&pool->queues[c->awaited_class], c, queue_link);
+        pool->queued_bytes -= charge_for(pool, c->in_capacity);
     }
     shunt_events_free((struct event *[]){c->readable, c->writable}, 2);
-    resize(c, 0, false);
+    resize(c, 0);
     shunt_stream_close(&c->peer.stream);
     c->protocol->fini(&c->peer);
     shunt_buf_fini(&c->peer.out);
@@ -160,23 +177,32 @@ static size_t needed_capacity(const connection *c)
     return SHUNT_MAX(size, (size_t)SMALL_BYTES);
 }
 
-/* A frame that is larger than the whole budget is let in alone. */
 static bool may_admit(const connection *c)
 {
     const shunt_pool *pool = c->pool;
-    return budget_has(pool, needed_capacity(c) - charge_for(c->in_capacity)) ||
-           (pool->admitted == 0 && waiting_bytes(pool) == 0);
+    size_t need = needed_capacity(c);
+    frame_class kind = class_of(pool, need);
+    if (kind == HUGE) {
+        return pool->huge_frames == 0 && waiting_bytes(pool) == 0;
+    }
+    /* If only the starts of frames that wait hold the budget, none of it would ever come free. */
+    return budget_has(pool,
+                      need - charge_for(pool, c->in_capacity) + (kind == ORDINARY ? pool->frame_budget / 4 : 0)) ||
+           (pool->charged == pool->queued_bytes && waiting_bytes(pool) == 0);
 }
 
 void shunt_pool_resume(shunt_pool *pool)
 {
-    for (connection *c; (c = TAILQ_FIRST(&pool->queue)) != NULL && may_admit(c);) {
-        TAILQ_REMOVE(&pool->queue, c, queue_link);
-        c->queued = false;
-        if (!resize(c, needed_capacity(c), true)) {
-            end(c, "out of memory");
+    for (connection_list *queue = pool->queues; queue < pool->queues + CLASSES; queue++) {
+        for (connection *c; (c = TAILQ_FIRST(queue)) != NULL && may_admit(c);) {
+            TAILQ_REMOVE(queue, c, queue_link);
+            c->queued = false;
+            pool->queued_bytes -= charge_for(pool, c->in_capacity);
+            if (!resize(c, needed_capacity(c))) {
+                end(c, "out of memory");
+            }
+            resume_reading(c);
         }
-        resume_reading(c);
     }
 }
 
@@ -187,13 +213,15 @@ static bool make_room(connection *c)
     if (need <= c->in_capacity) {
         return true;
     }
-    if (need > SMALL_BYTES && (!TAILQ_EMPTY(&c->pool->queue) || !may_admit(c))) {
-        TAILQ_INSERT_TAIL(&c->pool->queue, c, queue_link);
+    connection_list *queue = &c->pool->queues[c->awaited_class = class_of(c->pool, need)];
+    if (need > SMALL_BYTES && (!TAILQ_EMPTY(queue) || !may_admit(c))) {
+        TAILQ_INSERT_TAIL(queue, c, queue_link);
         c->queued = true;
+        c->pool->queued_bytes += charge_for(c->pool, c->in_capacity);
         pause_reading(c);
         return false;
     }
-    if (!resize(c, need, need > SMALL_BYTES)) {
+    if (!resize(c, need)) {
         end(c, "out of memory");
     }
     return !c->peer.stream.ended;
@@ -244,7 +272,7 @@ static void serve_kept(connection *c)
     if (used > 0) {
         c->in_len -= used;
         memmove(c->in, c->in + used, c->in_len);
-        resize(c, c->in_len, false);
+        resize(c, c->in_len);
     }
 }
 
@@ -252,14 +280,14 @@ static void read_shared(connection *c)
 {
     shunt_pool *pool = c->pool;
     bool ample = c->peer.skip >= SHARED_BYTES ||
-                 (c->peer.logged_in && TAILQ_EMPTY(&pool->queue) && budget_has(pool, SHARED_BYTES));
+                 (c->peer.logged_in && TAILQ_EMPTY(&pool->queues[MODEST]) && budget_has(pool, SHARED_BYTES));
     size_t len = shunt_stream_read(&c->peer.stream, pool->shared, ample ? SHARED_BYTES : SMALL_BYTES);
     size_t used = serve(c, (shunt_str){pool->shared, len});
     size_t left = len - used;
     if (left == 0 || c->peer.stream.ended) {
         return;
     }
-    if (resize(c, left, false)) {
+    if (resize(c, left)) {
         c->in_len = left;
         memcpy(c->in, pool->shared + used, c->in_len);
     } else {
@@ -339,6 +367,21 @@ static void on_done(void *context, const shunt_reply_status *status)
     settle(c);
 }
 
+/* A hash is done. Those whose logins waited serve their frames again. */
+static void on_hashed(evutil_socket_t fd, short what, void *context)
+{
+    shunt_pool *pool = context;
+    (void)what;
+    eventfd_read(fd, &(eventfd_t){0});
+    for (connection *c = TAILQ_FIRST(&pool->connections); c != NULL; c = TAILQ_NEXT(c, link)) {
+        if (c->peer.awaits_hash) {
+            c->peer.awaits_hash = c->peer.busy = false;
+            c->opened_ms = shunt_clock_steady_ms();
+            resume_reading(c);
+        }
+    }
+}
+
 /* At the limit, the oldest connection without a login makes room. */
 static bool find_place(shunt_pool *pool)
 {
@@ -371,7 +414,8 @@ static void adopt(const listener *from, int fd)
     c->writable = event_new(pool->base, fd, EV_WRITE, on_writable, c);
     if (!shunt_stream_open(&c->peer.stream, fd, from->tls) || !has_place || c->readable == NULL ||
         c->writable == NULL || event_add(c->readable, NULL) != 0) {
-        end(c, has_place ? "out of memory" : "there are as many connections as --max-connections allows");
+        end(c,
+            has_place ? "out of memory" : "there are as many connections as --max-connections and `ulimit -n` allow");
         destroy(c);
     }
 }
@@ -393,7 +437,7 @@ static void on_acceptable(evutil_socket_t fd, short what, void *context)
     }
 }
 
-static const char *overstay(connection *c, int64_t now, bool contended)
+static const char *overstay(connection *c, int64_t now)
 {
     if (c->peer.busy || c->queued) {
         return NULL;
@@ -405,17 +449,22 @@ static const char *overstay(connection *c, int64_t now, bool contended)
     if (c->in_len + c->peer.skip + c->peer.out.len > 0 && ++c->silent_ticks * 1000 > SHUNT_SILENCE_MS) {
         return "it fell silent in the middle of a call";
     }
-    bool slow = c->charged_ms != 0 && now - c->charged_ms > GRACE_MS + (int64_t)(c->in_len / BYTES_PER_MS);
+    const connection_list *queues = c->pool->queues;
+    bool is_huge = class_of(c->pool, c->in_capacity) == HUGE;
+    bool contended =
+        waiting_bytes(c->pool) == 0 &&
+        (is_huge ? !TAILQ_EMPTY(&queues[HUGE]) : !TAILQ_EMPTY(&queues[MODEST]) || !TAILQ_EMPTY(&queues[ORDINARY]));
+    bool slow = c->charged_ms != 0 && (c->silent_ticks * 1000 > GRACE_MS ||
+                                       now - c->charged_ms > GRACE_MS + (int64_t)(c->in_len / BYTES_PER_MS));
     return contended && slow ? "it is too slow with its frame, and others wait for the memory" : NULL;
 }
 
 void shunt_pool_tick(shunt_pool *pool)
 {
     int64_t now = shunt_clock_steady_ms();
-    bool contended = !TAILQ_EMPTY(&pool->queue) && waiting_bytes(pool) == 0;
     for (connection *c = TAILQ_FIRST(&pool->connections), *next; c != NULL; c = next) {
         next = TAILQ_NEXT(c, link);
-        const char *why = overstay(c, now, contended);
+        const char *why = overstay(c, now);
         if (why != NULL) {
             end(c, why);
             destroy(c);
@@ -437,7 +486,14 @@ shunt_pool *shunt_pool_new(struct event_base *base, shunt_service *service, size
         pool->service = service;
         pool->frame_budget = frame_budget;
         TAILQ_INIT(&pool->connections);
-        TAILQ_INIT(&pool->queue);
+        for (size_t i = 0; i < CLASSES; i++) {
+            TAILQ_INIT(&pool->queues[i]);
+        }
+        pool->logins = event_new(base, shunt_users_news_fd(service->users), EV_READ | EV_PERSIST, on_hashed, pool);
+    }
+    if (pool != NULL && (pool->logins == NULL || event_add(pool->logins, NULL) != 0)) {
+        shunt_pool_free(pool);
+        return NULL;
     }
     return pool;
 }
@@ -474,6 +530,7 @@ void shunt_pool_free(shunt_pool *pool)
         event_free(pool->listeners[i].acceptable);
         close(fd);
     }
+    shunt_events_free(&pool->logins, 1);
     free(pool->spare);
     free(pool);
 }

@@ -3,7 +3,8 @@
  *
  * A frame that arrives whole in one read is served from a buffer that all connections share, and takes no memory of its
  * own. Any other gets a buffer out of the budget, and until it can have one, its socket waits unread. Small frames are
- * exempt, so that logins and statements get through when the budget is spent.
+ * exempt, so that logins and statements get through when the budget is spent. So is one frame at a time that would take
+ * more than half of it, so that a slow one holds up no smaller one.
  *
  * Invariants: a connection is served one frame at a time, each once the reply to the last has left. One that has ended
  * lives on until its ticket is answered.
@@ -27,6 +28,7 @@ typedef struct shunt_peer {
     shunt_buf out; /* replies that are not yet sent */
     bool logged_in;
     bool busy;         /* the intake has its ticket */
+    bool awaits_hash;  /* set it and `busy`, and use no bytes, to be given the frame again once a hash is done */
     size_t skip;       /* bytes to discard: the rest of a frame that was refused */
     const char *fault; /* set it to have the connection closed, and the reason logged */
 } shunt_peer;

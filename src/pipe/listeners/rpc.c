@@ -205,8 +205,12 @@ static shunt_code open_session(call *c)
     if (given.protocol != PROTOCOL_V3) {
         return shunt_refuse(c->err, SHUNT_CODE_BAD_PROTOCOL, "the client is too old: it must speak protocol V3");
     }
-    code = shunt_users_check(c->service->users, shunt_stream_peer(&c->client->peer.stream).host, given.user,
-                             given.password, c->err);
+    shunt_endpoint from = shunt_stream_peer(&c->client->peer.stream);
+    if (!shunt_users_prepare(c->service->users, from.host, given.user, given.password)) {
+        c->queued = c->client->peer.awaits_hash = true;
+        return SHUNT_CODE_OK;
+    }
+    code = shunt_users_check(c->service->users, from.host, given.user, given.password, c->err);
     if (code != SHUNT_CODE_OK) {
         log_refused_login(c);
         return code;
@@ -442,7 +446,7 @@ static size_t serve(shunt_peer *peer, shunt_str bytes)
         return bytes.len;
     }
     peer->skip = size - body.len;
-    return 4 + body.len;
+    return peer->awaits_hash ? 0 : 4 + body.len;
 }
 
 static void fini(shunt_peer *peer)

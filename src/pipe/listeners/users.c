@@ -20,6 +20,7 @@
 #include "common/base/text.h"
 #include "pipe/journal/state_file.h"
 #include "pipe/limits.h"
+#include "pipe/listeners/background.h"
 
 #define SCHEME "pbkdf2-sha256"
 
@@ -32,7 +33,18 @@ typedef struct user {
     bool is_known; /* `digest` is that of the password */
     unsigned char digest[HASH_BYTES];
     int64_t guessed_until_ms;
+    struct trial *trial; /* or NULL */
 } user;
+
+/* A password whose slow hash is made on the hasher's thread. */
+typedef struct trial {
+    shunt_job job;
+    user *who;
+    bool is_right;
+    unsigned char digest[HASH_BYTES];
+    size_t len;
+    char password[];
+} trial;
 
 /* Shared by the pairs of a host and a user that hash to it. */
 typedef struct guesser {
@@ -42,6 +54,7 @@ typedef struct guesser {
 
 struct shunt_users {
     guesser guessers[GUESSERS];
+    shunt_background hasher;
     user *items;
     size_t count, capacity;
     bool has_default_login;
@@ -95,6 +108,10 @@ static bool slow_hash(const user *who, shunt_str password, unsigned char out[HAS
 void shunt_users_free(shunt_users *users)
 {
     if (users != NULL) {
+        shunt_background_fini(&users->hasher);
+        for (size_t i = 0; i < users->count; i++) {
+            free(users->items[i].trial);
+        }
         free(users->items);
         free(users);
     }
@@ -244,9 +261,66 @@ bool shunt_users_are_default(const shunt_users *users)
                                         CRYPTO_memcmp(made, root->hash, HASH_BYTES) == 0);
 }
 
+static void try_password(shunt_job *job)
+{
+    trial *one = (trial *)job;
+    unsigned char hash[HASH_BYTES];
+    one->is_right = slow_hash(one->who, (shunt_str){one->password, one->len}, hash) &&
+                    CRYPTO_memcmp(hash, one->who->hash, HASH_BYTES) == 0;
+    OPENSSL_cleanse(one->password, one->len);
+}
+
 static bool may_guess(int64_t guessed_until_ms, int64_t now_ms)
 {
     return guessed_until_ms - now_ms <= (SHUNT_FREE_GUESSES - 1) * GUESS_MS;
+}
+
+static guesser *guesser_of(shunt_users *users, const char *host, shunt_str name)
+{
+    return &users->guessers[(shunt_hash_str(shunt_str_of(host)) ^ shunt_hash_str(name)) % GUESSERS];
+}
+
+/* Returns whether the user's trial is done, and was of this password. */
+static bool take_trial(user *who, const unsigned char *digest)
+{
+    bool is_done = who->trial != NULL && who->trial->job.is_done;
+    if (is_done && who->trial->is_right) {
+        who->is_known = true;
+        memcpy(who->digest, who->trial->digest, HASH_BYTES);
+    }
+    return is_done && memcmp(who->trial->digest, digest, HASH_BYTES) == 0;
+}
+
+bool shunt_users_prepare(shunt_users *users, const char *host, shunt_str name, shunt_str password)
+{
+    user *who = find(users, name);
+    unsigned char digest[HASH_BYTES];
+    if (who == NULL || who->is_known || !quick_digest(who, password, digest)) {
+        return true;
+    }
+    if (who->trial != NULL && !who->trial->job.is_done) {
+        return false;
+    }
+    const guesser *from = guesser_of(users, host, name);
+    int64_t now = shunt_clock_steady_ms();
+    if (take_trial(who, digest) || who->is_known || shunt_hash(digest, sizeof digest) == from->last_guess ||
+        !may_guess(from->guessed_until_ms, now) || !may_guess(who->guessed_until_ms, now)) {
+        return true;
+    }
+    free(who->trial);
+    if ((who->trial = malloc(sizeof(trial) + password.len + 1)) == NULL) {
+        return true;
+    }
+    *who->trial = (trial){.job.run = try_password, .who = who, .len = password.len};
+    memcpy(who->trial->digest, digest, HASH_BYTES);
+    memcpy(who->trial->password, password.len > 0 ? password.ptr : "", password.len);
+    who->guessed_until_ms = SHUNT_MAX(who->guessed_until_ms, now) + GUESS_MS;
+    return !shunt_background_add(&users->hasher, &who->trial->job);
+}
+
+int shunt_users_news_fd(shunt_users *users)
+{
+    return shunt_background_news_fd(&users->hasher);
 }
 
 shunt_code shunt_users_check(shunt_users *users, const char *host, shunt_str name, shunt_str password, shunt_error *err)
@@ -257,15 +331,16 @@ shunt_code shunt_users_check(shunt_users *users, const char *host, shunt_str nam
         return shunt_refuse(err, SHUNT_CODE_WRONG_PASSWORD, "wrong user name or password");
     }
     int64_t now = shunt_clock_steady_ms();
-    guesser *from = &users->guessers[(shunt_hash_str(shunt_str_of(host)) ^ shunt_hash_str(name)) % GUESSERS];
+    guesser *from = guesser_of(users, host, name);
+    bool needs_hash = !take_trial(who, digest) && !who->is_known;
     uint64_t guess = shunt_hash(digest, sizeof digest);
     /* A client with an old password is not guessing, and must not lock out its neighbours. */
     if (guess != from->last_guess) {
-        if (!may_guess(from->guessed_until_ms, now) || (!who->is_known && !may_guess(who->guessed_until_ms, now))) {
+        if (!may_guess(from->guessed_until_ms, now) || (needs_hash && !may_guess(who->guessed_until_ms, now))) {
             return shunt_refuse(err, SHUNT_CODE_WRONG_PASSWORD, "too many wrong passwords for %s; try again in %d s",
                                 who->name, GUESS_MS / 1000);
         }
-        if (!who->is_known) {
+        if (needs_hash) {
             who->guessed_until_ms = SHUNT_MAX(who->guessed_until_ms, now) + GUESS_MS;
             who->is_known = slow_hash(who, password, hash) && CRYPTO_memcmp(hash, who->hash, HASH_BYTES) == 0;
             memcpy(who->digest, digest, HASH_BYTES);

@@ -22,6 +22,11 @@ SHUNT_MUST_CHECK shunt_status shunt_users_edit(const char *path, shunt_str name,
 /* Whether the one password, or that of the user root, is IoTDB's default, which anyone knows. */
 bool shunt_users_are_default(const shunt_users *users);
 
+/* Whether the next check of this login will be quick. If not, a thread makes its hash, and then adds to the eventfd;
+ * ask again then. */
+bool shunt_users_prepare(shunt_users *users, const char *host, shunt_str name, shunt_str password);
+int shunt_users_news_fd(shunt_users *users);
+
 /* SHUNT_CODE_OK or SHUNT_CODE_WRONG_PASSWORD. */
 SHUNT_MUST_CHECK shunt_code shunt_users_check(shunt_users *users, const char *host, shunt_str name, shunt_str password,
                                               shunt_error *err);

@@ -7,6 +7,7 @@
 #include "pipe/journal/checksum.h"
 #include "pipe/sinks/iotdb_queries.h"
 #include "pipe/sinks/iotdb_shape.h"
+#include "pipe/wire/requests.h"
 
 #define TLS_NAMES "iotdb-thrift-ssl-sink|iotdb-thrift-ssl-connector"
 
@@ -18,6 +19,8 @@ enum {
     IN_FLIGHT_BYTES = 8 << 20
 };
 
+enum { COMPRESSED_ROWS = 8, DEFAULT_LEVEL = 3, MAX_LEVEL = 22, PLAIN_MS = 600000 };
+
 typedef struct iotdb_sink {
     shunt_sink base;
     shunt_endpoint nodes[SHUNT_MAX_TARGET_NODES];
@@ -27,6 +30,10 @@ typedef struct iotdb_sink {
     shunt_session session;
     shunt_iotdb_shape shape;
     shunt_buf survey;
+
+    /* A target that cannot read compressed tablets shows it by failing the first. */
+    int64_t level, plain_until_ms;
+    uint64_t sent, reported, first_compressed; /* calls on this connection, counted from 1 */
 } iotdb_sink;
 
 static shunt_status read_nodes(iotdb_sink *sink, const shunt_attributes *attributes, shunt_error *err)
@@ -77,6 +84,15 @@ static shunt_status read_bounds(iotdb_sink *sink, const shunt_attributes *attrib
     return valid ? SHUNT_OK : SHUNT_ERR_INVALID;
 }
 
+static shunt_status read_compressor(iotdb_sink *sink, const shunt_attributes *attributes, shunt_error *err)
+{
+    sink->level = DEFAULT_LEVEL;
+    sink->base.compressed_rows = shunt_attributes_get(attributes, "compressor").len > 0 ? COMPRESSED_ROWS : 0;
+    return sink->base.compressed_rows > 0
+               ? shunt_attributes_int(attributes, "compressor.zstd.level", -(1 << 17), MAX_LEVEL, &sink->level, err)
+               : SHUNT_OK;
+}
+
 static shunt_status iotdb_init(shunt_sink *base, shunt_error *err)
 {
     iotdb_sink *sink = (iotdb_sink *)base;
@@ -106,13 +122,19 @@ static shunt_status iotdb_init(shunt_sink *base, shunt_error *err)
     if (shunt_str_is_nocase(strategy, "random")) {
         sink->next_node = shunt_random_below(&(shunt_random){(uint64_t)shunt_clock_ns(CLOCK_REALTIME)}, UINT16_MAX);
     }
-    return read_bounds(sink, attributes, err) != SHUNT_OK ? SHUNT_ERR_INVALID : read_nodes(sink, attributes, err);
+    return read_bounds(sink, attributes, err) != SHUNT_OK || read_compressor(sink, attributes, err) != SHUNT_OK
+               ? SHUNT_ERR_INVALID
+               : read_nodes(sink, attributes, err);
 }
 
 static shunt_status iotdb_vet(shunt_sink *base, shunt_buf *notes, shunt_error *err)
 {
     const shunt_attributes *attributes = base->context.attributes;
-    (void)notes;
+    shunt_str compressor = shunt_attributes_get(attributes, "compressor");
+    if (compressor.len > 0 && !shunt_str_is_nocase(compressor, "zstd")) {
+        shunt_buf_printf(notes, "%sWhatever 'compressor' names, shunt compresses with zstd.",
+                         notes->len > 0 ? " " : "");
+    }
     if (shunt_str_is_nocase(shunt_attributes_get(attributes, "mark-as-pipe-request"), "true")) {
         return shunt_fail(err, SHUNT_ERR_UNSUPPORTED,
                           "'mark-as-pipe-request' cannot be honoured: shunt writes as an ordinary client, so the "
@@ -141,6 +163,7 @@ static shunt_status open_node(iotdb_sink *sink, const shunt_endpoint *node, shun
     sink->base.target =
         (shunt_target){session->run, shunt_crc32c(address.text, strlen(address.text)), (uint64_t)session->id};
     sink->base.round_trip_ms = session->round_trip_ms;
+    sink->sent = sink->reported = sink->first_compressed = 0;
     return SHUNT_OK;
 }
 
@@ -161,14 +184,29 @@ static bool iotdb_shape(shunt_sink *base, const shunt_entry *entry, shunt_shaper
     return shunt_iotdb_shape_entry(&((iotdb_sink *)base)->shape, entry, shaper);
 }
 
+static shunt_status post_rows(iotdb_sink *sink, const shunt_sink_call *call, shunt_error *err)
+{
+    shunt_session *session = &sink->session;
+    shunt_buf_clear(&session->request);
+    if (sink->base.compressed_rows == 0 || call->count > 1 || call->entries->rows < sink->base.compressed_rows ||
+        shunt_clock_steady_ms() < sink->plain_until_ms ||
+        !shunt_request_write_compressed(&session->request, session->id, call->entries, (int)sink->level)) {
+        return shunt_session_post_insert(session, call->entries, call->count, err);
+    }
+    sink->first_compressed = sink->first_compressed != 0 ? sink->first_compressed : sink->sent;
+    return session->request.failed ? shunt_fail_memory(err)
+                                   : shunt_session_post(session, shunt_buf_str(&session->request), err);
+}
+
 static shunt_status iotdb_send(shunt_sink *base, const shunt_sink_call *call, shunt_error *err)
 {
     shunt_session *session = &((iotdb_sink *)base)->session;
+    ((iotdb_sink *)base)->sent++;
     if (call->survey != NULL) {
         return shunt_iotdb_post_survey(session, call, err);
     }
     if (call->statement.ptr == NULL) {
-        return shunt_session_post_insert(session, call->entries, call->count, err);
+        return post_rows((iotdb_sink *)base, call, err);
     }
     return (call->compares ? shunt_iotdb_post_comparison : shunt_session_post_statement)(session, call->statement, err);
 }
@@ -177,14 +215,22 @@ static shunt_status iotdb_report(shunt_sink *base, const shunt_sink_call *call, 
                                  shunt_error *err)
 {
     shunt_session *session = &((iotdb_sink *)base)->session;
+    iotdb_sink *sink = (iotdb_sink *)base;
+    sink->reported++;
     if (call->survey != NULL) {
-        return shunt_iotdb_await_survey(session, call->survey, &((iotdb_sink *)base)->survey, answer, err);
+        return shunt_iotdb_await_survey(session, call->survey, &sink->survey, answer, err);
     }
     if (call->compares) {
         return shunt_iotdb_await_comparison(session, call->statement, answer, err);
     }
     shunt_status status = call->statement.ptr != NULL ? shunt_session_await_block(session, answer, &(shunt_str){0}, err)
                                                       : shunt_session_await(session, answer, err);
+    if (status == SHUNT_OK && sink->reported == sink->first_compressed && answer->code == SHUNT_CODE_FAILED &&
+        base->target.run == 0) {
+        sink->plain_until_ms = shunt_clock_steady_ms() + PLAIN_MS;
+        sink->first_compressed = 0;
+        answer->retry = true;
+    }
     if (status == SHUNT_OK && answer->code >= SHUNT_CODE_NO_LOGIN && answer->code <= SHUNT_CODE_NOT_LOGGED_IN) {
         return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%s has ended the session: %d: %.*s",
                           shunt_endpoint_format(&session->peer).text, answer->code, SHUNT_STR_ARG(answer->message));
@@ -214,8 +260,8 @@ const shunt_sink_type shunt_iotdb_sink = {
              "iotdb-thrift-async-sink|iotdb-thrift-async-connector|" TLS_NAMES,
     .keys = {.honoured = "node-urls|ip|host|port|user|username|password|load-balance-strategy|skipif|resend.bytes|"
                          "resend.seconds|in-flight.bytes|max-value-bytes|exception.data.convert-on-type-mismatch|"
-                         "ssl.trust-store-path|" SHUNT_BATCH_KEYS,
-             .inert = "leader-cache.enable|format|compressor|compressor.zstd.level|ssl.trust-store-pwd|"
+                         "ssl.trust-store-path|compressor|compressor.zstd.level|" SHUNT_BATCH_KEYS,
+             .inert = "leader-cache.enable|format|ssl.trust-store-pwd|"
                       "parallel.tasks|realtime-first|mark-as-pipe-request|exception.conflict.resolve-strategy|"
                       "exception.conflict.retry-max-time-seconds|exception.conflict.record-ignored-data|"
                       "exception.others.retry-max-time-seconds|exception.others.record-ignored-data|"

@@ -62,10 +62,11 @@ typedef struct shunt_sink {
     shunt_pacer pacer;
     struct {
         int64_t bytes, ms;
-    } resend;             /* how much of what it has confirmed a target may lose; both bound it */
-    bool skips_forbidden; /* a lack of privileges is final, not something that may pass */
-    bool has_spares;      /* opening it again may reach another node */
-    bool converts;        /* a number may be sent as the type of its series, if it fits exactly */
+    } resend;                 /* how much of what it has confirmed a target may lose; both bound it */
+    bool skips_forbidden;     /* a lack of privileges is final, not something that may pass */
+    uint32_t compressed_rows; /* a tablet of so many rows is compressed if it has a call to itself; 0 for none */
+    bool has_spares;          /* opening it again may reach another node */
+    bool converts;            /* a number may be sent as the type of its series, if it fits exactly */
 
     /* Set when it is opened. */
     shunt_target target;

@@ -1,8 +1,9 @@
 #include <assert.h>
+#include <zstd.h>
 
 #include "pipe/wire/requests.h"
 
-enum { ELEMENT = SHUNT_THRIFT_ELEMENT };
+enum { ELEMENT = SHUNT_THRIFT_ELEMENT, PLAIN = 0, ZSTD = 8 };
 
 /* In the binary protocol, a packed list of names is the body of a list of strings. */
 static void put_names(shunt_thrift_writer *writer, int id, shunt_measurements names)
@@ -105,4 +106,48 @@ void shunt_request_write(shunt_buf *out, int64_t session, const shunt_entry *ent
     shunt_thrift_put_bool(&writer, field, entries[0].aligned);
     shunt_thrift_end_struct(&writer);
     shunt_thrift_finish(&writer);
+}
+
+/* Only if it gets smaller, so that a server which knows no compression finds it too short, and stores nothing. */
+static bool compress(shunt_buf *out, shunt_str plain, int level)
+{
+    char *to = plain.len > 8 ? shunt_buf_reserve(out, plain.len) : NULL;
+    size_t len = to != NULL ? ZSTD_compress(to, plain.len - 8, plain.ptr, plain.len, level) : 0;
+    if (to == NULL || ZSTD_isError(len)) {
+        return false;
+    }
+    out->len += len;
+    shunt_buf_be32(out, (uint32_t)plain.len);
+    return true;
+}
+
+bool shunt_request_write_compressed(shunt_buf *out, int64_t session, const shunt_entry *tablet, int level)
+{
+    shunt_buf times = {0}, values = {0};
+    bool gains = compress(&times, (shunt_str){tablet->times, (size_t)tablet->rows * 8}, level) &&
+                 compress(&values, tablet->values, level);
+    if (gains) {
+        shunt_thrift_writer writer = shunt_thrift_begin(
+            out, &(shunt_thrift_header){.kind = SHUNT_THRIFT_CALL, .method = SHUNT_STR("insertTablet")});
+        shunt_thrift_put_struct(&writer, 1);
+        shunt_thrift_put_i64(&writer, 1, session);
+        shunt_thrift_put_string(&writer, 2, tablet->device);
+        put_names(&writer, 3, tablet->names);
+        shunt_thrift_put_string(&writer, 4, shunt_buf_str(&values));
+        shunt_thrift_put_string(&writer, 5, shunt_buf_str(&times));
+        put_types(&writer, 6, tablet);
+        shunt_thrift_put_i32(&writer, 7, (int32_t)tablet->rows);
+        shunt_thrift_put_bool(&writer, 8, tablet->aligned);
+        shunt_thrift_put_bool(&writer, 11, true);
+        shunt_thrift_put_list(&writer, 12, SHUNT_THRIFT_I8, tablet->names.count + 1);
+        for (uint32_t i = 0; i <= tablet->names.count; i++) {
+            shunt_thrift_put_small(&writer, ELEMENT, SHUNT_THRIFT_I8, PLAIN);
+        }
+        shunt_thrift_put_small(&writer, 13, SHUNT_THRIFT_I8, ZSTD);
+        shunt_thrift_end_struct(&writer);
+        shunt_thrift_finish(&writer);
+    }
+    shunt_buf_fini(&times);
+    shunt_buf_fini(&values);
+    return gains;
 }

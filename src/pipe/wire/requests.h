@@ -52,4 +52,8 @@ static inline size_t shunt_request_size(const shunt_entry *entry)
     return entry->device.len + entry->names.packed.len + entry->values.len + (size_t)entry->rows * 8 + 16;
 }
 
+/* Appends an insertTablet that is compressed with zstd. False, with nothing appended, if that would not make it
+ * smaller. */
+bool shunt_request_write_compressed(shunt_buf *out, int64_t session, const shunt_entry *tablet, int level);
+
 #endif

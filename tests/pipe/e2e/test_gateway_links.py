@@ -1,7 +1,10 @@
 """The IoTDB sink on a poor link, and who may connect."""
 
+import contextlib
 import hashlib
 import json
+import resource
+import select
 import ssl
 import threading
 import time
@@ -14,6 +17,7 @@ from iotdb.utils.IoTDBConstants import TSDataType
 from observer import eventually
 from ports import dead_address
 from programs import SHUNT_RELEASE, run
+from test_gateway_clients import NAMES, TYPES, VALUES
 
 
 def insert(gateway, *frames):
@@ -111,6 +115,70 @@ def test_a_cut_link_to_a_gateway_repeats_nothing(tmp_path, sync):
                 gateway.drain("up")
                 relay.cut()
         assert series(far.rows("p"), "root.a.d") == [0, 1, 2]
+
+
+def test_a_device_whose_rows_and_tablets_take_turns_needs_few_calls(tmp_path, target):
+    with wire.Relay(target.rpc_port) as relay:
+        with Gateway(
+            tmp_path / "data", pipes=[create_pipe("up", {"node-urls": relay.address}), "STOP PIPE up"]
+        ) as gateway:
+            insert(gateway, *((wire.tablet if n % 2 else wire.records)("root.a.d", n // 3, 1, 2) for n in range(100)))
+            gateway.sql("START PIPE up")
+            gateway.drain("up")
+        assert sum(b"insert" in call for call in relay.calls) == 1
+    assert series(target.rows("p"), "root.a.d", "s1") == [n // 3 for n in range(100)]
+
+
+def test_compressed_rows_of_every_type_arrive_unchanged(tmp_path, target):
+    with wire.Relay(target.rpc_port) as relay:
+        pipes = [create_pipe("up", {"node-urls": relay.address, "compressor": "zstd"}), "STOP PIPE up", file_pipe("p")]
+        with Gateway(tmp_path / "data", pipes=pipes) as gateway, gateway.session() as session:
+            times = [*range(200), 7, *range(200, 300)]
+            for device in ("root.a.d", "root.a.e"):
+                session.insert_records(
+                    [device] * len(times), times, [NAMES] * len(times), [TYPES] * len(times), [VALUES] * len(times)
+                )
+            gateway.sql("START PIPE up")
+            gateway.drain("up")
+            assert sum(map(len, relay.calls)) < gateway.count("journal_bytes") / 4
+            assert sorted(map(str, target.rows("p"))) == sorted(map(str, gateway.rows("p")))
+    assert series(target.rows("p"), "root.a.e", NAMES[0]) == times
+
+
+def test_a_large_request_that_pauses_holds_up_no_smaller_one(target):
+    large = wire.tablet("root.a.large", 0, 4000, 300)
+    with wire.Connection(target.rpc_port) as slow:
+        slow.send(large[:100_000])
+        insert(target, wire.tablet("root.a.d", 0, 1000), wire.tablet("root.a.d", 1000, 1000, 100))
+        assert not select.select([slow.socket], [], [], 0)[0]
+
+
+def test_idle_clients_leave_the_journal_its_files(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (400, 400))
+
+    with Gateway(tmp_path, "--full-timeout", "1s", preexec_fn=limit) as gateway, contextlib.ExitStack() as stack:
+        clients = []
+        with pytest.raises(ConnectionError):
+            while True:
+                clients.append(stack.enter_context(wire.Connection(gateway.rpc_port)))
+        assert "leaves room for 80 clients" in gateway.log() and len(clients) == 80
+        assert clients[0].call(wire.tablet("root.a.d", 0, 1)) == 200
+
+
+def test_a_first_login_is_hashed_while_others_are_served(tmp_path):
+    (tmp_path / "users").write_text(
+        users_line("root", "quick", 1, bytes(16)) + users_line("ann", "slow", 3_000_000, bytes(16))
+    )
+    with Gateway(tmp_path / "data", "--users", tmp_path / "users", program=SHUNT_RELEASE) as gateway:
+        with contextlib.ExitStack() as stack:
+            writer, wrong, right = (stack.enter_context(wire.Connection(gateway.rpc_port, False)) for _ in range(3))
+            assert writer.call(wire.login("root", "quick")) == 200
+            wrong.send(wire.login("ann", "guess"))
+            right.send(wire.login("ann", "slow"))
+            assert writer.call(wire.tablet("root.a.d", 0, 1)) == 200
+            assert not select.select([wrong.socket, right.socket], [], [], 0)[0]
+            assert (wrong.answer(), right.answer()) == (801, 200)
 
 
 def test_a_sink_that_never_answers_shows_as_waiting(tmp_path, target):

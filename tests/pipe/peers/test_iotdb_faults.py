@@ -135,6 +135,20 @@ def test_a_wrong_type_on_many_devices_is_searched_for_once(node, tmp_path, count
         assert node.query(f"SELECT count(s0) FROM root.typed{count}.* GROUP BY LEVEL = 1").values.sum() == 4 * count
 
 
+def bytes_for_each_compressed_point(node, data):
+    with uplink(data, node, compressor="zstd") as gateway:
+        gateway.sql("STOP PIPE up")
+        frames = [wire.records(f"root.packed.d{n}", 0, 500, 4) for n in range(3)]
+        write(gateway, *frames, wire.statement("START PIPE up"))
+        assert all(stored(node, f"root.packed.d{n}") == [[t, t] for t in range(500)] for n in range(3))
+        assert rejects(gateway) == {}
+        return sum(map(len, gateway.relay.calls)) / 6000
+
+
+def test_compressed_rows_are_stored(node, tmp_path):
+    assert bytes_for_each_compressed_point(node, tmp_path) < 2
+
+
 def cut_and_go_on(gateway, device, time):
     gateway.relay.cut()
     write(gateway, wire.tablet(device, time, 1))
@@ -173,3 +187,4 @@ def test_the_oldest_target(tmp_path):
     with Node(tmp_path / "iotdb", version=OLDEST) as node:
         set_aside_a_device_that_no_database_can_hold(node, tmp_path / "first")
         keep_a_correction_through_a_cut(node, tmp_path / "second")
+        assert bytes_for_each_compressed_point(node, tmp_path / "third") > 8

@@ -27,7 +27,7 @@ typedef struct model_target {
 
     bool is_cut;
     size_t carried;
-    int answers[128];
+    int answers[2048];
     size_t asked, answered;
     size_t calls, bytes;
 } model_target;

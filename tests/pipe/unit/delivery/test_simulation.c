@@ -155,6 +155,7 @@ static void launch(void)
 {
     shunt_sink_free(the_pipe()->sink);
     the_pipe()->sink = model_sink_new(w.batch_bytes);
+    the_pipe()->sink->compressed_rows = w.seed % 4 == 0 ? 2 : 0;
     shunt_delivery_init(&w.delivery, the_pipe(), now_ms);
 }
 
