@@ -92,6 +92,15 @@ enum {
     SHUNT_ZK_WINDOW_REQUESTS = 64,
     /** Hosts in a `zk://` address | {count} | Refused */
     SHUNT_ZK_MAX_HOSTS = 32,
+    /** Controllers in an address | {count} | Refused */
+    SHUNT_MAX_CONTROLLERS = 16,
+    /** A controller's silence | {seconds} | The next one is tried, and the view is stale */
+    SHUNT_CONTROLLER_TIMEOUT_MS = 15000,
+    /** Its silence before an assignment, or a folder of segment metadata | {seconds} | The same */
+    SHUNT_CONTROLLER_LONG_TIMEOUT_MS = 180000,
+    /** Passes over a controller's folders, until sessions, instances and lineage hold still | {count} | The view is
+       stale */
+    SHUNT_MAX_CONTROLLER_PASSES = 8,
     /** Warnings about unreadable znodes in one update | {count} | The rest are counted */
     SHUNT_MAX_WARNINGS_PER_UPDATE = 20,
     /** The daemon's large answers that clients have yet to read | {size}, or one answer | 503 for another

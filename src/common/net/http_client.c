@@ -8,6 +8,7 @@
 struct shunt_http_client {
     const char *url; /* as the user gave it */
     shunt_str base;  /* without a slash at its end */
+    shunt_http_client_options options;
     shunt_endpoint endpoint;
     bool is_https;
     CURL *curl;
@@ -24,22 +25,48 @@ static shunt_status parse_url(shunt_http_client *client, shunt_error *err)
     shunt_str_strip_suffix(&client->base, "/");
     client->is_https = shunt_str_strip_prefix(&rest, "https://");
     uint16_t port = client->is_https ? 443 : (shunt_str_strip_prefix(&rest, "http://") ? 80 : 0);
-    if (strpbrk(rest.ptr, "?# \t\r\n") != NULL ||
-        shunt_endpoint_parse((shunt_str){rest.ptr, strcspn(rest.ptr, "/")}, port, &client->endpoint, NULL) != SHUNT_OK) {
+    if (strpbrk(rest.ptr, "?# \t\r\n") != NULL || shunt_endpoint_parse((shunt_str){rest.ptr, strcspn(rest.ptr, "/")},
+                                                                       port, &client->endpoint, NULL) != SHUNT_OK) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "%.200s: expected a URL such as http://HOST:PORT", client->url);
     }
     return SHUNT_OK;
 }
 
+typedef struct exchange {
+    shunt_http_client *client;
+    const shunt_http_sink *sink;
+    shunt_buf *body;
+    shunt_error *err;
+    bool sink_failed;
+} exchange;
+
+static int status_of(const shunt_http_client *client)
+{
+    long number = 0;
+    shunt_curl.easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &number);
+    return (int)number;
+}
+
 static size_t on_body(const char *bytes, size_t size, size_t count, void *context)
 {
-    shunt_buf *body = context;
+    exchange *e = context;
     size_t len = size * count;
-    if (len > SHUNT_HTTP_MAX_ANSWER_BYTES - body->len) {
+    if (e->sink->take != NULL && status_of(e->client) == 200) {
+        e->sink_failed = e->sink->take(e->sink->context, (shunt_str){bytes, len}, e->err) != SHUNT_OK;
+        return e->sink_failed ? 0 : len;
+    }
+    if (len > SHUNT_HTTP_MAX_ANSWER_BYTES - e->body->len) {
         return 0;
     }
-    shunt_buf_append(body, bytes, len);
-    return body->failed ? 0 : len;
+    shunt_buf_append(e->body, bytes, len);
+    return e->body->failed ? 0 : len;
+}
+
+static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
+{
+    (void)to_get, (void)got, (void)to_send, (void)sent;
+    const shunt_http_client *client = context;
+    return client->options.is_cancelled(client->options.context);
 }
 
 static shunt_status configure(shunt_http_client *client, const shunt_http_client_options *options, shunt_error *err)
@@ -51,7 +78,8 @@ static shunt_status configure(shunt_http_client *client, const shunt_http_client
     shunt_buf_printf(&login, "Authorization: %s", options->authorization != NULL ? options->authorization : "");
     client->headers = shunt_curl.slist_append(NULL, "Accept: application/json");
     /* libcurl leaves out a header that has no value. */
-    bool listed = !login.failed && client->headers != NULL && shunt_curl.slist_append(client->headers, login.data) != NULL;
+    bool listed =
+        !login.failed && client->headers != NULL && shunt_curl.slist_append(client->headers, login.data) != NULL;
     shunt_buf_fini(&login);
     CURL *curl = client->curl = listed ? shunt_curl.easy_init() : NULL;
     if (curl == NULL) {
@@ -64,7 +92,9 @@ static shunt_status configure(shunt_http_client *client, const shunt_http_client
     shunt_curl.easy_setopt(curl, CURLOPT_ERRORBUFFER, client->cause);
     shunt_curl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     shunt_curl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)options->timeout_s);
-    shunt_curl.easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)options->timeout_s);
+    shunt_curl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    shunt_curl.easy_setopt(curl, CURLOPT_XFERINFODATA, client);
+    shunt_curl.easy_setopt(curl, CURLOPT_NOPROGRESS, (long)(options->is_cancelled == NULL));
     shunt_curl.easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     shunt_curl.easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     if (options->ca_file != NULL) {
@@ -85,6 +115,7 @@ shunt_status shunt_http_client_new(const shunt_http_client_options *options, shu
         return shunt_fail_memory(err);
     }
     client->url = options->url;
+    client->options = *options;
     shunt_status status = parse_url(client, err);
     if (status != SHUNT_OK || (status = configure(client, options, err)) != SHUNT_OK) {
         shunt_http_client_free(client);
@@ -121,13 +152,21 @@ static shunt_status fail_exchange(const shunt_http_client *client, CURLcode code
     } else if (code == CURLE_WRITE_ERROR) {
         cause = "it is larger than 1 GiB";
     }
-    bool may_want_tls = !client->is_https && (code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR || code == CURLE_UNSUPPORTED_PROTOCOL);
+    bool may_want_tls = !client->is_https &&
+                        (code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR || code == CURLE_UNSUPPORTED_PROTOCOL);
     return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%.200s: %s: %s%s", client->url, what, cause,
                       may_want_tls ? "; is the port one for https://?" : "");
 }
 
 shunt_status shunt_http_client_get(shunt_http_client *client, const char *path, const char *argument, int *http_status,
                                    shunt_buf *body, shunt_error *err)
+{
+    return shunt_http_client_stream(client, path, argument, &(shunt_http_sink){.timeout_s = client->options.timeout_s},
+                                    http_status, body, err);
+}
+
+shunt_status shunt_http_client_stream(shunt_http_client *client, const char *path, const char *argument,
+                                      const shunt_http_sink *sink, int *http_status, shunt_buf *body, shunt_error *err)
 {
     char *encoded = shunt_curl.easy_escape(client->curl, argument, 0);
     shunt_buf url = {.failed = encoded == NULL};
@@ -136,12 +175,15 @@ shunt_status shunt_http_client_get(shunt_http_client *client, const char *path, 
     CURLcode code = url.failed ? CURLE_OUT_OF_MEMORY : shunt_curl.easy_setopt(client->curl, CURLOPT_URL, url.data);
     shunt_buf_fini(&url);
     shunt_buf_clear(body);
-    shunt_curl.easy_setopt(client->curl, CURLOPT_WRITEDATA, body);
+    exchange e = {client, sink, body, err, false};
+    shunt_curl.easy_setopt(client->curl, CURLOPT_WRITEDATA, &e);
+    shunt_curl.easy_setopt(client->curl, CURLOPT_LOW_SPEED_TIME, (long)sink->timeout_s);
     if (code != CURLE_OK || (code = shunt_curl.easy_perform(client->curl)) != CURLE_OK) {
+        if (e.sink_failed) {
+            return err->status;
+        }
         return code == CURLE_OUT_OF_MEMORY || body->failed ? shunt_fail_memory(err) : fail_exchange(client, code, err);
     }
-    long number = 0;
-    shunt_curl.easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &number);
-    *http_status = (int)number;
+    *http_status = status_of(client);
     return SHUNT_OK;
 }

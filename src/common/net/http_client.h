@@ -12,10 +12,12 @@
 typedef struct shunt_http_client shunt_http_client;
 
 typedef struct shunt_http_client_options {
-    const char *url;           /* http[s]://host[:port][/prefix], or host:port */
-    const char *ca_file;       /* trusted in place of the system's roots; may be NULL */
-    const char *authorization; /* that header's value; may be NULL */
-    int timeout_s;             /* for each wait */
+    const char *url;                           /* http[s]://host[:port][/prefix], or host:port */
+    const char *ca_file;                       /* trusted in place of the system's roots; may be NULL */
+    const char *authorization;                 /* that header's value; may be NULL */
+    int timeout_s;                             /* for each wait */
+    bool (*is_cancelled)(const void *context); /* asked each second of a request; may be NULL */
+    const void *context;
 } shunt_http_client_options;
 
 /* Borrows the options' text. It connects at the first request, and keeps the connection. */
@@ -31,5 +33,17 @@ const shunt_endpoint *shunt_http_client_endpoint(const shunt_http_client *client
  * Errors name the URL: SHUNT_ERR_UNAVAILABLE. */
 SHUNT_MUST_CHECK shunt_status shunt_http_client_get(shunt_http_client *client, const char *path, const char *argument,
                                                     int *http_status, shunt_buf *body, shunt_error *err);
+
+/* Where the body of an answer with status 200 goes, piece by piece. */
+typedef struct shunt_http_sink {
+    shunt_status (*take)(void *context, shunt_str piece, shunt_error *err);
+    void *context;
+    int timeout_s; /* for each wait of this request */
+} shunt_http_sink;
+
+/* The same, but only the body of any other answer goes to `body`. Errors: also those of the sink. */
+SHUNT_MUST_CHECK shunt_status shunt_http_client_stream(shunt_http_client *client, const char *path,
+                                                       const char *argument, const shunt_http_sink *sink,
+                                                       int *http_status, shunt_buf *body, shunt_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/nearest.h"
+#include "common/base/scan.h"
 #include "routing/core/query/pick.h"
 #include "routing/core/query/tables.h"
 #include "routing/core/table_name.h"
@@ -18,6 +19,27 @@ static shunt_status fail_unknown(const char *what, const shunt_nearest *nearest,
 
 /* Servers */
 
+/* Whether an instance, named Role_host_port, is on this "host" or "host:port", or in this pod: the host's first label.
+ */
+static bool runs_on(shunt_str instance, shunt_str place)
+{
+    shunt_str role;
+    const char *gap =
+        shunt_str_split(&instance, '_', &role) && instance.len > 0 ? memrchr(instance.ptr, '_', instance.len) : NULL;
+    if (gap == NULL) {
+        return false;
+    }
+    shunt_str host = {instance.ptr, (size_t)(gap - instance.ptr)};
+    shunt_str port = {gap + 1, instance.len - host.len - 1};
+    shunt_str name = {0};
+    shunt_str_split(&place, ':', &name);
+    bool is_label =
+        name.len < host.len && host.ptr[name.len] == '.' && shunt_scan_count_digits(host) != strcspn(host.ptr, ".");
+    return (place.ptr == NULL || shunt_str_equal(place, port)) &&
+           shunt_str_equal_nocase(name, (shunt_str){host.ptr, is_label ? name.len : host.len});
+}
+
+/* A host stands for every server on it. */
 static shunt_status choose_named(shunt_scope *scope, shunt_id_list all, const char *name, shunt_error *err)
 {
     shunt_names names = scope->state->server_names;
@@ -32,10 +54,24 @@ static shunt_status choose_named(shunt_scope *scope, shunt_id_list all, const ch
         low = order < 0 ? middle + 1 : low;
         high = order < 0 ? high : middle;
     }
+    bool found = false;
     for (size_t i = 0; i < all.count; i++) {
+        bool is_there = runs_on(shunt_names_get(names, all.ids[i]), nearest.wanted);
+        scope->chosen[all.ids[i]] |= is_there;
+        found |= is_there;
         shunt_nearest_offer(&nearest, shunt_names_get(names, all.ids[i]));
     }
-    return fail_unknown("server", &nearest, err);
+    if (found) {
+        return SHUNT_OK;
+    }
+    bool is_other = !shunt_instance_is_server(nearest.wanted);
+    for (uint32_t id = 1; id < scope->state->server_limit && !is_other; id++) {
+        is_other = runs_on(shunt_names_get(names, id), nearest.wanted);
+    }
+    return is_other ? shunt_fail(err, SHUNT_ERR_NOT_FOUND,
+                                 "'%.*s' is a broker, controller or minion; only servers hold segments",
+                                 SHUNT_STR_ARG(nearest.wanted))
+                    : fail_unknown("server", &nearest, err);
 }
 
 /* Offers the server's tags on the way. */

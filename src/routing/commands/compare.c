@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "common/base/text.h"
 #include "common/json/writer.h"
 #include "common/terminal/terminal.h"
 #include "routing/commands/routing_commands.h"
@@ -15,8 +14,6 @@ enum { DEFAULT_SETTLE_MS = 10000, SHOWN_NAMES = 4 };
 static const shunt_flag flags[] = {
     {"--query", "SQL", .help = "also compare what this query prunes; its table needs the type suffix", .repeats = true},
     {"--settle", "DURATION", .help = "how long a difference must last (10s)"},
-    {"--auth-file", "FILE", .help = "holds the Authorization header for the broker, such as 'Basic ...'"},
-    {"--ca-file", "FILE", .help = "trust these PEM certificates, in place of the system's"},
     {0},
 };
 
@@ -126,21 +123,13 @@ static int report(const shunt_comparison *comparison, bool as_json)
     return exit_status;
 }
 
-static shunt_status open_broker(const shunt_args *args, shunt_buf *secret, shunt_http_client **out, shunt_error *err)
+static shunt_status open_broker(const shunt_args *args, const shunt_cluster_options *given, shunt_http_client **out,
+                                shunt_error *err)
 {
     shunt_http_client_options options = {.url = args->operands[1],
-                                         .ca_file = shunt_args_text(args, "--ca-file", NULL),
+                                         .ca_file = given->ca_file,
+                                         .authorization = given->authorization,
                                          .timeout_s = SHUNT_BROKER_TIMEOUT_MS / 1000};
-    const char *file = shunt_args_text(args, "--auth-file", NULL);
-    shunt_status status = file != NULL ? shunt_secret_read(file, secret, err) : SHUNT_OK;
-    if (status == SHUNT_OK && file != NULL) {
-        static const char name[] = "authorization:";
-        options.authorization = secret->data + (strncasecmp(secret->data, name, strlen(name)) == 0 ? strlen(name) : 0);
-        options.authorization += strspn(options.authorization, " \t");
-    }
-    if (status != SHUNT_OK) {
-        return status;
-    }
     return shunt_http_client_new(&options, out, err);
 }
 
@@ -149,7 +138,6 @@ static int run_compare(const shunt_args *args)
     signal(SIGPIPE, SIG_IGN);
     shunt_error err = {0};
     shunt_cli_source source = {0};
-    shunt_buf secret = {0};
     const char **queries = calloc(args->given_count + 1, sizeof *queries);
     shunt_comparison comparison = {.queries = queries, .settle_ms = DEFAULT_SETTLE_MS};
     for (size_t at = 0;
@@ -161,7 +149,7 @@ static int run_compare(const shunt_args *args)
     if (status == SHUNT_OK &&
         (status = shunt_args_duration_ms(args, "--settle", 0, &comparison.settle_ms, &err)) == SHUNT_OK &&
         (status = shunt_cli_source_open(&source, args, &err)) == SHUNT_OK &&
-        (status = open_broker(args, &secret, &comparison.broker, &err)) == SHUNT_OK) {
+        (status = open_broker(args, &source.options, &comparison.broker, &err)) == SHUNT_OK) {
         comparison.cluster = source.cluster;
         status = shunt_comparison_run(&comparison, &err);
     }
@@ -170,7 +158,6 @@ static int run_compare(const shunt_args *args)
     shunt_comparison_fini(&comparison);
     shunt_http_client_free(comparison.broker);
     shunt_cli_source_fini(&source);
-    shunt_buf_fini(&secret);
     free(queries);
     return exit_status;
 }
@@ -182,6 +169,6 @@ const shunt_command shunt_compare_command = {
     .max_operands = 2,
     .summary = "Check a live broker's routing against the cluster's state",
     .details = SHUNT_SOURCE_HELP "It only reads the broker's debug routes, and exits with 1 if a difference lasts.\n",
-    .flags = {flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .flags = {flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_compare,
 };

@@ -265,7 +265,8 @@ static int run_drain(const shunt_args *args)
     }
     shunt_status status = waits ? await_yes(&run, timeout_ms, &err) : check(&run, &err);
     if (status == SHUNT_OK && run.source.options.follow && !says_yes(&run)) {
-        shunt_cli_warn("%s", waits ? "gave up waiting: --timeout has passed" : "did not wait: only zk:// can change");
+        shunt_cli_warn("%s", waits ? "gave up waiting: --timeout has passed"
+                                   : "did not wait: only a live cluster can change");
     }
     return finish(&run, status, &err);
 }
@@ -293,8 +294,7 @@ const shunt_command shunt_drain_command = {
     "It exits 1 if a segment that is served now would not be, or only by a replica that has not caught up.\n"
     "It also exits 1 if it cannot tell: the view is stale, or no controller leads.\n"
     "It changes nothing and takes no lock, so run one wave of restarts at a time.\n",
-    .flags = {scope_flags, drain_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags,
-              shunt_zookeeper_flags},
+    .flags = {scope_flags, drain_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_drain,
 };
 
@@ -308,6 +308,6 @@ const shunt_command shunt_restart_plan_command = {
                                  "Each wave passes `shunt drain`, and stops at most half of any segment's replicas.\n"
                                  "With --min-replicas, it stops as many as that allows.\n"
                                  "It exits 1 if it leaves a server out, or cannot tell.\n",
-    .flags = {scope_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .flags = {scope_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_plan,
 };

@@ -107,7 +107,6 @@ const shunt_command shunt_explain_command = {
                                  "For a table: the root causes of its health, and what holds its time boundary.\n"
                                  "For a segment: each replica, and the rule that admits or removes it.\n"
                                  "With --query, where TABLE may be left out: what each pruner and predicate does.\n",
-    .flags = {flags, shunt_query_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags,
-              shunt_zookeeper_flags},
+    .flags = {flags, shunt_query_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_explain,
 };

@@ -104,7 +104,7 @@ const shunt_command shunt_dump_command = {
     .max_operands = 2,
     .summary = "Save a cluster as a directory",
     .details = SHUNT_SOURCE_HELP NO_SECRETS_HELP,
-    .flags = {shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .flags = {shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_dump,
 };
 
@@ -121,6 +121,6 @@ const shunt_command shunt_record_command = {
     .max_operands = 2,
     .summary = "Save a cluster and its changes as a history",
     .details = SHUNT_SOURCE_HELP "FILE ends in .jsonl, and large znodes go beside it, in FILE.blobs.\n" NO_SECRETS_HELP,
-    .flags = {record_flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .flags = {record_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_record,
 };

@@ -106,6 +106,6 @@ const shunt_command shunt_serve_command = {
     .max_operands = 1,
     .summary = "Follow a cluster, and serve its routing, health and metrics over HTTP",
     .details = SHUNT_SOURCE_HELP "It prints 'ready http=HOST:PORT' once the cluster is read, and ends on SIGTERM.\n",
-    .flags = {shunt_serve_flags, shunt_verdict_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .flags = {shunt_serve_flags, shunt_verdict_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_serve,
 };

@@ -14,7 +14,9 @@ const shunt_flag shunt_cluster_flags[] = {
     {0},
 };
 
-const shunt_flag shunt_zookeeper_flags[] = {
+const shunt_flag shunt_access_flags[] = {
+    {"--auth-file", "FILE", .help = "holds the Authorization header for Pinot's HTTP ports, such as 'Basic ...'"},
+    {"--ca-file", "FILE", .help = "for https://, trust these PEM certificates in place of the system's"},
     {"--zk-login-file", "FILE", .help = "holds USER:PASSWORD for a digest login; or set SHUNT_ZK_LOGIN"},
     {"--zk-session-timeout", "DURATION", .help = "the session time-out to ask ZooKeeper for (30s)"},
     {"--zk-ca-file", "FILE", .help = "with zks://, trust these PEM certificates, in place of the system's"},
@@ -51,6 +53,25 @@ static shunt_status read_numbers(shunt_cluster_options *options, const shunt_arg
     return SHUNT_OK;
 }
 
+static shunt_status read_secrets(shunt_cli_source *source, const shunt_args *args, shunt_error *err)
+{
+    static const char header[] = "authorization:";
+    const char *login_file = shunt_args_text(args, "--zk-login-file", NULL);
+    const char *auth_file = shunt_args_text(args, "--auth-file", NULL);
+    if ((login_file != NULL && shunt_secret_read(login_file, &source->login, err) != SHUNT_OK) ||
+        (auth_file != NULL && shunt_secret_read(auth_file, &source->authorization, err) != SHUNT_OK)) {
+        return err->status;
+    }
+    source->options.login = login_file != NULL ? source->login.data : source->options.login;
+    if (auth_file != NULL) {
+        const char *value = source->authorization.data;
+        value += strncasecmp(value, header, strlen(header)) == 0 ? strlen(header) : 0;
+        source->options.authorization = value + strspn(value, " \t");
+    }
+    source->options.ca_file = shunt_args_text(args, "--ca-file", NULL);
+    return SHUNT_OK;
+}
+
 shunt_status shunt_cli_source_init(shunt_cli_source *source, const shunt_args *args, shunt_error *err)
 {
     source->tables = calloc(args->given_count + 1, sizeof *source->tables);
@@ -72,13 +93,7 @@ shunt_status shunt_cli_source_init(shunt_cli_source *source, const shunt_args *a
     for (const char *table; (table = shunt_args_next(args, "--table", &at)) != NULL;) {
         source->tables[options->table_count++] = table;
     }
-    shunt_status status = read_numbers(options, args, err);
-    const char *login_file = shunt_args_text(args, "--zk-login-file", NULL);
-    if (status == SHUNT_OK && login_file != NULL) {
-        status = shunt_secret_read(login_file, &source->login, err);
-        options->login = source->login.data;
-    }
-    return status;
+    return read_numbers(options, args, err) == SHUNT_OK ? read_secrets(source, args, err) : err->status;
 }
 
 static shunt_status apply_setting(shunt_router *router, const char *setting, shunt_error *err)
@@ -100,7 +115,7 @@ shunt_status shunt_cli_source_open(shunt_cli_source *source, const shunt_args *a
 {
     shunt_status status = SHUNT_OK;
     if (source->cluster == NULL) {
-        if (strncmp(args->operands[0], "zks://", strlen("zks://")) == 0) {
+        if (shunt_source_is_remote(args->operands[0])) {
             signal(SIGPIPE, SIG_IGN); /* OpenSSL writes to its socket without MSG_NOSIGNAL */
         }
         status = shunt_cluster_open(args->operands[0], &source->options, &source->cluster, err);
@@ -147,6 +162,7 @@ void shunt_cli_source_fini(shunt_cli_source *source)
     shunt_cluster_free(source->cluster);
     free(source->tables);
     shunt_buf_fini(&source->login);
+    shunt_buf_fini(&source->authorization);
     *source = (shunt_cli_source){0};
 }
 

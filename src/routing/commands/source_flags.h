@@ -8,11 +8,12 @@
 #include "shunt/route.h"
 
 #define SHUNT_SOURCE_HELP                                                                                              \
-    "SOURCE is zk[s]://HOST:PORT[,...][/CHROOT]/CLUSTER, a cluster directory, or a history (.jsonl).\n"
+    "SOURCE is a controller (http[s]://HOST:PORT[,...]), ZooKeeper (zk[s]://HOST:PORT[,...][/CHROOT]/CLUSTER),\n"      \
+    "a cluster directory, or a history (.jsonl).\n"
 
-extern const shunt_flag shunt_cluster_flags[];   /* --table, --set, --at, --time-zone */
-extern const shunt_flag shunt_zookeeper_flags[]; /* the login, the session's time-out and TLS */
-extern const shunt_flag shunt_query_flags[];     /* --request-id, --database */
+extern const shunt_flag shunt_cluster_flags[]; /* --table, --set, --at, --time-zone */
+extern const shunt_flag shunt_access_flags[];  /* logins and TLS, for a controller and for ZooKeeper */
+extern const shunt_flag shunt_query_flags[];   /* --request-id, --database */
 
 /* Zero it, and call shunt_cli_source_fini() whatever fails. */
 typedef struct shunt_cli_source {
@@ -20,7 +21,7 @@ typedef struct shunt_cli_source {
     shunt_cluster *cluster;
     const shunt_snapshot *snapshot;
     const char **tables;
-    shunt_buf login;
+    shunt_buf login, authorization;
 } shunt_cli_source;
 
 /* Reads the cluster that the first operand names, once, and pins its snapshot. It is the next three in a row. */

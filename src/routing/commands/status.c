@@ -190,6 +190,6 @@ const shunt_command shunt_status_command = {
     "In its place, give --idealstate and --externalview.\n\n"
     "REPLICAS is the lowest share of a segment's replicas that serve, and AT THAT counts the segments there.\n"
     "NO SPARE counts replicated segments with at most one replica left. New segments are in neither.\n",
-    .flags = {flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_zookeeper_flags},
+    .flags = {flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_status,
 };

@@ -2,36 +2,37 @@
 
 #include <signal.h>
 
-#include "common/base/text.h"
+#include "routing/source/controller_api.h"
 #include "routing/source/open.h"
 
 const shunt_flag shunt_verdict_flags[] = {
     {"--settle", "DURATION", .help = "without offsets, a restarted server has caught up after this long (5m)"},
     {"--controller", "URL", .help = "ask this controller for offsets, in place of the leader that ZooKeeper names"},
-    {"--auth-file", "FILE", .help = "holds the Authorization header for --controller, such as 'Basic ...'"},
-    {"--ca-file", "FILE", .help = "for --controller, trust these PEM certificates in place of the system's"},
     {"--no-offsets", NULL, .help = "ask no controller; only --settle decides"},
     {0},
 };
 
+/* A source that is a controller is also asked for the offsets; of several, the first. */
 static shunt_status read_controller(shunt_cli_verdicts *verdicts, const shunt_args *args,
-                                    shunt_offsets_options *options, shunt_error *err)
+                                    const shunt_cluster_options *given, shunt_offsets_options *options,
+                                    shunt_error *err)
 {
     shunt_controller_options *controller = &options->controller;
-    const char *auth_file = shunt_args_text(args, "--auth-file", NULL);
-    controller->url = shunt_args_text(args, "--controller", NULL);
-    controller->ca_file = shunt_args_text(args, "--ca-file", NULL);
-    if (controller->url == NULL && (auth_file != NULL || controller->ca_file != NULL)) {
-        return shunt_fail(err, SHUNT_ERR_INVALID, "%s: it goes with --controller",
-                          auth_file != NULL ? "--auth-file" : "--ca-file");
-    }
+    *controller =
+        (shunt_controller_options){shunt_args_text(args, "--controller", NULL), given->ca_file, given->authorization};
     if (controller->url != NULL && !options->ask) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "--controller: it is for a live cluster, and not with --no-offsets");
     }
-    if (auth_file != NULL && shunt_secret_read(auth_file, &verdicts->authorization, err) != SHUNT_OK) {
-        return err->status;
+    const char *source = args->operand_count > 0 ? args->operands[0] : "";
+    if (controller->url == NULL && shunt_is_controller_address(source)) {
+        shunt_buf_printf(&verdicts->url, "%.*s", (int)strcspn(source, ","), source);
+        controller->url = options->ask ? verdicts->url.data : NULL;
+        return verdicts->url.failed ? shunt_fail_memory(err) : SHUNT_OK;
     }
-    controller->authorization = verdicts->authorization.data;
+    if (controller->url == NULL && (given->authorization != NULL || given->ca_file != NULL)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "%s: it goes with --controller, or with a controller as the SOURCE",
+                          given->authorization != NULL ? "--auth-file" : "--ca-file");
+    }
     return SHUNT_OK;
 }
 
@@ -42,7 +43,7 @@ shunt_status shunt_cli_verdicts_init(shunt_cli_verdicts *verdicts, const shunt_a
     shunt_offsets_options options = {.ask = is_live && !shunt_args_has(args, "--no-offsets"),
                                      .settle_ms = SHUNT_DEFAULT_SETTLE_MS};
     if (shunt_args_duration_ms(args, "--settle", 0, &options.settle_ms, err) != SHUNT_OK ||
-        read_controller(verdicts, args, &options, err) != SHUNT_OK) {
+        read_controller(verdicts, args, shunt_cluster_get_options(cluster), &options, err) != SHUNT_OK) {
         return err->status;
     }
     options.settle_ms = options.settle_ms > 0 ? options.settle_ms : -1;
@@ -50,7 +51,7 @@ shunt_status shunt_cli_verdicts_init(shunt_cli_verdicts *verdicts, const shunt_a
         signal(SIGPIPE, SIG_IGN);
     }
     shunt_status status = shunt_offsets_new(cluster, &options, &verdicts->offsets, err);
-    if (status == SHUNT_ERR_INVALID) {
+    if (status == SHUNT_ERR_INVALID && verdicts->url.len == 0) {
         shunt_error_wrap(err, "--controller");
     }
     return status;
@@ -70,6 +71,6 @@ void shunt_cli_verdicts_fini(shunt_cli_verdicts *verdicts)
 {
     shunt_offsets_free(verdicts->offsets);
     shunt_advice_free(verdicts->advice);
-    shunt_buf_fini(&verdicts->authorization);
+    shunt_buf_fini(&verdicts->url);
     *verdicts = (shunt_cli_verdicts){0};
 }

@@ -8,8 +8,10 @@
 
 static shunt_status open_client(shunt_controller *controller, const char *url, shunt_error *err)
 {
-    shunt_http_client_options options = {url, controller->options.ca_file, controller->options.authorization,
-                                         SHUNT_OFFSETS_TIMEOUT_MS / 1000};
+    shunt_http_client_options options = {.url = url,
+                                         .ca_file = controller->options.ca_file,
+                                         .authorization = controller->options.authorization,
+                                         .timeout_s = SHUNT_OFFSETS_TIMEOUT_MS / 1000};
     return shunt_http_client_new(&options, &controller->client, err);
 }
 

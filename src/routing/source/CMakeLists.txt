@@ -1,1 +1,1 @@
-shunt_folder(COMMAND PACKAGES jansson)
+shunt_folder(COMMAND PACKAGES jansson libisal)

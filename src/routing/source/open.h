@@ -4,7 +4,8 @@
 
 #include "routing/source/cluster.h"
 
-/* `source` is a zk:// address, a cluster directory or a history, and is borrowed. Nothing is read yet. */
+/* `source` is a controller's or ZooKeeper's address, a cluster directory or a history, and is borrowed. Nothing is read
+ * yet. */
 SHUNT_MUST_CHECK shunt_status shunt_cluster_open(const char *source, const shunt_cluster_options *options,
                                                  shunt_cluster **out, shunt_error *err);
 

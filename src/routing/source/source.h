@@ -36,6 +36,9 @@ typedef struct shunt_cluster_options {
     int64_t session_timeout_ms;
     shunt_zk_tls_files zk_tls; /* for zks:// */
 
+    /* For a controller; both may be NULL. `follow`, `metadata_use` and `all_metadata` are for it too. */
+    const char *authorization, *ca_file;
+
     /* Both may be NULL. `total` is 0 if it is not known. */
     void (*log)(shunt_log_level level, const char *message);
     void (*progress)(const char *what, uint64_t done, uint64_t total);

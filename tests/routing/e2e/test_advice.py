@@ -355,3 +355,23 @@ def test_the_daemon_answers_as_the_commands_do():
         assert len(described(daemon, "/api/v1/explain", "POST", sql.encode()).json["query"]) == 2
         lost = described(daemon, f"/api/v1/drain?server={server}&limit=2").json["tables"][0]["unavailable"]
         assert (lost["count"], len(lost["names"])) == (505, 2)
+
+
+def test_a_server_is_named_by_its_host_or_pod(tmp_path):
+    servers = [f"Server_pinot-server-{n}.headless.pinot_8098" for n in (1, 10)] + [
+        "Server_10.0.0.1_1",
+        "Server_10.0.0.1_2",
+    ]
+    broker = "Broker_pinot-broker-1.headless.pinot_8099"
+    cluster = z.write_directory(tmp_path, z.instances([*servers, broker]) | z.table("t_OFFLINE", {"s": 1}, servers))
+    for name, meant in (
+        ("pinot-server-1", servers[:1]),
+        ("pinot-server-10.headless.pinot", servers[1:2]),
+        ("10.0.0.1", servers[2:]),
+        ("10.0.0.1:2", servers[3:]),
+    ):
+        assert json.loads(run("drain", cluster, name, "--json").stdout)["servers"] == meant
+    assert "there is no server '10'" in run("drain", cluster, "10", expect=2).stderr
+    for name in (broker, "pinot-broker-1", "Broker_pinot-server-1.headless.pinot_8098"):
+        stderr = run("drain", cluster, name, expect=2).stderr
+        assert "only servers hold segments" in stderr and "did you mean" not in stderr

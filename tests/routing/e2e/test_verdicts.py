@@ -177,7 +177,7 @@ def test_a_restarted_consumer_is_a_spare_once_it_has_settled(save):
         (["--exclude-table", "tt"], "did you mean 't'?"),
         (["--session-timeout", "5s"], "goes with --wait-back"),
         (["--controller", "http://127.0.0.1:1"], "for a live cluster"),
-        (["--auth-file", "login"], "goes with --controller"),
+        (["--ca-file", "ca.pem"], "goes with --controller"),
     ],
 )
 def test_bad_flags(save, flags, says):
