@@ -14,7 +14,7 @@ from chart import Bar, draw
 
 ROOT = Path(__file__).resolve().parent.parent
 PLACEMENTS = {"groups": "Replica groups", "random": "Random placement"}
-WALL, CPU, INFLATE, WORK = range(4)
+WALL, CPU, INFLATE = range(3)
 
 MEASURES = {
     "replica start": "One replica changed, at the start",
@@ -77,7 +77,7 @@ def print_table(title: str, found: dict[str, Samples], segments: int) -> None:
     for name, label in MEASURES.items():
         pinot, shunt = found[name].pinot, found[name].shunt
         cpu, wall = (middle(pinot, column) / middle(shunt, column) for column in (CPU, WALL))
-        inflate = f"{median(s[WORK] / s[INFLATE] for s in shunt):.2f}x" if len(shunt[0]) > WORK else ""
+        inflate = f"{median(s[CPU] / s[INFLATE] for s in shunt):.2f}x" if len(shunt[0]) > INFLATE else ""
         print(
             f"| {label} | {with_spread(pinot)} | {with_spread(shunt)} | {cpu:,.0f}x | {duration(middle(pinot, WALL))} "
             f"| {duration(middle(shunt, WALL))} | {wall:,.0f}x | {inflate} |"

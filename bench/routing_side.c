@@ -4,7 +4,7 @@
  *   load SOURCE      starts to follow a cluster afresh   -> wall, CPU, bytes held
  *   run WORD...      runs a command                      -> wall, CPU
  *   stage PATH FILE  holds a znode that was just written -> its length
- *   apply            follows the cluster to those writes -> wall, CPU, CPU of only inflating them, wall less the fetch
+ *   apply            follows the cluster to those writes -> wall, CPU, CPU of only inflating them
  *   route KIND COUNT routes the first COUNT queries      -> wall and CPU for each
  *   answer KIND N    query N, under three request ids    -> pairs of segment and server, and their checksum
  *   stream           routes pruned queries, first alone, then while another thread applies each staged znode in turn
@@ -155,12 +155,6 @@ static void put_and_commit(const shunt_sample_znode *znodes, size_t count)
     must(shunt_router_commit(shunt_cluster_router(cluster), shunt_cluster_now_ms(cluster), &err));
 }
 
-static int64_t working_ns(void)
-{
-    shunt_cluster_stats stats = shunt_cluster_get_stats(cluster);
-    return stats.stages[SHUNT_STAGE_PARSE].sum_ns + stats.stages[SHUNT_STAGE_APPLY].sum_ns;
-}
-
 static uint64_t count_snapshots(void)
 {
     return shunt_router_counter(shunt_cluster_router(cluster), SHUNT_COUNTER_SNAPSHOTS_PUBLISHED);
@@ -173,15 +167,13 @@ static void apply(void)
         only_inflate(&staged[i].bytes);
     }
     cost floor = since(start);
-    int64_t worked = working_ns();
     start = since((cost){0});
     for (uint64_t before = count_snapshots(); count_snapshots() == before;) {
         must(shunt_cluster_follow(cluster, 1000, &err));
     }
     cost spent = since(start);
     staged_count = 0;
-    printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n", spent.wall, spent.cpu, floor.cpu,
-           working_ns() - worked);
+    printf("%" PRId64 " %" PRId64 " %" PRId64 "\n", spent.wall, spent.cpu, floor.cpu);
 }
 
 /* Queries */
