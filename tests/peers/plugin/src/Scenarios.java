@@ -74,7 +74,9 @@ public final class Scenarios {
   public void metadataThatIsReadInBatchesPrunes() throws Exception {
     c.putTable("large_OFFLINE", 100, 399);
     c.cluster.delete("PROPERTYSTORE/SEGMENTS/large_OFFLINE/d250");
+    long requests = c.zooKeeperRequests();
     c.build("large_OFFLINE");
+    expect(true, c.zooKeeperRequests() - requests < 100);
     for (int day : List.of(100, 101, 251, 399)) {
       String expected = day < 250 ? "d" + day + " d250" : "d250 d" + day;
       expect(expected, segments(c.route("SELECT * FROM large_OFFLINE WHERE d = " + day, 0)));

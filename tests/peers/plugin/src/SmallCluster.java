@@ -13,6 +13,7 @@ import org.apache.pinot.common.request.BrokerRequest;
 import org.apache.pinot.core.routing.RoutingTable;
 import org.apache.pinot.spi.utils.builder.TableNameBuilder;
 import org.apache.pinot.sql.parsers.CalciteSqlCompiler;
+import org.apache.zookeeper.client.FourLetterWordMain;
 
 /**
  * A cluster with the plug-in and the servers a, b and c, in pools 0, 1 and 2. Segment "d12" holds day 12 of the column
@@ -27,9 +28,11 @@ final class SmallCluster implements AutoCloseable {
   final Cluster cluster;
   final Rig rig;
   final BrokerRoutingManager manager;
+  private final int zkPort;
 
   SmallCluster(String zkAddress, String name, Map<String, Object> settings) throws Exception {
     cluster = new Cluster(zkAddress, name);
+    zkPort = Integer.parseInt(zkAddress.substring(zkAddress.indexOf(':') + 1));
     for (int pool = 0; pool < SERVERS.size(); pool++) {
       ZNRecord server = new ZNRecord(SERVERS.get(pool));
       server.setMapField("pool", Map.of("tag", Integer.toString(pool)));
@@ -120,6 +123,12 @@ final class SmallCluster implements AutoCloseable {
   void move(String table, int firstDay, int lastDay) throws Exception {
     putSegments(table, firstDay, lastDay);
     manager.processClusterChange(ChangeType.EXTERNAL_VIEW);
+  }
+
+  /** How many requests ZooKeeper has had, from all its clients. */
+  long zooKeeperRequests() throws Exception {
+    String report = FourLetterWordMain.send4LetterWord("127.0.0.1", zkPort, "srvr");
+    return Long.parseLong(report.replaceFirst("(?s).*Received: (\\d+).*", "$1"));
   }
 
   static BrokerRequest query(String sql) {
