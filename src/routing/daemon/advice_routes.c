@@ -140,16 +140,41 @@ static shunt_status ask_explain(shunt_call *call, shunt_error *err)
     return close_answer(&q);
 }
 
-static shunt_status ask_drain(shunt_call *call, shunt_error *err)
+/* For a script that reads only the status, a no can be an error. */
+static shunt_status fail_unless_safe(const shunt_drain_result *result, shunt_error *err)
+{
+    if (result->safe) {
+        return SHUNT_OK;
+    }
+    if (result->stale_cause != NULL) {
+        return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "Cannot tell, because the view is stale: %s",
+                          result->stale_cause);
+    }
+    return shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "Not safe, above all for %s; /api/v1/drain lists what would be lost",
+                      shunt_table_name(result->tables->table));
+}
+
+static shunt_status answer_drain(shunt_call *call, bool must_be_safe, shunt_error *err)
 {
     question q = {.call = call, .err = err};
     const shunt_drain_result *result;
     if (open_answer(&q) == SHUNT_OK && read_options(&q) == SHUNT_OK &&
-        shunt_check_drain(call->advice, call->snapshot, &q.options, &result, err) == SHUNT_OK) {
+        shunt_check_drain(call->advice, call->snapshot, &q.options, &result, err) == SHUNT_OK &&
+        (!must_be_safe || fail_unless_safe(result, err) == SHUNT_OK)) {
         shunt_answer_drain(&call->answer, result, (size_t)q.limit);
         add_catch_up(call, result->catch_up);
     }
     return close_answer(&q);
+}
+
+static shunt_status ask_drain(shunt_call *call, shunt_error *err)
+{
+    return answer_drain(call, false, err);
+}
+
+static shunt_status ask_safe_drain(shunt_call *call, shunt_error *err)
+{
+    return answer_drain(call, true, err);
 }
 
 static shunt_status ask_return(shunt_call *call, shunt_error *err)
@@ -178,11 +203,16 @@ static shunt_status ask_plan(shunt_call *call, shunt_error *err)
 
 SHUNT_LONG_CALL_HANDLER(get_explain, ask_explain)
 SHUNT_LONG_CALL_HANDLER(get_drain, ask_drain)
+SHUNT_LONG_CALL_HANDLER(get_safe_drain, ask_safe_drain)
 SHUNT_LONG_CALL_HANDLER(get_servers, ask_return)
 SHUNT_LONG_CALL_HANDLER(get_plan, ask_plan)
 
 const shunt_http_route shunt_advice_routes[] = {
-    {"GET", "/api/v1/explain", get_explain, false},   {"POST", "/api/v1/explain", get_explain, false},
-    {"GET", "/api/v1/drain", get_drain, false},       {"GET", "/api/v1/servers", get_servers, false},
-    {"GET", "/api/v1/restart-plan", get_plan, false}, {0},
+    {"GET", "/api/v1/explain", get_explain, false},
+    {"POST", "/api/v1/explain", get_explain, false},
+    {"GET", "/api/v1/drain", get_drain, false},
+    {"GET", "/api/v1/servers", get_servers, false},
+    {"GET", "/api/v1/restart-plan", get_plan, false},
+    {"GET", "/api/v1/drain/safe", get_safe_drain, false},
+    {0},
 };

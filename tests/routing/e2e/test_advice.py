@@ -217,6 +217,7 @@ def test_the_flags_of_drain(make, arguments, servers, says):
     source, status = make(mixed()), int(says.startswith("Not"))
     text = run("drain", *source, *arguments, expect=status).stdout
     assert text.startswith(says) and "not for each broker" in text
+    assert ("Nothing is reserved" in text) == (status == 0)
     assert ask("drain", *source, *arguments, expect=status)["servers"] == servers
 
 

@@ -201,6 +201,7 @@ def test_a_stale_view_is_shown_and_never_safe(make, zookeeper, browser):
         browser.sees("Stale: this is the cluster as it was", "#banner")
         browser.sees("Cannot tell", "#drain")
         assert not daemon.ask(f"/api/v1/drain?server={C}").json["safe"]
+        assert "Cannot tell" in daemon.ask(f"/api/v1/drain/safe?server={C}").json["error"]
         browser.check_layout("stale")
         relay.open = True
         browser.sees("✓ Safe", "#drain")

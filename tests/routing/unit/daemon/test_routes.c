@@ -122,6 +122,8 @@ static void each_kind_of_route_answers(void **state)
         {"GET /api/v1/drain?server=Server_a_1", "200", "\"safe\":true"},
         {"GET /api/v1/drain?server=Server_a_1&server=Server_b_1", "200", "\"safe\":false"},
         {"GET /api/v1/drain?server=Server_a_1&server=Server_b_1&excludeTable=t", "200", "\"safe\":true"},
+        {"GET /api/v1/drain/safe?server=Server_a_1", "200", "\"safe\":true"},
+        {"GET /api/v1/drain/safe?server=Server_a_1&server=Server_b_1", "409", "Not safe, above all for t_OFFLINE"},
         {"GET /api/v1/servers", "200", "\"back\":true"},
         {"GET /api/v1/restart-plan", "200", "\"waves\":[[\"Server_a_1\"],[\"Server_b_1\"]]"},
         {"GET /debug/routingTable/t", "200", "{\"t_OFFLINE\":{"},
