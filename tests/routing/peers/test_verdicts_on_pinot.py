@@ -104,7 +104,9 @@ def check_round(each):
     """Pinot itself asks a server that is dead or catching up. Other answers are right, and some replica is whole."""
     ports = [server.rpartition("_")[2] for server in each.away]
     for table, counts, errors in each.answers:
-        assert not errors or any(port in error for port in ports for error in errors), each
+        said = " ".join(errors)
+        was_cut_off = each.away and "not responded" in said and "unavailable" not in said  # which names no port
+        assert not errors or was_cut_off or any(port in said for port in ports), each
         right = {0: BACKLOG, 1: BACKLOG} if table == "slow" else {0: OFFLINE[table]}
         assert counts == right or errors or (table == "slow" and each.away), each
     for partition in (0, 1):
