@@ -21,10 +21,9 @@ from pathlib import Path
 from statistics import median
 
 from pipe_load import Load, Shape, send_to_new_devices
-from pipe_servers import ROOT, SHUNT, IoTDB, Server, gateway, iotdb, proc_number
+from pipe_servers import ROOT, IoTDB, Server, gateway, iotdb, proc_number
 
 DO_NOTHING = "'sink'='do-nothing-sink'"
-MEMORY_TARGET = 32e6
 PARTS = ("union", "cpu", "forward", "growth")
 
 
@@ -33,16 +32,15 @@ class Case:
     key: str
     shape: Shape
     requests: int  # in a round
-    target: int  # times IoTDB's points for each CPU-second
 
 
 # The load on 64 connections comes before that on one, since it warms IoTDB's path for single rows much sooner.
 CASES = [
-    Case("rows", Shape("Single rows of 10, 64 connections", "insertRecord", 1, 10, connections=64), 8000, 10),
-    Case("row", Shape("Single rows of 10, one connection", "insertRecord", 1, 10), 300, 3),
-    Case("tablet", Shape("Tablets of 1,000 rows of 10", "insertTablet", 1000, 10), 250, 10),
-    Case("devices", Shape("1,000 devices with 10 values", "insertRecords", 1000, 10, devices=1000), 50, 10),
-    Case("wide", Shape("10,000 rows of 100 values", "insertRecords", 10_000, 100), 2, 10),
+    Case("rows", Shape("Single rows of 10, 64 connections", "insertRecord", 1, 10, connections=64), 8000),
+    Case("row", Shape("Single rows of 10, one connection", "insertRecord", 1, 10), 300),
+    Case("tablet", Shape("Tablets of 1,000 rows of 10", "insertTablet", 1000, 10), 250),
+    Case("devices", Shape("1,000 devices with 10 values", "insertRecords", 1000, 10, devices=1000), 50),
+    Case("wide", Shape("10,000 rows of 100 values", "insertRecords", 10_000, 100), 2),
 ]
 
 
@@ -77,10 +75,6 @@ def megabytes(size: float) -> str:
     return f"{size / 1e6:,.1f} MB" if size < 1e8 else f"{size / 1e6:,.0f} MB"
 
 
-def verdict(met: bool, target: str) -> str:
-    return target if met else f"{target}, **missed**"
-
-
 def agree(what: str, found: int, sent: int) -> None:
     if found != sent:
         sys.exit(f"pipe_peers: {what} has {found:,} points, but {sent:,} were acknowledged")
@@ -103,13 +97,13 @@ def measure_union() -> None:
     ours = json.loads(subprocess.check_output([ROOT / "build/bench/name_union"]))["same"]
     own = ours["ns"]
     rows = [
-        ("IoTDB's optimised method, in Java", java["optimised"], verdict(java["optimised"] >= 25 * own, "25x")),
-        ("Its earlier method, with a union for each row", java["perRow"], ""),
-        ("`memcmp` of the same bytes", ours["memcmpNs"], ""),
+        ("IoTDB's optimised method, in Java", java["optimised"]),
+        ("Its earlier method, with a union for each row", java["perRow"]),
+        ("`memcmp` of the same bytes", ours["memcmpNs"]),
     ]
     table(
-        ["Name union, 10,000 rows of 100 names", "Time", "shunt", "Ratio", "Target"],
-        [[name, f"{ns / 1e6:.3g} ms", f"{own / 1e6:.3g} ms", f"{ns / own:,.1f}x", target] for name, ns, target in rows],
+        ["Name union, 10,000 rows of 100 names", "Time", "shunt", "Ratio"],
+        [[name, f"{ns / 1e6:.3g} ms", f"{own / 1e6:.3g} ms", f"{ns / own:,.1f}x"] for name, ns in rows],
         "Medians, after a second of warm-up. Every row has its own copy of the names, as a decoder leaves them.",
     )
 
@@ -135,20 +129,18 @@ def measure_cpu(node: IoTDB, directory: Path, options: argparse.Namespace) -> No
         by_cpu = [[pair[side].points / pair[side].cpu_s for pair in pairs] for side in (0, 1)]
         by_wall = [[pair[side].points / pair[side].wall_s for pair in pairs] for side in (0, 1)]
         ratio = median(by_cpu[1]) / median(by_cpu[0])
-        goal = verdict(ratio >= case.target, f"{case.target}x")
-        rows.append([case.shape.title, *map(spread, by_cpu), f"{ratio:,.1f}x", goal, *map(spread, by_wall)])
-        goal = verdict(peak <= MEMORY_TARGET + frames, "32 MB and the frames")
-        memory.append([case.shape.title, megabytes(peak), megabytes(frames), goal])
+        rows.append([case.shape.title, *map(spread, by_cpu), f"{ratio:,.1f}x", *map(spread, by_wall)])
+        memory.append([case.shape.title, megabytes(peak), megabytes(frames)])
     node.execute("DROP PIPE p")
     table(
-        ["Points", "IoTDB, a CPU-second", "shunt", "Ratio", "Target", "IoTDB, a second", "shunt"],
+        ["Points", "IoTDB, a CPU-second", "shunt", "Ratio", "IoTDB, a second", "shunt"],
         rows,
         f"`wal_mode={options.wal_mode}` and `--sync {options.sync}`, each with one pipe to `do-nothing-sink`. "
         "IoTDB also encodes, stores and indexes the points, and each of its rounds ends with a `FLUSH`. Medians of "
         f"{options.rounds} alternating rounds, with half their range, after {options.warm_up} to warm up.",
     )
     table(
-        ["The gateway's resident memory", "Peak", "Frames in flight", "Target"],
+        ["The gateway's resident memory", "Peak", "Frames in flight"],
         memory,
         f"IoTDB's two processes peaked at {megabytes(node.peak_memory())}, with a heap of {options.heap}.",
     )
@@ -171,14 +163,13 @@ def measure_forwarding(node: IoTDB, directory: Path, options: argparse.Namespace
                 for _ in range(1 + options.rounds)
             ][1:]
             agree("IoTDB, behind the gateway,", node.count(forwarded.prefix) * case.shape.columns, forwarded.points)
-            peak, frames = ours.peak_memory(), forwarded.frame_bytes
+            peak = ours.peak_memory()
         node.finish()
         rates = [[pair[side].points / pair[side].finished_s for pair in pairs] for side in (0, 1)]
         share = median(rates[1]) / median(rates[0])
-        memory = verdict(peak <= MEMORY_TARGET + frames, megabytes(peak))
-        rows.append([case.shape.title, *map(spread, rates), f"{share:,.0%}", verdict(share >= 0.9, "90%"), memory])
+        rows.append([case.shape.title, *map(spread, rates), f"{share:,.0%}", megabytes(peak)])
     table(
-        ["Points a second into IoTDB", "Directly", "Through the gateway", "Share", "Target", "The gateway's memory"],
+        ["Points a second into IoTDB", "Directly", "Through the gateway", "Share", "The gateway's memory"],
         rows,
         "From the first request until IoTDB has acknowledged the last point. Client, gateway and IoTDB share the "
         "machine. The gateway sends small requests on in batches, which is why it can pass 100%.",

@@ -8,6 +8,7 @@ bench-peers:
 	build/shunt bench routing --segments 3800000
 	build/bench/replay_memory build/shunt
 	$(VENV)/bin/python bench/pipe_peers.py --scale 3 --warm-up 5
+	$(VENV)/bin/python bench/pipe_uplink.py
 
 bench-instructions:
 	@tools/install-packages build test bench

@@ -236,7 +236,7 @@ shunt_status shunt_session_post_statement(shunt_session *session, shunt_str stat
 shunt_status shunt_session_await_block(shunt_session *session, shunt_reply_status *status, shunt_str *block,
                                        shunt_error *err)
 {
-    shunt_thrift reply;
+    shunt_thrift reply = {0};
     if (receive_reply(session, SHUNT_THRIFT_STRUCT, &reply, err) != SHUNT_OK) {
         return at_peer(session, err->status, err);
     }
@@ -257,7 +257,7 @@ shunt_status shunt_session_await_block(shunt_session *session, shunt_reply_statu
 shunt_status shunt_session_await_columns(shunt_session *session, shunt_reply_status *status, shunt_result_heads *heads,
                                          shunt_error *err)
 {
-    shunt_thrift reply;
+    shunt_thrift reply = {0};
     if (receive_reply(session, SHUNT_THRIFT_STRUCT, &reply, err) != SHUNT_OK) {
         return at_peer(session, err->status, err);
     }

@@ -196,6 +196,7 @@ static bool may_join(const shunt_sender *sender, const shunt_flight *flight, con
 
 static const shunt_sink_call *send_pieces(shunt_sender *sender, int64_t now_ms)
 {
+    assert(sender->next != NULL);
     shunt_flight *flight = take_off(sender, now_ms);
     flight->batch = sender->batches[sender->next_batch];
     flight->first = sender->next;

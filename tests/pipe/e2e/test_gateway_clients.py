@@ -6,15 +6,14 @@ import time
 import numpy
 import pytest
 import wire
+from gateway import Gateway, create_pipe, file_pipe, points
 from iotdb.thrift.rpc import ttypes
 from iotdb.utils.IoTDBConstants import Compressor, TSDataType, TSEncoding
 from iotdb.utils.NumpyTablet import NumpyTablet
 from iotdb.utils.Tablet import Tablet
+from observer import eventually
 from programs import run
 from prometheus import promtool
-
-from gateway import Gateway, create_pipe, file_pipe, points
-from observer import eventually
 
 # Type, what is sent, and what a file sink shows.
 SAMPLES = [

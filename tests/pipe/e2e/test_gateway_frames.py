@@ -6,7 +6,6 @@ import select
 
 import pytest
 import wire
-
 from gateway import Gateway, file_pipe, series
 from observer import eventually
 

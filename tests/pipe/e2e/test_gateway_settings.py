@@ -1,9 +1,8 @@
 """The settings file."""
 
 import pytest
-from programs import run
-
 from gateway import Gateway
+from programs import run
 
 SETTINGS = """\
 # A gateway for the line 2 plant

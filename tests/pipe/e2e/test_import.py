@@ -10,10 +10,9 @@ import subprocess
 import pandas
 import pytest
 from certificates import self_signed
+from gateway import Gateway, file_pipe, points
 from ports import dead_address
 from programs import ROOT, run
-
-from gateway import Gateway, file_pipe, points
 
 HEADER = ["Time", "Device", "temp", "rpm", "state", "ok"]
 ROWS = [

@@ -2,9 +2,8 @@
 
 import pipe_cases
 import pytest
-from programs import ROOT
-
 from gateway import Gateway, file_pipe
+from programs import ROOT
 
 CASES = ROOT / "tests/cases/pipe"
 

@@ -5,9 +5,8 @@ import json
 import re
 
 import pytest
-from programs import ROOT
-
 from gateway import Gateway, file_pipe
+from programs import ROOT
 
 TYPES = ["boolean", "INT32", "INT64", "FLOAT", "DOUBLE", "TEXT", "STRING", "TIMESTAMP", "DATE", "BLOB"]
 NAMES = list("abcdefghij")

@@ -7,10 +7,9 @@ import threading
 
 import pytest
 import wire
+from gateway import Gateway, create_pipe, file_pipe, points
 from iotdb.utils.IoTDBConstants import TSDataType
 from iotdb_node import FOLDER, Node, class_path
-
-from gateway import Gateway, create_pipe, file_pipe, points
 from observer import eventually
 
 INT32, TEXT = TSDataType.INT32, TSDataType.TEXT

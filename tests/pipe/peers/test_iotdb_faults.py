@@ -1,13 +1,14 @@
 """What a real IoTDB refuses, and what it loses."""
 
 import contextlib
+import itertools
+import random
 
 import pytest
 import wire
+from gateway import Gateway, create_pipe
 from iotdb.utils.IoTDBConstants import TSDataType
 from iotdb_node import OLDEST, Node
-
-from gateway import Gateway, create_pipe
 from observer import eventually
 
 PASSWORD = "Site7@pass-word"
@@ -181,6 +182,21 @@ def test_an_account_that_may_only_write_gets_each_row_again_once(node, tmp_path)
         for time in range(3):
             cut_and_go_on(gateway, "root.blind.d", time)
         assert sum(wire.integers("q", [123456789]) in call for call in gateway.relay.calls) == 2
+
+
+def test_behind_a_link_that_is_cut_at_random_the_last_write_of_every_point_arrives(node, tmp_path):
+    dice, last = random.Random(1), {}
+    with uplink(tmp_path, node, **{"batch.size-bytes": 500}) as gateway, gateway.session() as session:
+        gateway.relay.refuse = lambda call: b"insert" in call and dice.random() < 0.1 and gateway.relay.cut()
+        for value, (device, time) in enumerate(
+            random.Random(2).choices([*itertools.product(range(3), range(40))], k=400)
+        ):
+            session.insert_record(f"root.cut.d{device}", time, ["s0"], [TSDataType.INT64], [value])
+            last[device, time] = value
+        gateway.drain("up")
+        gateway.relay.refuse = lambda call: None
+        eventually(lambda: {(n, time): value for n in range(3) for time, value in stored(node, f"root.cut.d{n}")}, last)
+        assert gateway.count("resent_bytes_total", "up") > 0
 
 
 def test_the_oldest_target(tmp_path):

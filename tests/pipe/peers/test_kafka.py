@@ -14,13 +14,12 @@ import time
 import pytest
 from certificates import self_signed
 from confluent_kafka import Consumer, TopicPartition
+from gateway import Gateway, create_pipe
 from iotdb.utils.IoTDBConstants import TSDataType
 from iotdb.utils.Tablet import Tablet
+from observer import DEADLINE_S, eventually
 from pinot_cluster import START_S, free_ports
 from programs import ROOT
-
-from gateway import Gateway, create_pipe
-from observer import DEADLINE_S, eventually
 
 PARTITIONS = 3
 TOPIC_LIMIT = 200_000
