@@ -51,7 +51,7 @@ static bool fits(int fd, off_t end)
 /* These stand in for the C library's. NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 ssize_t pwrite(int fd, const void *bytes, size_t len, off_t offset)
 {
-    struct iovec part = {(void *)(uintptr_t)bytes, len};
+    struct iovec part = {(void *)bytes, len};
     return fits(fd, offset + (off_t)len) ? pwritev(fd, &part, 1, offset) : (errno = ENOSPC, -1);
 }
 
