@@ -9,6 +9,7 @@ bench-peers:
 	build/bench/replay_memory build/shunt
 	$(VENV)/bin/python bench/pipe_peers.py --scale 3 --warm-up 5
 	$(VENV)/bin/python bench/pipe_uplink.py
+	$(VENV)/bin/python bench/catalogue.py
 
 bench-instructions:
 	@tools/install-packages build test bench

@@ -29,6 +29,20 @@ enum {
     /** A measurement's name | {count} | 509 */
     SHUNT_MAX_MEASUREMENT_BYTES = 4096,
 
+    /** Statements in one `executeBatchStatement` | {count} | 301 */
+    SHUNT_MAX_BATCH_STATEMENTS = 1 << 17,
+
+    /* Section: The catalogue */
+    /** `--catalogue-limit` | {size} | It does not start */
+    SHUNT_MAX_CATALOGUE_BYTES = 256 << 20,
+    /** A last value | {size} | 301 for `SELECT LAST` of its series */
+    SHUNT_MAX_LAST_VALUE_BYTES = 64 << 10,
+    /** The alias, tags and attributes of a series, with 9 bytes for each | {size} | 701 for `ALTER TIMESERIES`; 301 for
+       `SHOW TIMESERIES` */
+    SHUNT_MAX_DETAILS_BYTES = 16 << 10,
+    /** Paths in a `SELECT LAST` | {count} | 701 */
+    SHUNT_MAX_QUERY_PATHS = 1 << 17,
+
     /* Section: CSV import */
     /** A row of CSV | {size} | The file is refused */
     SHUNT_CSV_MAX_RECORD_BYTES = 4 << 20,

@@ -378,6 +378,42 @@ def test_setting(n, tmp_path):
     return start(tmp_path, "--settings", tmp_path / "settings")
 
 
+def complaint_of(gateway, *statements):
+    return "".join(shunt("sql", gateway.address, "-", input=statement).stderr for statement in statements)
+
+
+@edge("A last value", "could not be kept")
+def test_last_value(n, gateway):
+    return complaint_of(
+        gateway, f"INSERT INTO root.a.d(time, s) VALUES (1, '{'x' * n}')", "SELECT LAST s FROM root.a.d"
+    )
+
+
+@edge("The alias, tags and attributes of a series, with 9 bytes for each", "could not keep")
+def test_details(n, gateway):
+    return complaint_of(gateway, f"CREATE TIMESERIES root.a.d.s INT32 TAGS(k='{'x' * (n - 10)}')", "SHOW TIMESERIES")
+
+
+@edge("Paths in a `SELECT LAST`", "131072")
+def test_query_paths(n, gateway):
+    return complaint_of(gateway, f"SELECT LAST {','.join(['s'] * n)} FROM root.a.d")
+
+
+@edge("`--catalogue-limit`", "256MiB")
+def test_catalogue_limit(n, tmp_path):
+    return shunt("pipe", "--check", "--data", tmp_path, "--catalogue-limit", n).stderr
+
+
+@edge("Statements in one `executeBatchStatement`", "301")
+def test_batch_statements(n, gateway):
+    statements = [wire.text("INSERT INTO root.a.d(time, s) VALUES (1, 1)")] * n
+    with wire.Connection(gateway.rpc_port) as client:
+        code = client.call(
+            wire.request("executeBatchStatement", wire.field(wire.LIST, 2, wire.listing(wire.STRING, statements)))
+        )
+    return "" if code == 200 else str(code)
+
+
 def import_csv(gateway, tmp_path, text, points):
     (tmp_path / "a.csv").write_text(text)
     done = shunt("import", gateway.address, tmp_path / "a.csv", "--json")

@@ -69,21 +69,44 @@ static shunt_status listen_at(const struct addrinfo *found, shunt_endpoint *endp
     return SHUNT_OK;
 }
 
-shunt_status shunt_endpoint_listen(shunt_endpoint *endpoint, bool loopback_only, int *fd, shunt_error *err)
+/* Free *all with freeaddrinfo(). NULL if the host has no address. */
+static const struct addrinfo *resolve(const shunt_endpoint *endpoint, struct addrinfo **all, shunt_error *err)
 {
     char port[8];
     snprintf(port, sizeof port, "%u", endpoint->port);
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    struct addrinfo *all = NULL;
-    int failure = getaddrinfo(endpoint->host, port, &hints, &all);
-    if (failure != 0 || all == NULL) {
-        return shunt_fail(err, SHUNT_ERR_IO, "cannot listen on %s: %s", shunt_endpoint_format(endpoint).text,
-                          gai_strerror(failure));
+    int failure = getaddrinfo(endpoint->host, port, &hints, all);
+    if (failure != 0 || *all == NULL) {
+        shunt_error_set(err, SHUNT_ERR_IO, "cannot listen on %s: %s", shunt_endpoint_format(endpoint).text,
+                        gai_strerror(failure));
+        return NULL;
     }
     /* A name such as localhost has both kinds of address; more clients reach the IPv4 one. */
-    const struct addrinfo *chosen = all;
-    for (const struct addrinfo *each = all; each != NULL && chosen->ai_family != AF_INET; each = each->ai_next) {
+    const struct addrinfo *chosen = *all;
+    for (const struct addrinfo *each = *all; each != NULL && chosen->ai_family != AF_INET; each = each->ai_next) {
         chosen = each->ai_family == AF_INET ? each : chosen;
+    }
+    return chosen;
+}
+
+shunt_status shunt_endpoint_is_loopback(const shunt_endpoint *endpoint, bool *out, shunt_error *err)
+{
+    struct addrinfo *all = NULL;
+    const struct addrinfo *chosen = resolve(endpoint, &all, err);
+    if (chosen == NULL) {
+        return SHUNT_ERR_IO;
+    }
+    *out = is_loopback(chosen->ai_addr);
+    freeaddrinfo(all);
+    return SHUNT_OK;
+}
+
+shunt_status shunt_endpoint_listen(shunt_endpoint *endpoint, bool loopback_only, int *fd, shunt_error *err)
+{
+    struct addrinfo *all = NULL;
+    const struct addrinfo *chosen = resolve(endpoint, &all, err);
+    if (chosen == NULL) {
+        return SHUNT_ERR_IO;
     }
     shunt_status status = SHUNT_ERR_DENIED;
     if (loopback_only && !is_loopback(chosen->ai_addr)) {

@@ -20,6 +20,9 @@ SHUNT_MUST_CHECK shunt_status shunt_endpoint_parse(shunt_str text, uint16_t defa
 
 shunt_endpoint_text shunt_endpoint_format(const shunt_endpoint *endpoint);
 
+/* Whether listening there would be on loopback. It binds nothing. Errors: SHUNT_ERR_IO. */
+SHUNT_MUST_CHECK shunt_status shunt_endpoint_is_loopback(const shunt_endpoint *endpoint, bool *out, shunt_error *err);
+
 /* Opens a non-blocking listening socket, and rewrites the endpoint to the numeric address and port that it got.
  * Errors: SHUNT_ERR_IO; with `loopback_only`, SHUNT_ERR_DENIED for any other address, before anything is bound. */
 SHUNT_MUST_CHECK shunt_status shunt_endpoint_listen(shunt_endpoint *endpoint, bool loopback_only, int *fd,

@@ -331,3 +331,10 @@ shunt_http_stats shunt_http_server_stats(const shunt_http_server *server)
 {
     return server->stats;
 }
+
+void shunt_http_server_set_tls(shunt_http_server *server, SSL_CTX *tls)
+{
+    SSL_CTX_up_ref(tls);
+    SSL_CTX_free(server->tls);
+    server->tls = tls;
+}

@@ -8,6 +8,8 @@
 #ifndef SHUNT_COMMON_NET_HTTP_SERVER_H
 #define SHUNT_COMMON_NET_HTTP_SERVER_H
 
+#include <openssl/ssl.h>
+
 #include "common/net/http.h"
 
 struct event_base;
@@ -23,6 +25,9 @@ void shunt_http_server_free(shunt_http_server *server);
 
 /* Borrows the list. At most 8 may be added. */
 void shunt_http_server_add_routes(shunt_http_server *server, const shunt_http_route *routes, void *context);
+
+/* For a server with TLS: new connections use this context, to which it takes a reference. */
+void shunt_http_server_set_tls(shunt_http_server *server, SSL_CTX *tls);
 
 /* The address and port that it got. */
 const shunt_endpoint *shunt_http_server_endpoint(const shunt_http_server *server);

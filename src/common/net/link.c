@@ -181,17 +181,6 @@ shunt_status shunt_link_start_tls(shunt_link *link, const char *host, SSL_CTX *c
     return status;
 }
 
-shunt_status shunt_link_secure(shunt_link *link, const char *host, const char *ca_file, shunt_error *err)
-{
-    SSL_CTX *context = NULL;
-    shunt_status status = shunt_tls_client_new(ca_file, &context, err);
-    if (status == SHUNT_OK) {
-        status = shunt_link_start_tls(link, host, context, err);
-    }
-    SSL_CTX_free(context);
-    return status;
-}
-
 /* What follows a read or write that moved nothing. */
 static shunt_status await_turn(shunt_link *link, ssize_t result, short events, shunt_error *err)
 {

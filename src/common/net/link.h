@@ -20,11 +20,7 @@ typedef struct shunt_link {
  * the caller. */
 SHUNT_MUST_CHECK shunt_status shunt_link_open(shunt_link *link, const shunt_endpoint *peer, shunt_error *err);
 
-/* Starts TLS on an open link, trusting `ca_file` as shunt_tls_client_new() does. The process must ignore SIGPIPE. */
-SHUNT_MUST_CHECK shunt_status shunt_link_secure(shunt_link *link, const char *host, const char *ca_file,
-                                                shunt_error *err);
-
-/* The same, with a context of the caller's. */
+/* Starts TLS on an open link, with a context from shunt_tls_client_new(). The process must ignore SIGPIPE. */
 struct ssl_ctx_st;
 SHUNT_MUST_CHECK shunt_status shunt_link_start_tls(shunt_link *link, const char *host, struct ssl_ctx_st *context,
                                                    shunt_error *err);

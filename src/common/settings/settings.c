@@ -1,10 +1,16 @@
 #include "common/settings/settings.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "common/base/limits.h"
 #include "common/base/nearest.h"
+#include "common/base/scan.h"
 #include "common/base/text.h"
 #include "common/net/endpoint.h"
 #include "common/settings/quantity.h"
@@ -72,6 +78,24 @@ static shunt_status set(shunt_settings *settings, const shunt_flag *setting, shu
     }
 }
 
+bool shunt_setting_is_same(const shunt_flag *setting, const void *a, const void *b)
+{
+    const void *x = (const char *)a + setting->offset, *y = (const char *)b + setting->offset;
+    switch (setting->kind) {
+    case SHUNT_SETTING_TEXT:
+    case SHUNT_SETTING_PATH:
+        return shunt_str_equal(shunt_str_of(*(const char *const *)x), shunt_str_of(*(const char *const *)y));
+    case SHUNT_SETTING_ENDPOINT:
+        return strcmp(shunt_endpoint_format(x).text, shunt_endpoint_format(y).text) == 0;
+    case SHUNT_SETTING_CHOICE:
+        return *(const int *)x == *(const int *)y;
+    case SHUNT_SETTING_TEXTS:
+        return true;
+    default:
+        return *(const int64_t *)x == *(const int64_t *)y;
+    }
+}
+
 shunt_status shunt_settings_reset(shunt_settings *settings, shunt_error *err)
 {
     for (const shunt_flag *setting = settings->table; setting->name != NULL; setting++) {
@@ -135,6 +159,81 @@ static shunt_str bare_value(const shunt_flag *setting, shunt_str value)
     return value;
 }
 
+/* *quote is the one that is open, or 0. */
+static void follow_quotes(char byte, char *quote)
+{
+    *quote = *quote == byte ? '\0' : *quote == '\0' && (byte == '\'' || byte == '"' || byte == '`') ? byte : *quote;
+}
+
+/* Takes "NAME}" or "NAME:-default}" off the text, and gives its value. */
+static shunt_status take_variable(shunt_str *rest, char host[HOST_NAME_MAX + 1], shunt_str *value, shunt_error *err)
+{
+    char name[128];
+    size_t len = 0;
+    while (len < rest->len && len < sizeof name - 1 &&
+           (isalnum((unsigned char)rest->ptr[len]) || rest->ptr[len] == '_')) {
+        len++;
+    }
+    snprintf(name, sizeof name, "%.*s", (int)len, rest->ptr);
+    shunt_scan_skip(rest, len);
+    bool has_default = shunt_str_strip_prefix(rest, ":-");
+    shunt_str otherwise;
+    if (len == 0 || !shunt_str_split(rest, '}', &otherwise) || rest->ptr == NULL ||
+        (!has_default && otherwise.len > 0)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "expected a variable as ${NAME} or ${NAME:-default}; write $${ for a plain ${");
+    }
+    *value = shunt_str_of(getenv(name));
+    if (value->len == 0 && strcmp(name, "HOSTNAME") == 0 && gethostname(host, HOST_NAME_MAX) == 0) {
+        *value = shunt_str_of(host);
+    }
+    if (value->len == 0 && !has_default) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "the environment variable %s is not set; write $${ for a plain ${",
+                          name);
+    }
+    *value = value->len > 0 ? *value : otherwise;
+    return SHUNT_OK;
+}
+
+/* In a statement, a variable's value cannot end the quotes that it stands in. */
+static shunt_status expand(shunt_str rest, bool is_statement, shunt_buf *out, shunt_error *err)
+{
+    for (char quote = '\0'; rest.len > 0;) {
+        char host[HOST_NAME_MAX + 1] = "";
+        shunt_str value = {0};
+        if (shunt_str_strip_prefix(&rest, "$${")) {
+            shunt_buf_puts(out, "${");
+        } else if (!shunt_str_strip_prefix(&rest, "${")) {
+            follow_quotes(rest.ptr[0], &quote);
+            shunt_buf_putc(out, rest.ptr[0]);
+            shunt_scan_skip(&rest, 1);
+        } else if (take_variable(&rest, host, &value, err) != SHUNT_OK) {
+            return err->status;
+        }
+        for (size_t i = 0; i < value.len; i++) {
+            shunt_buf_append(out, (char[]){value.ptr[i], value.ptr[i]}, is_statement && value.ptr[i] == quote ? 2 : 1);
+        }
+    }
+    return out->failed ? shunt_fail_memory(err) : SHUNT_OK;
+}
+
+static shunt_status set_from_file(shunt_settings *settings, const shunt_flag *setting, const char *path,
+                                  shunt_str written, shunt_error *err)
+{
+    const char *slash = strrchr(path, '/');
+    size_t folder = setting->kind == SHUNT_SETTING_PATH && slash != NULL ? (size_t)(slash + 1 - path) : 0;
+    shunt_buf whole = {0};
+    shunt_buf_append(&whole, path, folder);
+    shunt_status status = expand(written, setting->kind == SHUNT_SETTING_TEXTS, &whole, err);
+    if (status == SHUNT_OK) {
+        shunt_str value = shunt_buf_str(&whole);
+        shunt_scan_skip(&value, value.len == folder || value.ptr[folder] == '/' ? folder : 0);
+        status = set(settings, setting, value, err);
+    }
+    shunt_buf_fini(&whole);
+    return status;
+}
+
 static shunt_status read_entry(shunt_settings *settings, const char *path, shunt_str entry, uint64_t *seen,
                                shunt_error *err)
 {
@@ -154,38 +253,87 @@ static shunt_status read_entry(shunt_settings *settings, const char *path, shunt
         return shunt_fail(err, SHUNT_ERR_INVALID, "%s is given twice", name_of(setting));
     }
     *seen |= bit;
-    shunt_str value = bare_value(setting, shunt_str_trim(entry));
-    const char *slash = strrchr(path, '/');
-    shunt_buf whole = {0};
-    if (setting->kind == SHUNT_SETTING_PATH && value.len > 0 && value.ptr[0] != '/' && slash != NULL) {
-        shunt_buf_append(&whole, path, (size_t)(slash + 1 - path));
-    }
-    shunt_buf_append(&whole, value.ptr, value.len);
-    status = whole.failed ? shunt_fail_memory(err) : set(settings, setting, shunt_buf_str(&whole), err);
-    shunt_buf_fini(&whole);
+    status = set_from_file(settings, setting, path, bare_value(setting, shunt_str_trim(entry)), err);
     if (status != SHUNT_OK) {
         shunt_error_wrap(err, "%s", name_of(setting));
     }
     return status;
 }
 
+/* The lines of a file, which may also end in a lone CR. */
+typedef struct source {
+    shunt_lines lines;
+    shunt_str rest; /* of the last that `lines` gave */
+    uint64_t lone_crs;
+} source;
+
+/* Word processors and web pages leave blanks that look plain and are not. */
+static bool skip_odd_blank(shunt_str *text)
+{
+    return shunt_str_strip_prefix(text, "\xc2\xa0") || shunt_str_strip_prefix(text, "\xe2\x80\xaf") ||
+           shunt_str_strip_prefix(text, "\xe2\x80\x8b") || shunt_str_strip_prefix(text, "\xe3\x80\x80") ||
+           shunt_str_strip_prefix(text, "\xef\xbb\xbf");
+}
+
+static shunt_str trim_start(shunt_str text)
+{
+    do {
+        text = shunt_str_trim(text);
+    } while (skip_odd_blank(&text));
+    return text;
+}
+
+/* The next line that is neither blank nor a comment; absent at the end. */
+static shunt_status next_line(source *from, shunt_str *line, shunt_error *err)
+{
+    do {
+        from->lone_crs += from->rest.ptr != NULL;
+        if (from->rest.ptr == NULL && shunt_lines_next(&from->lines, &from->rest, err) != SHUNT_OK) {
+            return err->status;
+        }
+        if (!shunt_str_split(&from->rest, '\r', line)) {
+            *line = (shunt_str){0};
+            return SHUNT_OK;
+        }
+        *line = trim_start(*line);
+    } while (line->len == 0 || line->ptr[0] == '#');
+    return SHUNT_OK;
+}
+
+/* Appends a line, with plain blanks outside quotes. Returns whether the entry goes on in the next. */
+static bool append_line(shunt_buf *entry, shunt_str line, char *quote)
+{
+    while (line.len > 0) {
+        if (line.ptr[0] == '\\' && trim_start((shunt_str){line.ptr + 1, line.len - 1}).len == 0) {
+            return true;
+        }
+        if (*quote == '\0' && skip_odd_blank(&line)) {
+            shunt_buf_putc(entry, ' ');
+            continue;
+        }
+        follow_quotes(line.ptr[0], quote);
+        shunt_buf_putc(entry, line.ptr[0]);
+        shunt_scan_skip(&line, 1);
+    }
+    return false;
+}
+
 /* Gives the next entry, with its continuations, and the number of its first line. It is empty at the end. */
-static shunt_status next_entry(shunt_lines *lines, shunt_buf *entry, uint64_t *number, shunt_error *err)
+static shunt_status next_entry(source *from, shunt_buf *entry, uint64_t *number, shunt_error *err)
 {
     shunt_buf_clear(entry);
+    char quote = '\0';
     for (bool goes_on = true; goes_on;) {
-        shunt_str line;
-        shunt_status status = shunt_lines_next(lines, &line, err);
+        shunt_str line = {0};
+        shunt_status status = next_line(from, &line, err);
         if (status != SHUNT_OK || line.ptr == NULL) {
             return status;
         }
-        if (line.ptr[0] != '#') {
-            *number = entry->len == 0 ? lines->number : *number;
-            goes_on = shunt_str_strip_suffix(&line, "\\");
-            shunt_buf_append(entry, line.ptr, line.len);
-        }
+        *number = entry->len == 0 ? from->lines.number + from->lone_crs : *number;
+        goes_on = append_line(entry, line, &quote);
         if (entry->len > SHUNT_MAX_SETTING_BYTES) {
-            return shunt_fail(err, SHUNT_ERR_TOO_BIG, "%s: line %" PRIu64 ": longer than 1 MiB", lines->path, *number);
+            return shunt_fail(err, SHUNT_ERR_TOO_BIG, "%s: line %" PRIu64 ": longer than 1 MiB", from->lines.path,
+                              *number);
         }
     }
     return entry->failed ? shunt_fail_memory(err) : SHUNT_OK;
@@ -193,20 +341,20 @@ static shunt_status next_entry(shunt_lines *lines, shunt_buf *entry, uint64_t *n
 
 shunt_status shunt_settings_read(shunt_settings *settings, const char *path, shunt_error *err)
 {
-    shunt_lines lines;
-    shunt_status status = shunt_lines_open(&lines, path, SHUNT_MAX_SETTING_BYTES, err);
+    source from = {0};
+    shunt_status status = shunt_lines_open(&from.lines, path, SHUNT_MAX_SETTING_BYTES, err);
     if (status != SHUNT_OK) {
         return status;
     }
     shunt_buf entry = {0};
     uint64_t seen = 0, number = 0;
-    while (status == SHUNT_OK && (status = next_entry(&lines, &entry, &number, err)) == SHUNT_OK && entry.len > 0) {
+    while (status == SHUNT_OK && (status = next_entry(&from, &entry, &number, err)) == SHUNT_OK && entry.len > 0) {
         status = read_entry(settings, path, shunt_buf_str(&entry), &seen, err);
         if (status != SHUNT_OK) {
             shunt_error_wrap(err, "%s: line %" PRIu64, path, number);
         }
     }
     shunt_buf_fini(&entry);
-    shunt_lines_close(&lines);
+    shunt_lines_close(&from.lines);
     return status;
 }

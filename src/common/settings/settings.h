@@ -1,7 +1,8 @@
 /* Reads a table of flags into a struct: from their defaults, a settings file and the command line.
  *
  * The file has "name = value" on each line, where the name is the flag's without its dashes, and comments on lines that
- * start with #. A value may stand in quotes, and goes on in the next line if it ends in a backslash. */
+ * start with #. A value may stand in quotes, and goes on in the next line if it ends in a backslash. In a
+ * value, ${NAME} and ${NAME:-default} stand for an environment variable. */
 #ifndef SHUNT_COMMON_SETTINGS_SETTINGS_H
 #define SHUNT_COMMON_SETTINGS_SETTINGS_H
 
@@ -20,6 +21,9 @@ typedef struct shunt_settings {
     void *values;
     shunt_arena arena;
 } shunt_settings;
+
+/* Whether a setting has the same value in two structs. Lists count as the same. */
+bool shunt_setting_is_same(const shunt_flag *setting, const void *a, const void *b);
 
 /* Call these in order: the last that sets a value wins, and lists add up. Errors name the flag, or the file and line.
  */

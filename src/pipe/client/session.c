@@ -1,6 +1,8 @@
 #include "pipe/client/session.h"
 
 #include "common/base/clock.h"
+#include "common/net/client_tls.h"
+#include "common/net/tls_identity.h"
 #include "pipe/wire/requests.h"
 
 enum { PROTOCOL_V3 = 2, FETCH_ROWS = 1024 };
@@ -154,6 +156,17 @@ static shunt_status log_in(shunt_session *session, const shunt_login *login, shu
     return status;
 }
 
+static shunt_status secure(shunt_session *session, const shunt_login *login, shunt_error *err)
+{
+    SSL_CTX *context = NULL;
+    bool secured = shunt_tls_client_new(login->ca_file, &context, err) == SHUNT_OK &&
+                   (login->certificate_file == NULL ||
+                    shunt_tls_load_identity(context, login->certificate_file, login->key_file, err) == SHUNT_OK) &&
+                   shunt_link_start_tls(&session->link, session->peer.host, context, err) == SHUNT_OK;
+    SSL_CTX_free(context);
+    return secured ? SHUNT_OK : err->status;
+}
+
 shunt_status shunt_session_open(shunt_session *session, const shunt_endpoint *peer, const shunt_login *login,
                                 shunt_error *err)
 {
@@ -163,7 +176,7 @@ shunt_status shunt_session_open(shunt_session *session, const shunt_endpoint *pe
         .peer = *peer};
     shunt_status status = shunt_link_open(&session->link, peer, err);
     if (status == SHUNT_OK && login->tls) {
-        status = shunt_link_secure(&session->link, peer->host, login->ca_file, err);
+        status = secure(session, login, err);
     }
     if (status == SHUNT_OK) {
         status = log_in(session, login, err);

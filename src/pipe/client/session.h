@@ -12,7 +12,8 @@ typedef struct shunt_login {
     int cancel_fd;      /* see shunt_link */
     shunt_pacer *pacer; /* may be NULL */
     bool tls;
-    const char *ca_file; /* NULL to trust what the system does */
+    const char *ca_file;                     /* NULL to trust what the system does */
+    const char *certificate_file, *key_file; /* the client's own; NULL for none */
 } shunt_login;
 
 typedef struct shunt_session {

@@ -1,11 +1,14 @@
 /* shunt pipe */
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/settings/settings.h"
 #include "pipe/commands/pipe_commands.h"
+#include "pipe/core/attributes.h"
 #include "pipe/gateway/options.h"
 
 typedef struct values {
@@ -42,6 +45,8 @@ static const shunt_flag table[] = {
      .help = "delivered records kept as history for new pipes"},
     {"--frame-budget", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.frame_budget), "8MiB", SHUNT_MIN_FRAME_BUDGET,
      .help = "memory for all the requests that are on their way in"},
+    {"--catalogue-limit", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.catalogue_limit), "16MB",
+     .help = "memory for the series and their last values; 0 keeps none"},
     {"--max-connections", "N", SHUNT_SETTING_COUNT, AT(gateway.max_connections), NULL, 1,
      .help = "the most IoTDB clients at once (4096)"},
     {"--user", "NAME", SHUNT_SETTING_TEXT, AT(user), .help = "the one user who may log in (root)"},
@@ -55,7 +60,10 @@ static const shunt_flag table[] = {
 };
 
 static const shunt_flag own_flags[] = {
-    {"--settings", "FILE", .help = "read any of the flags below from lines of 'name = value'; flags win"}, {0}};
+    {"--settings", "FILE", .help = "read any of the flags below from lines of 'name = value'; flags win"},
+    {"--check", NULL, .help = "check the settings, the users, the certificates and the statements, and do not start"},
+    {0},
+};
 
 /* Only a warning: a container's secrets are often mounted so, and cannot be changed. */
 static void warn_if_public(const char *path)
@@ -82,7 +90,7 @@ static shunt_status read_settings(const shunt_args *args, shunt_settings *settin
         }
     }
     for (size_t i = 0; i < args->given_count && status == SHUNT_OK; i++) {
-        if (args->given[i].flag != own_flags) {
+        if (args->given[i].flag->kind != SHUNT_SETTING_NONE) {
             status = shunt_settings_set(settings, args->given[i].flag->name, args->given[i].value, err);
         }
     }
@@ -125,6 +133,10 @@ static shunt_status complete(values *given, shunt_error *err)
     if ((options->certificate_file == NULL) != (options->key_file == NULL)) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "--tls-cert and --tls-key go together");
     }
+    if (options->catalogue_limit > SHUNT_MAX_CATALOGUE_BYTES) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--catalogue-limit: the most is %dMiB",
+                          SHUNT_MAX_CATALOGUE_BYTES >> 20);
+    }
     options->syncs_later = given->sync == 1;
     options->storage.drops_oldest = given->when_full == 1;
     options->storage.has_precision = given->precision >= 0;
@@ -139,22 +151,93 @@ static shunt_status complete(values *given, shunt_error *err)
     return load_users(given, err);
 }
 
+/* One reading of the flags and the files that they name. */
+typedef struct reading {
+    values given;
+    shunt_settings settings;
+} reading;
+
+typedef struct readings {
+    const shunt_args *args;
+    reading *first, *latest, *fresh; /* the last two are NULL until there is one */
+} readings;
+
+static void free_reading(reading *r)
+{
+    if (r != NULL) {
+        shunt_users_free(r->given.gateway.users);
+        shunt_arena_fini(&r->settings.arena);
+        free(r);
+    }
+}
+
+/* Free *out even if it fails. */
+static shunt_status read_all(const shunt_args *args, reading **out, shunt_error *err)
+{
+    reading *r = *out = malloc(sizeof *r);
+    if (r == NULL) {
+        return shunt_fail_memory(err);
+    }
+    *r = (reading){{.gateway.max_connections = SHUNT_DEFAULT_MAX_CLIENTS, .precision = -1},
+                   {.table = table, .values = &r->given}};
+    return read_settings(args, &r->settings, err) != SHUNT_OK ? err->status : complete(&r->given, err);
+}
+
+static shunt_status reread(void *context, const shunt_gateway_options **fresh, shunt_error *err)
+{
+    readings *all = context;
+    if (read_all(all->args, &all->fresh, err) != SHUNT_OK) {
+        return err->status;
+    }
+    *fresh = &all->fresh->given.gateway;
+    return SHUNT_OK;
+}
+
+static void on_reloaded(void *context, bool taken)
+{
+    readings *all = context;
+    for (const shunt_flag *flag = table; taken && flag->name != NULL; flag++) {
+        if (!shunt_is_one_of(shunt_str_of(flag->name), "--user|--password-file|--users|--tls-cert|--tls-key") &&
+            !shunt_setting_is_same(flag, &all->first->given, &all->fresh->given)) {
+            shunt_log(SHUNT_LOG_WARNING, "%s has changed, which takes a restart", flag->name + 2);
+        }
+    }
+    free_reading(taken ? all->latest : all->fresh);
+    all->latest = taken ? all->fresh : all->latest;
+    all->fresh = NULL;
+}
+
+static shunt_status check_or_serve(readings *all, shunt_error *err)
+{
+    shunt_gateway_options *options = &all->first->given.gateway;
+    if (!shunt_args_has(all->args, "--check")) {
+        options->reread = reread;
+        options->on_reloaded = on_reloaded;
+        options->context = all;
+        return shunt_gateway_run(options, err);
+    }
+    if (shunt_gateway_check(options, err) != SHUNT_OK) {
+        return err->status;
+    }
+    puts("The settings are valid.");
+    return SHUNT_OK;
+}
+
 static int run(const shunt_args *args)
 {
     shunt_error err = {0};
-    values given = {.gateway.max_connections = SHUNT_DEFAULT_MAX_CLIENTS, .precision = -1};
-    shunt_settings settings = {.table = table, .values = &given};
-    bool done = read_settings(args, &settings, &err) == SHUNT_OK && complete(&given, &err) == SHUNT_OK &&
-                shunt_gateway_run(&given.gateway, &err) == SHUNT_OK;
-    shunt_users_free(given.gateway.users);
-    shunt_arena_fini(&settings.arena);
+    readings all = {.args = args};
+    bool done = read_all(args, &all.first, &err) == SHUNT_OK && check_or_serve(&all, &err) == SHUNT_OK;
+    free_reading(all.first);
+    free_reading(all.latest);
     return done ? SHUNT_EXIT_DONE : shunt_cli_fail(&err);
 }
 
 const shunt_command shunt_pipe_command = {
     .name = "pipe",
     .summary = "Take inserts from IoTDB clients, store them, and forward them through pipes",
-    .details = "It prints 'ready rpc=HOST:PORT http=HOST:PORT' once it answers, and ends on SIGTERM. For example:\n\n"
+    .details = "It prints 'ready rpc=HOST:PORT http=HOST:PORT' once it answers, reads its settings again on SIGHUP,\n"
+               "and ends on SIGTERM. For example:\n\n"
                "  shunt pipe --data data -e \"CREATE PIPE up WITH SINK ('node-urls'='10.0.0.1:6667')\"\n",
     .flags = {own_flags, table},
     .run = run,

@@ -16,7 +16,7 @@ static void print_table(const shunt_result *result)
         shunt_grid_cell(&grid, SHUNT_BOLD, "%s", result->columns[i].name);
     }
     for (size_t i = 0; i < result->cell_count; i++) {
-        shunt_grid_cell(&grid, SHUNT_PLAIN, "%s", result->cells[i].ptr);
+        shunt_grid_cell(&grid, SHUNT_PLAIN, "%s", result->cells[i].ptr != NULL ? result->cells[i].ptr : "");
     }
     shunt_grid_print(&grid, stdout);
 }
@@ -28,7 +28,7 @@ static void print_records(const shunt_result *result)
         shunt_grid grid = {.align = "ll"};
         for (size_t i = 0; i < result->column_count; i++) {
             const char *text = result->cells[row + i].ptr;
-            if (text[0] != '\0' && strcmp(text, "{}") != 0) {
+            if (text != NULL && text[0] != '\0' && strcmp(text, "{}") != 0) {
                 shunt_grid_cell(&grid, SHUNT_DIM, "%s", result->columns[i].name);
                 shunt_grid_cell(&grid, i == 0 ? SHUNT_BOLD : SHUNT_PLAIN, "%s", text);
             }
@@ -60,7 +60,9 @@ static shunt_status print_json(const shunt_result *result, shunt_str message, sh
         shunt_json_raw(&out, NULL, "{");
         for (size_t i = 0; i < result->column_count; i++) {
             shunt_json_member(&out, shunt_str_of(result->columns[i].name));
-            if (result->columns[i].type == SHUNT_TYPE_TEXT) {
+            if (result->cells[row + i].ptr == NULL) {
+                shunt_buf_puts(&out, "null");
+            } else if (result->columns[i].type == SHUNT_TYPE_TEXT) {
                 shunt_buf_json_string(&out, result->cells[row + i]);
             } else {
                 shunt_buf_puts(&out, result->cells[row + i].ptr);

@@ -51,7 +51,7 @@ const shunt_command shunt_user_command = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "Add a user to a gateway's --users file, or change a password",
-    .details = "The file holds only hashes. A gateway reads it when it starts.\n",
+    .details = "The file holds only hashes. A gateway reads it when it starts, and on SIGHUP.\n",
     .flags = {flags},
     .run = run,
 };

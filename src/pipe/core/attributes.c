@@ -1,6 +1,8 @@
 #include "pipe/core/attributes.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
 
 #include "common/base/nearest.h"
 
@@ -92,6 +94,7 @@ shunt_str shunt_attribute_below(const shunt_attribute *attribute, const char *pr
 shunt_status shunt_attributes_bool(const shunt_attributes *attributes, const char *keys, bool *out, shunt_error *err)
 {
     shunt_str value = shunt_attributes_get(attributes, keys);
+    value = value.ptr != NULL ? shunt_str_trim(value) : value;
     if (value.ptr != NULL && !shunt_is_one_of(value, "true|false")) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "'%.*s' must be true or false, not '%.*s'", (int)strcspn(keys, "|"),
                           keys, SHUNT_STR_ARG(value));
@@ -100,11 +103,43 @@ shunt_status shunt_attributes_bool(const shunt_attributes *attributes, const cha
     return SHUNT_OK;
 }
 
+/* As Java reads a double: 250000, 2.5E5, .5 or 1.5d. The text is followed by a NUL. */
+static bool read_real(shunt_str text, double *out)
+{
+    text = shunt_str_trim(text);
+    text.len -= text.len > 1 && strchr("dDfF", text.ptr[text.len - 1]) != NULL;
+    char *end;
+    *out = strtod(text.ptr, &end);
+    return text.len > 0 && strspn(text.ptr, "0123456789+-.eE") == text.len && end == text.ptr + text.len &&
+           isfinite(*out);
+}
+
+static bool read_integer(shunt_str text, int64_t *out)
+{
+    double real;
+    if (shunt_str_to_i64(shunt_str_trim(text), out)) {
+        return true;
+    }
+    bool is_whole = read_real(text, &real) && fabs(real) <= 0x1p53 && real == trunc(real);
+    *out = is_whole ? (int64_t)real : 0;
+    return is_whole;
+}
+
+shunt_status shunt_attributes_real(const shunt_attributes *attributes, const char *keys, double *out, shunt_error *err)
+{
+    shunt_str value = shunt_attributes_get(attributes, keys);
+    if (value.ptr != NULL && !read_real(value, out)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "'%.*s' must be a number, not '%.*s'", (int)strcspn(keys, "|"), keys,
+                          SHUNT_STR_ARG(value));
+    }
+    return SHUNT_OK;
+}
+
 shunt_status shunt_attributes_int(const shunt_attributes *attributes, const char *keys, int64_t min, int64_t max,
                                   int64_t *out, shunt_error *err)
 {
     shunt_str value = shunt_attributes_get(attributes, keys);
-    if (value.ptr != NULL && (!shunt_str_to_i64(shunt_str_trim(value), out) || *out < min || *out > max)) {
+    if (value.ptr != NULL && (!read_integer(value, out) || *out < min || *out > max)) {
         return shunt_fail(err, SHUNT_ERR_INVALID,
                           "'%.*s' must be a whole number from %" PRId64 " to %" PRId64 ", not '%.*s'",
                           (int)strcspn(keys, "|"), keys, min, max, SHUNT_STR_ARG(value));

@@ -39,6 +39,8 @@ shunt_str shunt_attribute_below(const shunt_attribute *attribute, const char *pr
 /* These leave *out alone if the key is not there. */
 SHUNT_MUST_CHECK shunt_status shunt_attributes_bool(const shunt_attributes *attributes, const char *keys, bool *out,
                                                     shunt_error *err);
+SHUNT_MUST_CHECK shunt_status shunt_attributes_real(const shunt_attributes *attributes, const char *keys, double *out,
+                                                    shunt_error *err);
 SHUNT_MUST_CHECK shunt_status shunt_attributes_int(const shunt_attributes *attributes, const char *keys, int64_t min,
                                                    int64_t max, int64_t *out, shunt_error *err);
 

@@ -1,6 +1,7 @@
 #include "pipe/core/parser.h"
 
 #include "common/base/bytes.h"
+#include "pipe/model/path.h"
 
 void shunt_parser_check(shunt_parser *parser, shunt_code code)
 {
@@ -46,11 +47,17 @@ static const char *skip_blanks(const char *at, const char *end)
     return at;
 }
 
+static bool is_no_break_space(const char *at, const char *end)
+{
+    return end - at >= 2 && memcmp(at, "\xc2\xa0", 2) == 0;
+}
+
 /* Returns the end of the word or string that starts here, or NULL if a quote is not closed. */
 static const char *skip_token(const char *at, const char *end)
 {
     char quote = is_in(*at, "'\"") ? *at : '`';
-    while (at < end && (*at == quote || (quote == '`' && (uint8_t)*at > ' ' && !is_in(*at, "(),;='\"")))) {
+    while (at < end && (*at == quote || (quote == '`' && (uint8_t)*at > ' ' && !is_in(*at, "(),;='\"") &&
+                                         !is_no_break_space(at, end)))) {
         if (*at == quote && (at = memchr(at + 1, quote, (size_t)(end - at - 1))) == NULL) {
             return NULL;
         }
@@ -121,4 +128,60 @@ void shunt_parser_string(shunt_parser *parser, const char *what, shunt_buf *out)
     if (out->failed) {
         shunt_parser_check(parser, shunt_refuse_memory(parser->err));
     }
+}
+
+shunt_parser shunt_parser_over(shunt_str text, shunt_arena *arena, const shunt_time_context *clock, shunt_error *err)
+{
+    text = text.ptr != NULL ? text : SHUNT_STR("");
+    shunt_parser parser = {text, .token = {text.ptr, 0}, .code = SHUNT_CODE_OK, err, arena, clock};
+    shunt_parser_take(&parser);
+    return parser;
+}
+
+shunt_str shunt_parser_rest(const shunt_parser *parser)
+{
+    return (shunt_str){parser->token.ptr,
+                       shunt_parser_ok(parser) ? (size_t)(parser->text.ptr + parser->text.len - parser->token.ptr) : 0};
+}
+
+void shunt_parser_resume(shunt_parser *parser, shunt_str rest)
+{
+    parser->token = (shunt_str){rest.ptr, 0};
+    shunt_parser_take(parser);
+}
+
+void shunt_parser_check_memory(shunt_parser *parser, bool enough)
+{
+    if (!enough && shunt_parser_ok(parser)) {
+        shunt_parser_check(parser, shunt_refuse_memory(parser->err));
+    }
+}
+
+/* Blanks may stand round the dots of a path. */
+static shunt_str take_dotted(shunt_parser *parser)
+{
+    shunt_str path = shunt_parser_word(parser, "a path");
+    while (parser->kind == SHUNT_LEXEME_WORD && (parser->taken_end[-1] == '.' || parser->token.ptr[0] == '.')) {
+        shunt_parser_take(parser);
+        path.len = (size_t)(parser->taken_end - path.ptr);
+    }
+    return path;
+}
+
+shunt_str shunt_parser_path(shunt_parser *parser)
+{
+    shunt_str path = take_dotted(parser);
+    if (shunt_parser_ok(parser)) {
+        shunt_parser_check(parser, shunt_path_device(&path, parser->arena, parser->err));
+    }
+    return path;
+}
+
+shunt_str shunt_parser_pattern(shunt_parser *parser)
+{
+    shunt_str path = take_dotted(parser);
+    if (shunt_parser_ok(parser)) {
+        shunt_parser_check(parser, shunt_path_pattern(&path, parser->arena, parser->err));
+    }
+    return path;
 }

@@ -25,6 +25,13 @@ typedef struct shunt_parser {
     const shunt_time_context *clock;
 } shunt_parser;
 
+/* A parser that stands at the first token of the text. `clock` may be NULL if no time will be read. */
+shunt_parser shunt_parser_over(shunt_str text, shunt_arena *arena, const shunt_time_context *clock, shunt_error *err);
+
+/* For what is not made of tokens: the text from the current token on, and going on with what is left of it. */
+shunt_str shunt_parser_rest(const shunt_parser *parser);
+void shunt_parser_resume(shunt_parser *parser, shunt_str rest);
+
 /* Returns the current token, and moves on. */
 shunt_str shunt_parser_take(shunt_parser *parser);
 
@@ -36,6 +43,13 @@ shunt_str shunt_parser_word(shunt_parser *parser, const char *what);
 
 /* Takes a string, and appends what it holds. */
 void shunt_parser_string(shunt_parser *parser, const char *what, shunt_buf *out);
+
+/* Takes a path, which may hold wildcards if it is a pattern, and gives its canonical form. */
+shunt_str shunt_parser_path(shunt_parser *parser);
+shunt_str shunt_parser_pattern(shunt_parser *parser);
+
+/* Stops for lack of memory unless there was enough. */
+void shunt_parser_check_memory(shunt_parser *parser, bool enough);
 
 /* Stops with a syntax error at the current token. */
 void shunt_parser_expected(shunt_parser *parser, const char *what);

@@ -241,6 +241,29 @@ bool shunt_pattern_reaches_below(const shunt_pattern *pattern, shunt_str path)
     return false;
 }
 
+bool shunt_pattern_rule_at(const shunt_pattern *pattern, size_t index, shunt_pattern_rule *rule, shunt_str *text)
+{
+    if (index >= pattern->count) {
+        return false;
+    }
+    const term *found = &pattern->terms[index];
+    *text = found->text;
+    if (found->is_prefix) {
+        *rule = found->excludes ? SHUNT_PATTERN_EXCLUDE_PREFIX : SHUNT_PATTERN_INCLUDE_PREFIX;
+    } else {
+        *rule = found->excludes ? SHUNT_PATTERN_EXCLUDE : SHUNT_PATTERN_INCLUDE;
+    }
+    return true;
+}
+
+bool shunt_node_matches(shunt_str wanted, shunt_str node)
+{
+    glob made = {.any_before = shunt_str_strip_prefix(&wanted, "*")};
+    made.any_after = shunt_str_strip_suffix(&wanted, "*");
+    made.core = wanted;
+    return glob_matches(&made, node);
+}
+
 static bool cancels(const term *exclusion, const term *inclusion)
 {
     shunt_str start = exclusion->text;

@@ -24,6 +24,12 @@ bool shunt_binding_takes(const shunt_pattern *pattern, const shunt_binding *bind
 /* Whether an inclusion could match a series below this path. */
 bool shunt_pattern_reaches_below(const shunt_pattern *pattern, shunt_str path);
 
+/* The rules as they were added, in canonical form. False past the last. */
+bool shunt_pattern_rule_at(const shunt_pattern *pattern, size_t index, shunt_pattern_rule *rule, shunt_str *text);
+
+/* Whether a node of a pattern, other than **, matches a node of a path. */
+bool shunt_node_matches(shunt_str wanted, shunt_str node);
+
 /* Whether each inclusion is plainly cancelled: by the same exclusion, or by one of a whole subtree. */
 bool shunt_pattern_is_void(const shunt_pattern *pattern);
 

@@ -1,6 +1,5 @@
 #include "pipe/core/record.h"
 
-enum { KIND_INSERT = 1, KIND_CREATION = 2 };
 enum { FORM_BITS = 3, ALIGNED = 4, SAME_DEVICE = 8, SAME_NAMES = 16, EARLIER_NAMES = 32 };
 enum { REMEMBERED_LISTS = 16 };
 
@@ -40,7 +39,7 @@ void shunt_record_write_insert(shunt_buf *out, const shunt_insert *insert)
     reserve_for(out, insert);
     written_list lists[REMEMBERED_LISTS];
     size_t start = out->len, list_count = 0;
-    shunt_buf_u8(out, KIND_INSERT);
+    shunt_buf_u8(out, SHUNT_RECORD_INSERT);
     for (size_t i = 0; i < insert->count; i++) {
         const shunt_entry *entry = &insert->entries[i];
         unsigned flags = entry->form | (entry->aligned ? ALIGNED : 0);
@@ -67,12 +66,25 @@ void shunt_record_write_insert(shunt_buf *out, const shunt_insert *insert)
 
 void shunt_record_write_creation(shunt_buf *out, const shunt_creation *creation)
 {
-    shunt_buf_u8(out, KIND_CREATION);
+    shunt_buf_u8(out, SHUNT_RECORD_CREATION);
     shunt_buf_u8(out, (uint8_t)creation->kind);
     for (size_t i = 0; i < creation->count; i++) {
         shunt_buf_sized(out, creation->items[i].path);
         shunt_buf_sized(out, creation->items[i].name);
         shunt_buf_sized(out, creation->items[i].clauses);
+    }
+}
+
+void shunt_record_write_change(shunt_buf *out, const shunt_change *change)
+{
+    shunt_buf_u8(out, SHUNT_RECORD_CHANGE);
+    shunt_buf_u8(out, (uint8_t)change->kind);
+    shunt_buf_be64(out, (uint64_t)change->times.first);
+    shunt_buf_be64(out, (uint64_t)change->times.last);
+    shunt_buf_sized(out, change->name);
+    shunt_buf_sized(out, change->clauses);
+    for (size_t i = 0; i < change->paths.count; i++) {
+        shunt_buf_sized(out, change->paths.items[i]);
     }
 }
 
@@ -116,29 +128,77 @@ static void read_entry(shunt_reader *in, shunt_str payload, shunt_entry *entry)
     }
 }
 
+/* These three return false if memory ran out, and fail the reader if the bytes are malformed. */
+static bool read_insert(shunt_reader *in, shunt_str payload, shunt_insert *insert)
+{
+    for (shunt_entry entry = {0}; in->left > 0;) {
+        read_entry(in, payload, &entry);
+        if (!in->failed && !shunt_insert_add(insert, &entry)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_creation(shunt_reader *in, shunt_creation *creation)
+{
+    creation->kind = shunt_reader_u8(in);
+    if (creation->kind > SHUNT_SCHEMA_ALIGNED) {
+        shunt_reader_fail(in);
+    }
+    while (in->left > 0) {
+        shunt_schema_item item;
+        item.path = shunt_reader_sized(in);
+        item.name = shunt_reader_sized(in);
+        item.clauses = shunt_reader_sized(in);
+        if (!shunt_creation_add(creation, item)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_change(shunt_reader *in, shunt_arena *arena, shunt_change *change)
+{
+    change->kind = shunt_reader_u8(in);
+    change->times.first = (int64_t)shunt_reader_be64(in);
+    change->times.last = (int64_t)shunt_reader_be64(in);
+    change->name = shunt_reader_sized(in);
+    change->clauses = shunt_reader_sized(in);
+    if (change->kind >= SHUNT_CHANGE_KINDS) {
+        shunt_reader_fail(in);
+    }
+    while (in->left > 0) {
+        if (!shunt_paths_add(&change->paths, arena, shunt_reader_sized(in))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 shunt_status shunt_record_read(shunt_record *record, shunt_str payload, shunt_error *err)
 {
     shunt_insert_reset(&record->insert);
     shunt_creation_fini(&record->creation);
+    record->change = (shunt_change){0};
     shunt_reader in = shunt_reader_over(payload);
-    unsigned kind = shunt_reader_u8(&in);
+    record->kind = shunt_reader_u8(&in);
     bool fits = true;
-    for (shunt_entry entry = {0}; kind == KIND_INSERT && in.left > 0 && fits;) {
-        read_entry(&in, payload, &entry);
-        fits = in.failed || shunt_insert_add(&record->insert, &entry);
+    switch (record->kind) {
+    case SHUNT_RECORD_INSERT:
+        fits = read_insert(&in, payload, &record->insert);
+        break;
+    case SHUNT_RECORD_CREATION:
+        fits = read_creation(&in, &record->creation);
+        break;
+    case SHUNT_RECORD_CHANGE:
+        fits = read_change(&in, &record->insert.arena, &record->change);
+        break;
+    default:
+        shunt_reader_fail(&in);
     }
-    if (kind == KIND_CREATION) {
-        record->creation.kind = shunt_reader_u8(&in);
-    }
-    while (kind == KIND_CREATION && in.left > 0 && fits) {
-        shunt_schema_item item;
-        item.path = shunt_reader_sized(&in);
-        item.name = shunt_reader_sized(&in);
-        item.clauses = shunt_reader_sized(&in);
-        fits = shunt_creation_add(&record->creation, item);
-    }
-    if (in.failed || (kind != KIND_INSERT && kind != KIND_CREATION) || record->creation.kind > SHUNT_SCHEMA_ALIGNED) {
-        return shunt_fail(err, SHUNT_ERR_CORRUPT, "a record of kind %u is malformed", kind);
+    if (in.failed) {
+        return shunt_fail(err, SHUNT_ERR_CORRUPT, "a record of kind %u is malformed", record->kind);
     }
     return fits ? SHUNT_OK : shunt_fail_memory(err);
 }

@@ -2,17 +2,29 @@
 #ifndef SHUNT_PIPE_CORE_RECORD_H
 #define SHUNT_PIPE_CORE_RECORD_H
 
+#include "pipe/model/change.h"
 #include "pipe/model/insert.h"
 #include "pipe/model/schema.h"
 
-void shunt_record_write_insert(shunt_buf *out, const shunt_insert *insert);
-void shunt_record_write_creation(shunt_buf *out, const shunt_creation *creation);
+/* The first byte of a payload. A new kind, such as rows of the table model, takes the next number. */
+typedef enum shunt_record_kind {
+    SHUNT_RECORD_INSERT = 1,
+    SHUNT_RECORD_CREATION,
+    SHUNT_RECORD_CHANGE
+} shunt_record_kind;
 
-/* Zero-initialised, it is ready to read into. One of the two is empty. */
+/* A tagged union. Zero-initialised, it is ready to read into. The members of the other kinds are empty, and keep their
+ * memory for the next record. */
 typedef struct shunt_record {
+    shunt_record_kind kind;
     shunt_insert insert;
     shunt_creation creation;
+    shunt_change change; /* its list of paths lies in the insert's arena */
 } shunt_record;
+
+void shunt_record_write_insert(shunt_buf *out, const shunt_insert *insert);
+void shunt_record_write_creation(shunt_buf *out, const shunt_creation *creation);
+void shunt_record_write_change(shunt_buf *out, const shunt_change *change);
 
 /* The record points into the payload. Errors: SHUNT_ERR_CORRUPT. */
 SHUNT_MUST_CHECK shunt_status shunt_record_read(shunt_record *record, shunt_str payload, shunt_error *err);

@@ -89,14 +89,54 @@ static bool covers(shunt_str list, const char *operation)
 }
 
 /* Without 'inclusion' a pipe takes rows, and the statements that create what they go into. */
+const char *shunt_change_operation(shunt_change_kind kind)
+{
+    static const char *const operations[SHUNT_CHANGE_KINDS] = {
+        [SHUNT_DELETE_DATA] = "data.delete",
+        [SHUNT_DELETE_SERIES] = "schema.timeseries.ordinary.delete",
+        [SHUNT_DELETE_DATABASE] = "schema.database.drop",
+        [SHUNT_DEACTIVATE_TEMPLATE] = "schema.timeseries.template.deactivate",
+        [SHUNT_SET_TTL] = "schema.ttl",
+        [SHUNT_UNSET_TTL] = "schema.ttl",
+        [SHUNT_ALTER_SERIES] = "schema.timeseries.ordinary.alter",
+        [SHUNT_CREATE_TEMPLATE] = "schema.timeseries.template.create",
+        [SHUNT_ALTER_TEMPLATE] = "schema.timeseries.template.alter",
+        [SHUNT_DROP_TEMPLATE] = "schema.timeseries.template.drop",
+        [SHUNT_SET_TEMPLATE] = "schema.timeseries.template.set",
+        [SHUNT_UNSET_TEMPLATE] = "schema.timeseries.template.unset",
+        [SHUNT_ACTIVATE_TEMPLATE] = "schema.timeseries.template.activate",
+    };
+    return operations[kind];
+}
+
+/* Without 'inclusion' a pipe takes rows, and the statements that create what they go into. */
 static bool includes(const shunt_attributes *attributes, const char *operation)
 {
     shunt_str inclusion = shunt_attributes_get(attributes, "inclusion");
-    return covers(inclusion.ptr != NULL
-                      ? inclusion
-                      : SHUNT_STR("data.insert,schema.database.create,schema.timeseries.ordinary.create"),
-                  operation) &&
+    return (inclusion.ptr == NULL || covers(inclusion, operation)) &&
            !covers(shunt_attributes_get(attributes, "inclusion.exclusion"), operation);
+}
+
+/* IoTDB also has the groups "delete" and "schema.delete", which cut across the others. */
+static bool covers_change(shunt_str list, shunt_change_kind kind)
+{
+    bool removes = kind <= SHUNT_DEACTIVATE_TEMPLATE || kind == SHUNT_DROP_TEMPLATE || kind == SHUNT_UNSET_TEMPLATE;
+    return covers(list, shunt_change_operation(kind)) ||
+           (kind == SHUNT_DELETE_SERIES && covers(list, "schema.timeseries.ordinary.drop")) ||
+           (removes && (covers(list, "delete") || (kind != SHUNT_DELETE_DATA && covers(list, "schema.delete"))));
+}
+
+/* What can erase data must be asked for. */
+static unsigned read_changes(const shunt_attributes *attributes)
+{
+    shunt_str inclusion = shunt_attributes_get(attributes, "inclusion");
+    unsigned changes = 0;
+    for (shunt_change_kind kind = 0; kind < SHUNT_CHANGE_KINDS; kind++) {
+        bool included = inclusion.ptr != NULL ? covers_change(inclusion, kind) : kind > SHUNT_LAST_ERASING_CHANGE;
+        changes |= (unsigned)(included && !covers_change(shunt_attributes_get(attributes, "inclusion.exclusion"), kind))
+                   << kind;
+    }
+    return changes;
 }
 
 static shunt_status vet_operations(const shunt_attributes *attributes, const char *key, shunt_error *err)
@@ -109,6 +149,7 @@ static shunt_status vet_operations(const shunt_attributes *attributes, const cha
                                              "schema.timeseries.ordinary.create",
                                              "schema.timeseries.ordinary.alter",
                                              "schema.timeseries.ordinary.drop",
+                                             "schema.timeseries.ordinary.delete",
                                              "schema.timeseries.view.create",
                                              "schema.timeseries.view.alter",
                                              "schema.timeseries.view.drop",
@@ -199,6 +240,9 @@ static shunt_status read_periods(shunt_pipe_source *source, const shunt_attribut
     bool takes_rows = includes(attributes, "data.insert");
     shunt_span both = {SHUNT_MAX(source->history.first, source->realtime.first),
                        SHUNT_MIN(source->history.last, source->realtime.last)};
+    source->changes = read_changes(attributes);
+    source->change_times[0] = source->realtime;
+    source->change_times[1] = both;
     source->history = takes_rows && source->has_history ? both : SHUNT_NO_TIME;
     source->realtime = takes_rows && source->has_realtime ? source->realtime : SHUNT_NO_TIME;
     return SHUNT_OK;

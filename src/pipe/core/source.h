@@ -3,6 +3,7 @@
 #define SHUNT_PIPE_CORE_SOURCE_H
 
 #include "pipe/core/attributes.h"
+#include "pipe/model/change.h"
 #include "pipe/model/times.h"
 #include "shunt/event.h"
 
@@ -12,7 +13,9 @@ typedef struct shunt_pipe_source {
     shunt_span realtime;            /* and of what is written after */
     bool has_history, has_realtime; /* for what has no time, or is not rows */
     bool takes_databases, takes_series;
-    bool snapshot; /* the pipe ends once its history is delivered */
+    unsigned changes;           /* a bit for each kind that it takes */
+    shunt_span change_times[2]; /* the data that it may delete: of later records, and of the history */
+    bool snapshot;              /* the pipe ends once its history is delivered */
 } shunt_pipe_source;
 
 /* Call shunt_pipe_source_fini() even if it fails. Errors: SHUNT_ERR_INVALID, SHUNT_ERR_UNSUPPORTED. */
@@ -23,6 +26,9 @@ void shunt_pipe_source_fini(shunt_pipe_source *source);
 
 /* Refuses attributes that would limit what is sent, and cannot be honoured. */
 SHUNT_MUST_CHECK shunt_status shunt_pipe_source_vet(const shunt_attributes *attributes, shunt_error *err);
+
+/* What 'inclusion' calls a kind of change, such as "data.delete". */
+const char *shunt_change_operation(shunt_change_kind kind);
 
 static inline bool shunt_pipe_source_takes_schema(const shunt_pipe_source *source, bool is_history)
 {

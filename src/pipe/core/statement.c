@@ -1,5 +1,6 @@
 #include "pipe/core/statement.h"
 
+#include "pipe/core/change_statements.h"
 #include "pipe/core/write_statements.h"
 
 static const char *const clause_words[] = {"SOURCE|EXTRACTOR", "PROCESSOR", "SINK|CONNECTOR"};
@@ -171,10 +172,30 @@ static bool parse_pipe_change(shunt_parser *parser, shunt_statement *statement, 
     return true;
 }
 
+/* An insert, a change or a query of the catalogue. False, with the parser where it was, for any other. */
+static bool parse_data_statement(shunt_parser *parser, shunt_statement *statement)
+{
+    statement->verb = SHUNT_WRITE_RECORD;
+    if (shunt_parser_accept(parser, "INSERT")) {
+        statement->record.kind = SHUNT_RECORD_INSERT;
+        shunt_parse_insert(parser, &statement->record.insert);
+        return true;
+    }
+    if (shunt_parse_change(parser, &statement->record.change)) {
+        statement->record.kind = SHUNT_RECORD_CHANGE;
+        return true;
+    }
+    statement->verb = SHUNT_ASK_CATALOGUE;
+    return shunt_parse_query(parser, &statement->query);
+}
+
 /* False if the statement is of a kind that is not supported. */
 static bool parse_statement(shunt_parser *parser, shunt_statement *statement)
 {
     static const char *const changes[] = {[SHUNT_ALTER_PIPE] = "ALTER", "START", "STOP", "DROP"};
+    if (parse_data_statement(parser, statement)) {
+        return true;
+    }
     for (shunt_verb verb = SHUNT_ALTER_PIPE; verb <= SHUNT_DROP_PIPE; verb++) {
         if (shunt_parser_accept(parser, changes[verb])) {
             return parse_pipe_change(parser, statement, verb);
@@ -186,10 +207,6 @@ static bool parse_statement(shunt_parser *parser, shunt_statement *statement)
     }
     if (shunt_parser_accept(parser, "RESEND")) {
         return parse_rejects(parser, statement, SHUNT_RESEND_REJECTS);
-    }
-    if (shunt_parser_accept(parser, "INSERT")) {
-        shunt_parse_insert(parser, &statement->record.insert);
-        return true;
     }
     if (shunt_parser_accept(parser, "FLUSH")) {
         statement->verb = SHUNT_FLUSH;
@@ -203,6 +220,7 @@ static bool parse_statement(shunt_parser *parser, shunt_statement *statement)
         parse_create_pipe(parser, statement);
     } else if ((creates || shunt_parser_accept(parser, "SET")) &&
                shunt_is_one_of(parser->token, "DATABASE|STORAGE|TIMESERIES|ALIGNED")) {
+        statement->record.kind = SHUNT_RECORD_CREATION;
         shunt_parse_creation(parser, &statement->record.creation);
     } else {
         return false;
@@ -214,19 +232,18 @@ shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, con
                                  shunt_error *err)
 {
     *statement = (shunt_statement){0};
-    text = text.ptr != NULL ? text : SHUNT_STR("");
-    shunt_parser parser = {text, .token = {text.ptr, 0}, .code = SHUNT_CODE_OK, err, &statement->arena, clock};
-    shunt_parser_take(&parser);
+    shunt_parser parser = shunt_parser_over(text, &statement->arena, clock, err);
     shunt_str start = parser.token;
     if (parser.kind != SHUNT_LEXEME_WORD) {
         shunt_parser_expected(&parser, "a statement");
     }
     if (!parse_statement(&parser, statement) && shunt_parser_ok(&parser)) {
         start.len = (size_t)(parser.token.ptr - start.ptr) + (parser.kind == SHUNT_LEXEME_WORD ? parser.token.len : 0);
-        return shunt_refuse(err, SHUNT_CODE_UNSUPPORTED,
-                            "%.*s is not supported: shunt forwards writes and answers no queries. It runs pipe "
-                            "statements, INSERT, CREATE DATABASE, CREATE TIMESERIES and FLUSH",
-                            SHUNT_STR_ARG(start));
+        return shunt_refuse(
+            err, SHUNT_CODE_UNSUPPORTED,
+            "%.*s is not supported: shunt forwards writes, and of queries answers only SHOW TIMESERIES, "
+            "SHOW DEVICES, SHOW DATABASES and SELECT LAST",
+            SHUNT_STR_ARG(start));
     }
     shunt_parser_accept(&parser, ";");
     if (parser.kind != SHUNT_LEXEME_END) {
@@ -235,12 +252,20 @@ shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, con
     return parser.code;
 }
 
-bool shunt_statement_is_insert(shunt_str text)
+static bool starts_with(shunt_str text, const char *words)
 {
-    text = text.ptr != NULL ? text : SHUNT_STR("");
-    shunt_parser parser = {text, .token = {text.ptr, 0}, .code = SHUNT_CODE_OK};
-    shunt_parser_take(&parser);
-    return shunt_parser_accept(&parser, "INSERT");
+    shunt_parser parser = shunt_parser_over(text, NULL, NULL, NULL);
+    return shunt_parser_accept(&parser, words);
+}
+
+bool shunt_statement_is_query(shunt_str text)
+{
+    return starts_with(text, "SHOW|SELECT|COUNT");
+}
+
+bool shunt_statement_needs_zone(shunt_str text)
+{
+    return starts_with(text, "INSERT|DELETE|SELECT");
 }
 
 void shunt_statement_fini(shunt_statement *statement)

@@ -3,6 +3,7 @@
 #define SHUNT_PIPE_CORE_STATEMENT_H
 
 #include "pipe/core/attributes.h"
+#include "pipe/core/query.h"
 #include "pipe/core/record.h"
 
 /* Those that change a pipe come first, then those that show. */
@@ -20,7 +21,8 @@ typedef enum shunt_verb {
     SHUNT_SHOW_DATANODES,
     SHUNT_SHOW_URLS,
     SHUNT_SHOW_VERSION,
-    SHUNT_WRITE_RECORD, /* INSERT, CREATE DATABASE, CREATE TIMESERIES */
+    SHUNT_ASK_CATALOGUE,
+    SHUNT_WRITE_RECORD,
     SHUNT_FLUSH
 } shunt_verb;
 
@@ -36,6 +38,7 @@ typedef struct shunt_statement {
     shunt_edit edits[SHUNT_CLAUSES];
     shunt_attributes clauses[SHUNT_CLAUSES];
     shunt_record record;
+    shunt_catalogue_query query;
     shunt_arena arena;
 } shunt_statement;
 
@@ -44,6 +47,8 @@ SHUNT_MUST_CHECK shunt_code shunt_statement_parse(shunt_statement *statement, sh
                                                   const shunt_time_context *clock, shunt_error *err);
 void shunt_statement_fini(shunt_statement *statement);
 
-bool shunt_statement_is_insert(shunt_str text);
+/* By its first word: whether it would give rows, and whether its dates would be read in the session's zone. */
+bool shunt_statement_is_query(shunt_str text);
+bool shunt_statement_needs_zone(shunt_str text);
 
 #endif

@@ -1,5 +1,6 @@
 #include "pipe/core/write_statements.h"
 
+#include "pipe/core/time_expression.h"
 #include "pipe/model/path.h"
 
 static shunt_str keep(shunt_parser *parser, shunt_buf *bytes)
@@ -12,13 +13,11 @@ static shunt_str keep(shunt_parser *parser, shunt_buf *bytes)
     return kept;
 }
 
-static shunt_str parse_device(shunt_parser *parser)
+static void refuse_if(shunt_parser *parser, bool holds, const char *why)
 {
-    shunt_str path = shunt_parser_word(parser, "a path");
-    if (shunt_parser_ok(parser)) {
-        shunt_parser_check(parser, shunt_path_device(&path, parser->arena, parser->err));
+    if (holds && shunt_parser_ok(parser)) {
+        shunt_parser_check(parser, shunt_refuse(parser->err, SHUNT_CODE_SEMANTIC, "%s", why));
     }
-    return path;
 }
 
 /* Returns the place of the time among the columns, or SIZE_MAX. */
@@ -28,7 +27,8 @@ static size_t parse_columns(shunt_parser *parser, shunt_measurements *names)
     shunt_buf packed = {0};
     shunt_parser_expect(parser, "(");
     do {
-        if (time_at == SIZE_MAX && shunt_parser_accept(parser, "TIME|TIMESTAMP")) {
+        if (shunt_parser_accept(parser, "TIME|TIMESTAMP|`TIME`|`TIMESTAMP`")) {
+            refuse_if(parser, time_at != SIZE_MAX, "a row may have only one time");
             time_at = names->count;
         } else {
             shunt_buf_sized(&packed, shunt_parser_word(parser, "a measurement"));
@@ -37,42 +37,46 @@ static size_t parse_columns(shunt_parser *parser, shunt_measurements *names)
     } while (shunt_parser_accept(parser, ","));
     shunt_parser_expect(parser, ")");
     names->packed = keep(parser, &packed);
+    refuse_if(parser, names->count == 0, "an insert needs at least one measurement");
     if (shunt_parser_ok(parser)) {
         shunt_parser_check(parser, shunt_names_check(names, parser->arena, parser->err));
     }
     return time_at;
 }
 
-static void parse_time(shunt_parser *parser, int64_t *time)
+/* A number with a blank after its sign. */
+static shunt_str parse_signed(shunt_parser *parser)
 {
-    shunt_parser start = *parser;
-    shunt_str text = shunt_parser_take(parser);
-    if (start.kind == SHUNT_LEXEME_STRING) {
-        text = (shunt_str){text.ptr + 1, text.len - 2};
-    } else if (parser->kind == SHUNT_LEXEME_WORD) { /* the time of day, after a date */
-        shunt_parser_take(parser);
-        text.len = (size_t)(parser->taken_end - text.ptr);
-    } else if (shunt_str_is_nocase(text, "now") && shunt_parser_accept(parser, "(")) {
-        shunt_parser_expect(parser, ")");
+    shunt_buf scratch = {0};
+    shunt_str sign = shunt_parser_take(parser), number = shunt_path_join(parser->arena, sign, parser->token);
+    shunt_parser_check_memory(parser, number.ptr != NULL);
+    if (shunt_value_infer(number, &scratch).type != SHUNT_TYPE_DOUBLE) {
+        shunt_parser_expected(parser, "a number");
     }
-    if (shunt_parser_ok(parser) && !shunt_time_parse(text, parser->clock, time)) {
-        *parser = start;
-        shunt_parser_expected(parser, "a time");
-    }
+    shunt_parser_take(parser);
+    shunt_buf_fini(&scratch);
+    return number;
 }
 
 static void parse_value(shunt_parser *parser, shunt_buf *values)
 {
     shunt_buf text = {0};
     shunt_value value = {.type = SHUNT_TYPE_UNTYPED};
+    int64_t time = 0;
     if (shunt_parser_accept(parser, "NULL")) {
         value.type = SHUNT_TYPE_NULL;
+    } else if (shunt_parse_date(parser, &time)) { /* from text, IoTDB would make a new series DOUBLE */
+        shunt_buf_be64(&text, (uint64_t)time);
+        value = (shunt_value){SHUNT_TYPE_INT64, shunt_buf_str(&text)};
+    } else if (shunt_is_one_of(parser->token, "-|+")) {
+        value.bytes = parse_signed(parser);
     } else if (parser->kind == SHUNT_LEXEME_STRING || shunt_str_is_nocase(parser->token, "X")) {
         shunt_buf_puts(&text, shunt_parser_accept(parser, "X") ? "X'" : "'");
         shunt_parser_string(parser, "a string", &text);
         shunt_buf_putc(&text, '\'');
         value.bytes = shunt_buf_str(&text);
-    } else if (parser->kind != SHUNT_LEXEME_END && shunt_value_infer(parser->token, &text).type != SHUNT_TYPE_TEXT) {
+    } else if (shunt_str_is_nocase(parser->token, "NaN") ||
+               (parser->kind != SHUNT_LEXEME_END && shunt_value_infer(parser->token, &text).type != SHUNT_TYPE_TEXT)) {
         value.bytes = shunt_parser_take(parser);
     } else {
         shunt_parser_expected(parser, "a number, true, false, null or a string in quotes");
@@ -86,13 +90,16 @@ static void parse_row(shunt_parser *parser, shunt_insert *insert, shunt_entry ro
 {
     shunt_buf values = {0};
     for (size_t i = 0; i < row.names.count + (size_t)(time_at != SIZE_MAX) && shunt_parser_ok(parser); i++) {
+        refuse_if(parser, i > 0 && shunt_str_is(parser->token, ")"),
+                  "a row has fewer values than the insert has columns");
         shunt_parser_expect(parser, i == 0 ? "(" : ",");
         if (i == time_at) {
-            parse_time(parser, &row.time);
+            shunt_parse_time(parser, &row.time);
         } else {
             parse_value(parser, &values);
         }
     }
+    refuse_if(parser, shunt_str_is(parser->token, ","), "a row has more values than the insert has columns");
     shunt_parser_expect(parser, ")");
     row.values = keep(parser, &values);
     if (shunt_parser_ok(parser)) {
@@ -110,17 +117,14 @@ static void parse_row(shunt_parser *parser, shunt_insert *insert, shunt_entry ro
 void shunt_parse_insert(shunt_parser *parser, shunt_insert *insert)
 {
     shunt_parser_expect(parser, "INTO");
-    shunt_entry row = {.device = parse_device(parser)};
+    shunt_entry row = {.device = shunt_parser_path(parser)};
     size_t time_at = parse_columns(parser, &row.names);
     row.aligned = shunt_parser_accept(parser, "ALIGNED");
     shunt_time_parse(SHUNT_STR("now"), parser->clock, &row.time);
     shunt_parser_expect(parser, "VALUES");
     parse_row(parser, insert, row, time_at);
     while (shunt_parser_accept(parser, ",")) {
-        if (time_at == SIZE_MAX) {
-            shunt_parser_check(parser,
-                               shunt_refuse(parser->err, SHUNT_CODE_SEMANTIC, "several rows need a time column"));
-        }
+        refuse_if(parser, time_at == SIZE_MAX, "several rows need a time column");
         parse_row(parser, insert, row, time_at);
     }
 }
@@ -148,10 +152,10 @@ static void parse_item(shunt_parser *parser, shunt_creation *creation, shunt_sch
     }
 }
 
-static void parse_aligned(shunt_parser *parser, shunt_creation *creation)
+void shunt_parse_measurements(shunt_parser *parser, shunt_str device, shunt_creation *creation)
 {
-    shunt_parser_expect(parser, "TIMESERIES");
-    shunt_schema_item item = {.path = parse_device(parser)};
+    creation->kind = SHUNT_SCHEMA_ALIGNED;
+    shunt_schema_item item = {.path = device};
     shunt_parser_expect(parser, "(");
     do {
         item.name = shunt_parser_word(parser, "a measurement");
@@ -167,8 +171,8 @@ void shunt_parse_creation(shunt_parser *parser, shunt_creation *creation)
 {
     shunt_schema_item item = {0};
     if (shunt_parser_accept(parser, "ALIGNED")) {
-        creation->kind = SHUNT_SCHEMA_ALIGNED;
-        parse_aligned(parser, creation);
+        shunt_parser_expect(parser, "TIMESERIES");
+        shunt_parse_measurements(parser, shunt_parser_path(parser), creation);
         return;
     }
     if (shunt_parser_accept(parser, "TIMESERIES")) {
@@ -185,7 +189,7 @@ void shunt_parse_creation(shunt_parser *parser, shunt_creation *creation)
         } else {
             shunt_parser_expect(parser, "DATABASE");
         }
-        item.path = parse_device(parser);
+        item.path = shunt_parser_path(parser);
     }
     parse_item(parser, creation, item);
 }

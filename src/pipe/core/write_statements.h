@@ -10,4 +10,7 @@
 void shunt_parse_insert(shunt_parser *parser, shunt_insert *insert);
 void shunt_parse_creation(shunt_parser *parser, shunt_creation *creation);
 
+/* The list in brackets of aligned series, or of a template. */
+void shunt_parse_measurements(shunt_parser *parser, shunt_str device, shunt_creation *creation);
+
 #endif

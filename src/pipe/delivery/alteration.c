@@ -82,6 +82,29 @@ static shunt_status modify(const shunt_pipe *old, shunt_clause clause, const shu
     return clause == SHUNT_SINK ? check_secrets(kept, given, err) : SHUNT_OK;
 }
 
+/* Whether each "now" of an edited CREATE PIPE was there before, and so still means the pipe's first start. */
+static bool has_same_now(const shunt_attributes *old, const shunt_attributes *given)
+{
+    bool same = true;
+    for (size_t i = 0; i < given->count; i++) {
+        const shunt_attribute *item = &given->items[i];
+        same &= !is_relative(item) ||
+                shunt_str_equal(shunt_attributes_get(old, shunt_attribute_below(item, "").ptr), item->value);
+    }
+    return same;
+}
+
+/* Anyone may change how fast a sink sends, and leave the rest of it the operator's. */
+static bool only_paces(const shunt_statement *statement)
+{
+    const shunt_attributes *given = &statement->clauses[SHUNT_SINK];
+    bool paces = statement->edits[SHUNT_SINK] == SHUNT_EDIT_MODIFY;
+    for (size_t i = 0; i < given->count; i++) {
+        paces &= shunt_is_one_of(shunt_attribute_below(&given->items[i], ""), SHUNT_BATCH_KEYS);
+    }
+    return paces;
+}
+
 static shunt_status edit(const shunt_pipe *old, const shunt_statement *statement, shunt_pipe_definition *definition,
                          shunt_arena *arena, shunt_error *err)
 {
@@ -93,7 +116,8 @@ static shunt_status edit(const shunt_pipe *old, const shunt_statement *statement
             continue;
         }
         definition->clauses[clause] = (shunt_attributes){0};
-        definition->given_ns[clause] = now;
+        bool keeps_now = statement->verb == SHUNT_CREATE_PIPE && has_same_now(&old->definition.clauses[clause], given);
+        definition->given_ns[clause] = keeps_now ? old->definition.given_ns[clause] : now;
         if ((statement->edits[clause] == SHUNT_EDIT_MODIFY &&
              modify(old, clause, given, definition, arena, err) != SHUNT_OK) ||
             shunt_attributes_add_all(&definition->clauses[clause], arena, given, err) != SHUNT_OK) {
@@ -107,7 +131,7 @@ shunt_status shunt_alteration_prepare(const shunt_pipe *old, const shunt_stateme
                                       shunt_buf *notes, shunt_pipe **out, shunt_error *err)
 {
     shunt_pipe_definition definition = old->definition;
-    if (statement->edits[SHUNT_SINK] != SHUNT_EDIT_NONE) {
+    if (statement->edits[SHUNT_SINK] != SHUNT_EDIT_NONE && !only_paces(statement)) {
         definition.trusted = trusted && (definition.trusted || statement->edits[SHUNT_SINK] == SHUNT_EDIT_REPLACE);
     }
     shunt_arena arena = {0};

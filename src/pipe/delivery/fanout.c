@@ -1,5 +1,7 @@
 #include "pipe/delivery/fanout.h"
 
+#include "pipe/delivery/changes.h"
+
 enum { LOG_MS = 60000 };
 
 static shunt_status make_counter(shunt_fanout *fanout, shunt_error *err)
@@ -37,7 +39,8 @@ shunt_status shunt_fanout_stage(shunt_fanout *fanout, const shunt_insert *insert
     if (insert->count == 0 || set->count == 0) {
         for (size_t i = 0; i < set->count; i++) {
             shunt_pipe *pipe = set->pipes[i];
-            if (pipe->sink->type->is_iotdb && shunt_pipe_source_takes_schema(&pipe->recipe->source, false)) {
+            if ((pipe->sink->type->is_iotdb && shunt_pipe_source_takes_schema(&pipe->recipe->source, false)) ||
+                shunt_changes_taken(pipe->recipe, pipe->sink, false) != 0) {
                 add_share(fanout, pipe, where, 0);
             }
         }

@@ -1,5 +1,7 @@
 #include "pipe/delivery/feed.h"
 
+#include "pipe/delivery/changes.h"
+
 enum { OWN_RECORD_BYTES = 512 << 10 };
 
 void shunt_feed_rest(shunt_feed *feed)
@@ -96,13 +98,34 @@ static shunt_status put_creation(shunt_feed *feed, shunt_feed_outlet outlet, shu
     return SHUNT_OK;
 }
 
+static shunt_status put_change(shunt_feed *feed, bool is_history, shunt_feed_outlet outlet, shunt_error *err)
+{
+    const shunt_sink *sink = feed->pipe->sink;
+    shunt_cut cut;
+    if (!shunt_changes_cut(feed->recipe, sink, is_history, &feed->record.change, &feed->record.insert.arena, &cut)) {
+        return shunt_fail_memory(err);
+    }
+    for (size_t next = 0; !cut.is_empty; cut.is_empty = next == cut.change.paths.count) {
+        shunt_buf_clear(&feed->text);
+        shunt_str path = shunt_changes_print(&feed->text, sink, &cut.change, &next);
+        if (feed->text.failed || !outlet.statement(outlet.context, path, shunt_buf_str(&feed->text))) {
+            return shunt_fail_memory(err);
+        }
+    }
+    return SHUNT_OK;
+}
+
 static shunt_status put_record(shunt_feed *feed, uint64_t position, shunt_feed_outlet outlet, shunt_counts *counts,
                                shunt_error *err)
 {
     const shunt_pipe_source *source = &feed->recipe->source;
     shunt_record *record = &feed->record;
     shunt_span times = shunt_pipe_times(feed->pipe, source, position);
-    if (record->creation.count > 0) {
+    if (record->kind == SHUNT_RECORD_CHANGE) {
+        return outlet.statement != NULL ? put_change(feed, position < feed->pipe->definition.history_end, outlet, err)
+                                        : SHUNT_OK;
+    }
+    if (record->kind == SHUNT_RECORD_CREATION) {
         bool wanted = outlet.statement != NULL && feed->pipe->sink->type->is_iotdb &&
                       shunt_pipe_source_takes_schema(source, position < feed->pipe->definition.history_end) &&
                       (record->creation.kind == SHUNT_SCHEMA_DATABASE ? source->takes_databases : source->takes_series);

@@ -16,8 +16,10 @@ static shunt_status build(shunt_recipe *recipe, const shunt_attributes *clauses,
                                         err) == SHUNT_OK &&
                  shunt_processor_new(&recipe->clauses[SHUNT_PROCESSOR], &clocks[SHUNT_PROCESSOR], notes, &trial, err) ==
                      SHUNT_OK;
+    recipe->has_own_series = valid && shunt_processor_has_own_series(trial);
     shunt_processor_free(trial);
-    return valid ? SHUNT_OK : err->status;
+    return valid ? shunt_rewrite_read(&recipe->rewrite, &recipe->clauses[SHUNT_PROCESSOR], &recipe->arena, err)
+                 : err->status;
 }
 
 shunt_status shunt_recipe_new(const shunt_attributes *clauses, const shunt_time_context *clocks, shunt_buf *notes,

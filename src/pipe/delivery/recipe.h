@@ -9,6 +9,7 @@
 
 #include "pipe/core/source.h"
 #include "pipe/processors/processor.h"
+#include "pipe/processors/rewrite.h"
 
 enum { SHUNT_RECIPE_CLAUSES = SHUNT_PROCESSOR + 1 };
 
@@ -18,6 +19,8 @@ typedef struct shunt_recipe {
     shunt_attributes clauses[SHUNT_RECIPE_CLAUSES];
     shunt_time_context clocks[SHUNT_RECIPE_CLAUSES];
     shunt_pipe_source source;
+    shunt_rewrite rewrite;
+    bool has_own_series;
     shunt_arena arena;
 } shunt_recipe;
 

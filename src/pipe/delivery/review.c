@@ -1,6 +1,7 @@
 #include "pipe/delivery/review.h"
 
 #include "common/base/log.h"
+#include "pipe/delivery/changes.h"
 
 enum {
     FIRST_RETRY_MS = 5000,
@@ -143,7 +144,8 @@ static bool add_reject(void *context, const shunt_item *reject)
         f->out_of_memory = piece == NULL;
         if (piece != NULL) {
             piece->reason = f->reason;
-            piece->state = chosen && f->review->pipe->sink->type->is_iotdb ? SHUNT_PIECE_PENDING : SHUNT_PIECE_KEPT;
+            bool may_send = f->review->pipe->sink->type->is_iotdb && !shunt_sql_deletes(reject->text);
+            piece->state = chosen && may_send ? SHUNT_PIECE_PENDING : SHUNT_PIECE_KEPT;
         }
     } else if (chosen) {
         f->out_of_memory = !shunt_batch_add_shaped(f->batch, f->review->pipe->sink, &reject->entry, f->reason);
@@ -220,6 +222,9 @@ static void stage_piece(shunt_review *review, const shunt_batch *batch, const sh
         piece->state == SHUNT_PIECE_DONE) {
         review->retry_at_ms =
             SHUNT_MIN(review->retry_at_ms, review->retried_ms + FIRST_RETRY_MS); /* their cause seems to have passed */
+    }
+    if (!batch->of_rejects && shunt_sql_deletes(piece->statement) && piece->state == SHUNT_PIECE_DONE) {
+        shunt_changes_erase_rejects(rejects, piece->statement);
     }
     if (piece->entry.points == 0 || (piece->state == SHUNT_PIECE_DONE && !(batch->of_rejects && target_may_lose))) {
         return;

@@ -6,6 +6,7 @@
 #include "common/base/calendar.h"
 #include "pipe/delivery/columns.h"
 #include "pipe/delivery/narrowing.h"
+#include "pipe/model/change.h"
 #include "pipe/wire/requests.h"
 
 /* A slow target might outlast the time-out on a full call again and again, so calls grow only while they are answered
@@ -129,6 +130,15 @@ static size_t size_of(const shunt_piece *piece)
     return piece->statement.ptr != NULL ? piece->statement.len : shunt_request_size(&piece->entry);
 }
 
+/* A change is sent with nothing else in flight. If a call before it were refused, it would be run twice, and that call
+ * would be sent again into what the change had made. */
+static bool is_barrier(const shunt_piece *piece)
+{
+    shunt_str text = piece->statement;
+    return text.ptr != NULL && !shunt_str_strip_prefix(&text, "CREATE TIMESERIES root") &&
+           !shunt_str_strip_prefix(&text, "CREATE ALIGNED ") && !shunt_str_strip_prefix(&text, "CREATE DATABASE ");
+}
+
 /* Whether a piece is still to be sent, once the lessons are applied to it and it is small enough for a call. */
 static bool prepare(shunt_sender *sender, shunt_batch *batch, shunt_piece *piece)
 {
@@ -187,7 +197,7 @@ static bool goes_alone(const shunt_piece *piece)
 static bool may_join(const shunt_sender *sender, const shunt_flight *flight, const shunt_piece *piece)
 {
     if (flight->count == 0 || !sender->sink->type->is_iotdb) {
-        return true;
+        return flight->count == 0 || (flight->first->statement.ptr == NULL && piece->statement.ptr == NULL);
     }
     return !goes_alone(flight->first) && !goes_alone(piece) && flight->count != sender->most &&
            shunt_entry_kind(&piece->entry) == shunt_entry_kind(&flight->first->entry) &&
@@ -200,7 +210,11 @@ static const shunt_sink_call *send_pieces(shunt_sender *sender, int64_t now_ms)
     shunt_flight *flight = take_off(sender, now_ms);
     flight->batch = sender->batches[sender->next_batch];
     flight->first = sender->next;
+    assert(flight->first != NULL);
     for (shunt_piece *piece = flight->first; piece != NULL; piece = piece->next) {
+        if (piece != flight->first && is_barrier(flight->first)) {
+            break;
+        }
         if (piece != flight->first && !prepare(sender, flight->batch, piece)) {
             continue;
         }
@@ -240,9 +254,14 @@ static bool is_probing(const shunt_sender *sender)
     return sender->flight_count > 0 && sender->flights[sender->first_flight].batch == NULL;
 }
 
+static bool must_await(const shunt_sender *sender)
+{
+    return is_probing(sender) || (sender->flight_count > 0 && is_barrier(sender->flights[sender->first_flight].first));
+}
+
 const shunt_sink_call *shunt_sender_next(shunt_sender *sender, int64_t now_ms)
 {
-    if (sender->batch_count == 0 || sender->void_flights > 0 || is_probing(sender) || sender->out_of_memory) {
+    if (sender->batch_count == 0 || sender->void_flights > 0 || must_await(sender) || sender->out_of_memory) {
         return NULL;
     }
     if (sender->flights == NULL &&
@@ -268,10 +287,10 @@ const shunt_sink_call *shunt_sender_next(shunt_sender *sender, int64_t now_ms)
         return sender->needs_proof && sender->flight_count == 0 ? send_point(sender, &sender->control, now_ms) : NULL;
     }
     /* Calls that hold one piece are small, and a refusal of one seldom voids the others. */
-    size_t window = sender->failures > 0 || !sender->has_passed ? 1
-                    : goes_alone(piece)                         ? SHUNT_MAX_CALLS_IN_FLIGHT
-                    : sender->most > 0                          ? 1
-                                                                : window_of(sender);
+    size_t window = sender->failures > 0 || !sender->has_passed || is_barrier(piece) ? 1
+                    : goes_alone(piece)                                              ? SHUNT_MAX_CALLS_IN_FLIGHT
+                    : sender->most > 0                                               ? 1
+                                                                                     : window_of(sender);
     window = window > 1 && piece->alone && sender->flight_bytes + size_of(piece) < SMALL_CALLS_BYTES
                  ? SHUNT_MAX_SMALL_CALLS_IN_FLIGHT
                  : window;
@@ -378,7 +397,11 @@ static void take_acceptance(shunt_sender *sender, const shunt_flight *flight, in
     sender->has_passed = true;
     sender->failures = 0;
     sender->wants_probes = false;
+    if (is_barrier(last)) { /* a series may now have another type, or a device another alignment */
+        shunt_lessons_fini(&sender->lessons);
+    }
     if (last->statement.ptr != NULL || !sender->sink->type->is_iotdb) {
+        sender->needs_proof &= !shunt_sql_deletes(last->statement); /* the control would bring its point back */
         sender->control.row.points = sender->needs_proof ? sender->control.row.points : 0;
         return;
     }
@@ -431,7 +454,9 @@ static bool take_statement_refusal(shunt_sender *sender, const shunt_flight *fli
                        memcmp(rest.ptr, piece->entry.device.ptr, piece->entry.device.len) == 0 &&
                        rest.ptr[piece->entry.device.len] == ' ';
     sender->has_passed = true;
-    if (answer->code == SHUNT_CODE_DATABASE_EXISTS && is_about_it) {
+    bool deletes = shunt_sql_deletes(piece->statement);
+    if ((answer->code == SHUNT_CODE_DATABASE_EXISTS && is_about_it) ||
+        (answer->code == SHUNT_CODE_NO_SUCH_PATH && deletes)) {
         piece->state = SHUNT_PIECE_DONE;
     } else if (answer->code == SHUNT_CODE_SERIES_EXISTS && !piece->compares) {
         piece->compares = true; /* which writes nothing, so what has passed it need not be sent again */
@@ -440,7 +465,7 @@ static bool take_statement_refusal(shunt_sender *sender, const shunt_flight *fli
                ++piece->strikes < STATEMENT_TRIES) {
         return pause_for(sender, now_ms);
     } else {
-        sender->out_of_memory |= !shunt_set_aside(flight->batch, piece, answer, judgement);
+        sender->out_of_memory |= !shunt_set_aside(flight->batch, piece, answer, deletes ? SHUNT_FINAL : judgement);
     }
     sender->failures = 0;
     return false;

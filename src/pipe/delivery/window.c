@@ -123,8 +123,9 @@ static shunt_status recall(shunt_window_check *check, shunt_sink *sink, shunt_er
 
 static shunt_recall worst_of(const shunt_window_check *check)
 {
-    shunt_recall worst =
-        check->has_unwatched || (check->has_statements && check->devices.count == 0) ? SHUNT_UNKNOWN : SHUNT_HELD;
+    shunt_recall worst = check->has_unwatched || check->erases || (check->has_statements && check->devices.count == 0)
+                             ? SHUNT_UNKNOWN
+                             : SHUNT_HELD;
     for (size_t i = 0; i < check->devices.count; i++) {
         worst = SHUNT_MAX(worst, ((const watched_device *)check->devices.entries[i].value)->witness.recall);
     }

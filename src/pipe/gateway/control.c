@@ -7,12 +7,13 @@
 #include "common/base/log.h"
 #include "pipe/delivery/alteration.h"
 #include "pipe/delivery/worker.h"
+#include "pipe/gateway/admission.h"
 #include "pipe/gateway/show.h"
 
 typedef struct change {
     shunt_gateway *gateway;
     shunt_pipe_set *set;
-    const shunt_statement *statement;
+    shunt_statement *statement;
     bool trusted;
     shunt_pipe *pipe; /* the one that it names, or NULL */
     size_t place;
@@ -29,15 +30,6 @@ static void say(const change *c, const char *format, ...)
     shunt_buf_puts(c->message, c->message->len > 0 ? " " : "");
     shunt_buf_vprintf(c->message, format, arguments);
     va_end(arguments);
-}
-
-static bool is_as_asked(const shunt_pipe *pipe, const shunt_statement *statement)
-{
-    bool same = true;
-    for (shunt_clause clause = 0; clause < SHUNT_CLAUSES; clause++) {
-        same &= shunt_attributes_equal(&pipe->definition.clauses[clause], &statement->clauses[clause]);
-    }
-    return same;
 }
 
 static void describe_history(const change *c, uint64_t start, uint64_t end)
@@ -182,7 +174,7 @@ static shunt_status apply(change *c)
 {
     switch (c->statement->verb) {
     case SHUNT_CREATE_PIPE:
-        return create(c);
+        return c->pipe != NULL ? alter(c) : create(c);
     case SHUNT_ALTER_PIPE:
         return alter(c);
     case SHUNT_DROP_PIPE:
@@ -219,11 +211,10 @@ static bool is_settled(change *c, shunt_code *code)
     if (creates == (c->pipe == NULL)) {
         return false;
     }
-    if (statement->conditional || (creates && c->trusted && is_as_asked(c->pipe, statement))) {
+    if (statement->conditional) {
         *code = SHUNT_CODE_OK;
     } else if (creates) {
-        *code = shunt_refuse(c->err, SHUNT_CODE_PIPE, "the pipe %s exists already%s", statement->name.ptr,
-                             c->trusted ? ", with other attributes; use ALTER PIPE, or CREATE PIPE IF NOT EXISTS" : "");
+        *code = shunt_refuse(c->err, SHUNT_CODE_PIPE, "the pipe %s exists already", statement->name.ptr);
     } else {
         *code = shunt_refuse(c->err, statement->verb == SHUNT_ALTER_PIPE ? SHUNT_CODE_PIPE : SHUNT_CODE_NO_SUCH_PIPE,
                              "there is no pipe %s; see SHOW PIPES", statement->name.ptr);
@@ -231,14 +222,29 @@ static bool is_settled(change *c, shunt_code *code)
     return true;
 }
 
+/* The operator's CREATE PIPE says what the pipe should be. This leaves it the clauses in which the pipe is something
+ * else, and returns whether there are any. */
+static bool keep_differences(change *c)
+{
+    bool differs = false;
+    for (shunt_clause clause = 0; clause < SHUNT_CLAUSES; clause++) {
+        bool same = shunt_attributes_equal(&c->pipe->definition.clauses[clause], &c->statement->clauses[clause]);
+        c->statement->edits[clause] = same ? SHUNT_EDIT_NONE : SHUNT_EDIT_REPLACE;
+        differs |= !same;
+    }
+    return differs;
+}
+
 static shunt_code change_pipe(change *c)
 {
     static const char *const done[] = {
         "created", "altered", "started", "stopped", "dropped", "is to send its rejects again", "has dropped rejects"};
     const char *name = c->statement->name.ptr;
-    shunt_code code;
+    shunt_code code = SHUNT_CODE_OK;
     c->pipe = shunt_pipe_set_find(c->set, c->statement->name, &c->place);
-    if (is_settled(c, &code)) {
+    bool redefines =
+        c->pipe != NULL && c->trusted && c->statement->verb == SHUNT_CREATE_PIPE && !c->statement->conditional;
+    if (redefines ? !keep_differences(c) : is_settled(c, &code)) {
         return code;
     }
     shunt_intake_settle(c->gateway->service.intake);
@@ -249,22 +255,34 @@ static shunt_code change_pipe(change *c)
     if (c->pipe != NULL && !c->trusted) { /* the operator's statements all run before any worker does */
         shunt_worker_launch(c->pipe);
     }
+    if (!changed && redefines) { /* a gateway that stayed down would lose more than one that runs as before */
+        shunt_error_wrap(c->err, "it stays as it was, since its CREATE PIPE cannot be applied");
+        shunt_consumer_report(&c->pipe->consumer, c->err, false);
+        return SHUNT_CODE_OK;
+    }
     if (!changed) {
         shunt_error_wrap(c->err, "pipe %s", name);
         return SHUNT_CODE_PIPE;
     }
-    shunt_log(SHUNT_LOG_INFO, "pipe %s %s. %s", name, done[c->statement->verb], shunt_buf_str(c->message).ptr);
+    shunt_log(SHUNT_LOG_INFO, "pipe %s %s. %s", name,
+              redefines ? "altered to match its CREATE PIPE" : done[c->statement->verb], shunt_buf_str(c->message).ptr);
     return SHUNT_CODE_OK;
 }
 
-static shunt_code queue_write(shunt_gateway *gateway, const shunt_statement *statement, shunt_ticket *ticket,
+static shunt_code queue_write(shunt_gateway *gateway, shunt_statement *statement, shunt_ticket *ticket,
                               shunt_error *err)
 {
     if (statement->verb == SHUNT_FLUSH) {
         shunt_intake_flush(gateway->service.intake, ticket);
         return SHUNT_CODE_OK;
     }
-    return statement->record.creation.count > 0
+    if (statement->record.kind == SHUNT_RECORD_CHANGE) {
+        shunt_code code = shunt_gateway_admit_change(gateway, &statement->record.change, &statement->arena, err);
+        return code == SHUNT_CODE_OK
+                   ? shunt_intake_change(gateway->service.intake, &statement->record.change, ticket, err)
+                   : code;
+    }
+    return statement->record.kind == SHUNT_RECORD_CREATION
                ? shunt_intake_create(gateway->service.intake, &statement->record.creation, ticket, err)
                : shunt_intake_insert(gateway->service.intake, &statement->record.insert, ticket, err);
 }
@@ -281,6 +299,8 @@ shunt_code shunt_gateway_execute(shunt_service *service, shunt_str text, const s
             &(change){gateway, gateway->pipes, &statement, ticket == NULL, .message = &outcome->message, .err = err});
     } else if (code == SHUNT_CODE_OK && ticket == NULL) {
         code = shunt_refuse(err, SHUNT_CODE_UNSUPPORTED, "only statements that change a pipe can be run at start");
+    } else if (code == SHUNT_CODE_OK && statement.verb == SHUNT_ASK_CATALOGUE) {
+        code = shunt_catalogue_answer(gateway->catalogue, &statement.query, &clock, &outcome->result, NULL, err);
     } else if (code == SHUNT_CODE_OK && statement.verb < SHUNT_WRITE_RECORD) {
         code = shunt_gateway_show(gateway, &statement, outcome, err);
     } else if (code == SHUNT_CODE_OK) {

@@ -12,7 +12,9 @@
 #include "common/net/server_tls.h"
 #include "pipe/delivery/checkpoint.h"
 #include "pipe/delivery/worker.h"
+#include "pipe/gateway/configuration.h"
 #include "pipe/gateway/control.h"
+#include "pipe/gateway/search.h"
 #include "pipe/gateway/show_rejects.h"
 #include "pipe/gateway/status.h"
 #include "pipe/listeners/rest.h"
@@ -92,6 +94,13 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     event_base_loopbreak(context);
 }
 
+static void on_hangup(evutil_socket_t number, short what, void *gateway)
+{
+    (void)number;
+    (void)what;
+    shunt_gateway_reload(gateway);
+}
+
 /* The intake's view of delivery */
 
 static shunt_status on_staged(void *gateway, const shunt_insert *insert, shunt_stretch where, shunt_error *err)
@@ -144,65 +153,35 @@ static void on_room(void *gateway)
 
 /* Starting */
 
-static shunt_status refuse_default_login(const char *flag, const shunt_endpoint *endpoint, shunt_error *err)
-{
-    return shunt_fail(err, SHUNT_ERR_INVALID,
-                      "%s: %s is not a loopback address, and the password is still root; give --password-file or "
-                      "--users with another",
-                      flag, endpoint->host);
-}
-
 static shunt_status open_listeners(shunt_gateway *gateway, shunt_error *err)
 {
     const shunt_gateway_options *options = gateway->options;
-    bool loopback_only = shunt_users_are_default(options->users);
     gateway->pool = shunt_pool_new(gateway->base, &gateway->service, (size_t)options->frame_budget);
     if (gateway->pool == NULL) {
         return shunt_fail_memory(err);
     }
-    if (options->certificate_file != NULL &&
-        shunt_tls_server_new(options->certificate_file, options->key_file, &gateway->tls, err) != SHUNT_OK) {
-        return err->status;
-    }
-    shunt_status status =
-        shunt_pool_listen(gateway->pool, &shunt_rpc_protocol, &gateway->rpc, loopback_only, gateway->tls, err);
-    if (status != SHUNT_OK) {
-        return status == SHUNT_ERR_DENIED ? refuse_default_login("--listen", &options->listen, err) : status;
-    }
+    bool loopback_only = shunt_users_are_default(options->users);
     shunt_http_options http = {.listen = options->http,
-                               .loopback_only = true,
                                .certificate_file = options->certificate_file,
                                .key_file = options->key_file,
                                .max_body_bytes = SHUNT_MAX_REST_BODY_BYTES};
-    status = shunt_http_server_new(gateway->base, &http, &gateway->http, err);
-    gateway->http_is_local = status == SHUNT_OK;
-    if (status == SHUNT_ERR_DENIED) {
-        http.loopback_only = false;
-        status = loopback_only ? refuse_default_login("--http", &options->http, err)
-                               : shunt_http_server_new(gateway->base, &http, &gateway->http, err);
+    if (shunt_gateway_guard_login(options, options->users, err) != SHUNT_OK ||
+        shunt_endpoint_is_loopback(&options->http, &gateway->http_is_local, err) != SHUNT_OK) {
+        return err->status;
     }
-    if (status == SHUNT_OK) {
-        shunt_http_server_add_routes(gateway->http, shunt_gateway_metrics_routes, gateway);
-        shunt_http_server_add_routes(gateway->http, shunt_rest_routes, &gateway->service);
-        shunt_http_server_add_routes(gateway->http, shunt_gateway_page_routes, gateway);
-        shunt_http_server_add_routes(gateway->http, shunt_gateway_rejects_routes, gateway);
+    http.loopback_only = loopback_only || gateway->http_is_local;
+    if ((options->certificate_file != NULL &&
+         shunt_tls_server_new(options->certificate_file, options->key_file, &gateway->tls, err) != SHUNT_OK) ||
+        shunt_pool_listen(gateway->pool, &shunt_rpc_protocol, &gateway->rpc, loopback_only, gateway->tls, err) !=
+            SHUNT_OK ||
+        shunt_http_server_new(gateway->base, &http, &gateway->http, err) != SHUNT_OK) {
+        return err->status;
     }
-    return status;
-}
-
-static shunt_status run_statements(shunt_gateway *gateway, shunt_error *err)
-{
-    const shunt_gateway_options *options = gateway->options;
-    for (size_t i = 0; i < options->statement_count; i++) {
-        shunt_outcome outcome = {0};
-        shunt_code code = shunt_gateway_execute(&gateway->service, shunt_str_of(options->statements[i]),
-                                                gateway->service.zone, NULL, &outcome, err);
-        shunt_outcome_fini(&outcome);
-        if (code != SHUNT_CODE_OK) {
-            shunt_error_wrap(err, "statement %zu", i + 1);
-            return err->status;
-        }
-    }
+    shunt_http_server_add_routes(gateway->http, shunt_gateway_metrics_routes, gateway);
+    shunt_http_server_add_routes(gateway->http, shunt_rest_routes, &gateway->service);
+    shunt_http_server_add_routes(gateway->http, shunt_gateway_page_routes, gateway);
+    shunt_http_server_add_routes(gateway->http, shunt_gateway_rejects_routes, gateway);
+    shunt_http_server_add_routes(gateway->http, shunt_gateway_search_routes, gateway);
     return SHUNT_OK;
 }
 
@@ -217,7 +196,11 @@ static shunt_status start(shunt_gateway *gateway, shunt_error *err)
     shunt_pipe_set *set = gateway->fanout.set = gateway->pipes;
     service->run = options->syncs_later ? (uint64_t)shunt_clock_ns(CLOCK_REALTIME) : SHUNT_RUN_DURABLE;
     service->precision = service->decoder.precision = set->dir.precision;
-    if ((gateway->retention = shunt_retention_new(set)) == NULL) {
+    if (shunt_catalogue_open(set->dir.data, set->dir.journal, (size_t)options->catalogue_limit, &gateway->catalogue,
+                             err) != SHUNT_OK) {
+        return err->status;
+    }
+    if ((gateway->retention = shunt_retention_new(set, gateway->catalogue)) == NULL) {
         return shunt_fail_memory(err);
     }
     shunt_intake_options intake = {.journal = set->dir.journal,
@@ -230,7 +213,8 @@ static shunt_status start(shunt_gateway *gateway, shunt_error *err)
                                    .context = gateway};
     if (shunt_fanout_catch_up(&gateway->fanout, err) != SHUNT_OK ||
         shunt_intake_new(gateway->base, &intake, &service->intake, err) != SHUNT_OK ||
-        run_statements(gateway, err) != SHUNT_OK || shunt_retention_save(gateway->retention, err) != SHUNT_OK ||
+        shunt_gateway_run_statements(gateway, err) != SHUNT_OK ||
+        shunt_retention_save(gateway->retention, err) != SHUNT_OK ||
         shunt_retention_start(gateway->retention, shunt_intake_news_fd(service->intake), err) != SHUNT_OK) {
         return err->status;
     }
@@ -277,6 +261,7 @@ static shunt_status stop_pipes(shunt_gateway *gateway, shunt_error *err)
 static shunt_status serve(shunt_gateway *gateway, shunt_error *err)
 {
     struct event *events[] = {event_new(gateway->base, -1, EV_PERSIST, on_tick, gateway),
+                              evsignal_new(gateway->base, SIGHUP, on_hangup, gateway),
                               evsignal_new(gateway->base, SIGTERM, on_signal, gateway->base),
                               evsignal_new(gateway->base, SIGINT, on_signal, gateway->base)};
     bool armed = true;
@@ -298,6 +283,7 @@ static shunt_status serve(shunt_gateway *gateway, shunt_error *err)
     }
     shunt_fanout_forget(&gateway->fanout);
     shunt_retention_free(gateway->retention);
+    shunt_catalogue_close(gateway->catalogue);
     shunt_pipe_set_free(gateway->pipes);
     shunt_events_free(events, SHUNT_COUNT(events));
     return status;
@@ -312,6 +298,7 @@ shunt_status shunt_gateway_run(const shunt_gateway_options *options, shunt_error
                                          .max_connections = options->max_connections,
                                          .execute = shunt_gateway_execute},
                              .options = options,
+                             .latest = options,
                              .rpc = options->listen,
                              .base = event_base_new()};
     const char *zone_name;

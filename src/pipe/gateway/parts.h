@@ -8,18 +8,21 @@
 #define SHUNT_PIPE_GATEWAY_PARTS_H
 
 #include "common/net/http_server.h"
+#include "pipe/catalogue/catalogue.h"
 #include "pipe/delivery/fanout.h"
 #include "pipe/delivery/retention.h"
 #include "pipe/gateway/options.h"
 #include "pipe/listeners/pool.h"
 
 typedef struct shunt_gateway {
-    shunt_service service; /* first, so that `execute` can find the gateway */
-    const shunt_gateway_options *options;
+    shunt_service service;                /* first, so that `execute` can find the gateway */
+    const shunt_gateway_options *options; /* those that it started with */
+    const shunt_gateway_options *latest;  /* and those whose users and statements are in force */
     struct event_base *base;
     shunt_pipe_set *pipes;
     shunt_fanout fanout;
     shunt_retention *retention;
+    shunt_catalogue *catalogue; /* may be NULL */
     SSL_CTX *tls;
     shunt_pool *pool;
     shunt_endpoint rpc;

@@ -23,7 +23,7 @@ typedef struct shunt_import {
     FILE *rejects;
 } shunt_import;
 
-SHUNT_MUST_CHECK shunt_status shunt_import_run(shunt_import *import, shunt_error *err);
-void shunt_import_fini(shunt_import *import);
+SHUNT_MUST_CHECK shunt_status shunt_import_run(shunt_import *f, shunt_error *err);
+void shunt_import_fini(shunt_import *f);
 
 #endif

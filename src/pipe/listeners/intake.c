@@ -308,6 +308,12 @@ shunt_code shunt_intake_create(shunt_intake *intake, const shunt_creation *creat
     return submit(intake, &(shunt_insert){0}, ticket, err);
 }
 
+shunt_code shunt_intake_change(shunt_intake *intake, const shunt_change *change, shunt_ticket *ticket, shunt_error *err)
+{
+    shunt_record_write_change(shunt_journal_begin(intake->journal), change);
+    return submit(intake, &(shunt_insert){0}, ticket, err);
+}
+
 void shunt_intake_flush(shunt_intake *intake, shunt_ticket *ticket)
 {
     pass(intake, ticket, true);

@@ -68,6 +68,8 @@ SHUNT_MUST_CHECK shunt_code shunt_intake_insert(shunt_intake *intake, const shun
                                                 shunt_error *err);
 SHUNT_MUST_CHECK shunt_code shunt_intake_create(shunt_intake *intake, const shunt_creation *creation,
                                                 shunt_ticket *ticket, shunt_error *err);
+SHUNT_MUST_CHECK shunt_code shunt_intake_change(shunt_intake *intake, const shunt_change *change, shunt_ticket *ticket,
+                                                shunt_error *err);
 
 /* Answers the ticket once all that was acknowledged so far is synced. */
 void shunt_intake_flush(shunt_intake *intake, shunt_ticket *ticket);

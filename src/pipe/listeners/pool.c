@@ -382,6 +382,18 @@ static void on_hashed(evutil_socket_t fd, short what, void *context)
     }
 }
 
+bool shunt_pool_follow_users(shunt_pool *pool)
+{
+    shunt_events_free(&pool->logins, 1);
+    pool->logins =
+        event_new(pool->base, shunt_users_news_fd(pool->service->users), EV_READ | EV_PERSIST, on_hashed, pool);
+    if (pool->logins == NULL || event_add(pool->logins, NULL) != 0) {
+        return false;
+    }
+    event_active(pool->logins, EV_READ, 0); /* for those that wait for a hash of the former users */
+    return true;
+}
+
 /* At the limit, the oldest connection without a login makes room. */
 static bool find_place(shunt_pool *pool)
 {
@@ -489,9 +501,8 @@ shunt_pool *shunt_pool_new(struct event_base *base, shunt_service *service, size
         for (size_t i = 0; i < CLASSES; i++) {
             TAILQ_INIT(&pool->queues[i]);
         }
-        pool->logins = event_new(base, shunt_users_news_fd(service->users), EV_READ | EV_PERSIST, on_hashed, pool);
     }
-    if (pool != NULL && (pool->logins == NULL || event_add(pool->logins, NULL) != 0)) {
+    if (pool != NULL && !shunt_pool_follow_users(pool)) {
         shunt_pool_free(pool);
         return NULL;
     }
@@ -533,6 +544,13 @@ void shunt_pool_free(shunt_pool *pool)
     shunt_events_free(&pool->logins, 1);
     free(pool->spare);
     free(pool);
+}
+
+void shunt_pool_set_tls(shunt_pool *pool, SSL_CTX *tls)
+{
+    for (size_t i = 0; i < pool->listener_count; i++) {
+        pool->listeners[i].tls = tls;
+    }
 }
 
 size_t shunt_pool_connections(const shunt_pool *pool)

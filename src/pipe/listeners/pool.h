@@ -56,6 +56,12 @@ SHUNT_MUST_CHECK shunt_status shunt_pool_listen(shunt_pool *pool, const shunt_pr
                                                 shunt_endpoint *endpoint, bool loopback_only, SSL_CTX *tls,
                                                 shunt_error *err);
 
+/* New connections use this in place of the one before. It is borrowed. */
+void shunt_pool_set_tls(shunt_pool *pool, SSL_CTX *tls);
+
+/* Call this when the service has other users, before the former ones are freed. False if memory ran out. */
+SHUNT_MUST_CHECK bool shunt_pool_follow_users(shunt_pool *pool);
+
 size_t shunt_pool_connections(const shunt_pool *pool);
 
 /* Lets waiting sockets in, as far as the budget now allows. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/json/writer.h"
+#include "pipe/core/statement.h"
 #include "pipe/listeners/rest_body.h"
 #include "pipe/listeners/service.h"
 
@@ -122,8 +123,7 @@ static void run_statement(shunt_service *service, pending *p, const shunt_zone *
         p->code = service->execute(service, shunt_buf_str(&sql), zone, &p->ticket, &outcome, &p->cause);
     }
     if (p->code == SHUNT_CODE_OK && outcome.result.column_count > 0) {
-        p->code = shunt_refuse(&p->cause, SHUNT_CODE_UNSUPPORTED,
-                               "nonQuery gives no rows; use `shunt sql`, or GET /api/status");
+        p->code = shunt_refuse(&p->cause, SHUNT_CODE_UNSUPPORTED, "nonQuery gives no rows; send it to query");
     }
     if (!outcome.queued) {
         if (p->code == SHUNT_CODE_OK) {
@@ -148,11 +148,81 @@ static void non_query(shunt_http_request *request, void *service)
     shunt_arena_fini(&arena);
 }
 
-static void query(shunt_http_request *request, void *service)
+static void put_column(shunt_buf *out, const char *key, const shunt_result *result, size_t column)
 {
-    (void)service;
-    answer(request, 200, SHUNT_CODE_UNSUPPORTED,
-           SHUNT_STR("this is a shunt gateway, which takes writes only; query the database behind it"));
+    shunt_json_raw(out, key, "[");
+    for (size_t at = column; at < result->cell_count; at += result->column_count) {
+        shunt_str cell = result->cells[at];
+        if (cell.ptr != NULL && result->columns[column].type == SHUNT_TYPE_TEXT) {
+            shunt_json_str(out, NULL, cell);
+        } else {
+            shunt_json_raw(out, NULL, cell.ptr != NULL ? cell.ptr : "null");
+        }
+    }
+    shunt_buf_putc(out, ']');
+}
+
+static void answer_rows(shunt_http_request *request, const char *names_key, const shunt_result *result)
+{
+    shunt_buf body = {0};
+    shunt_buf_puts(&body, "{\"expressions\":null");
+    shunt_json_raw(&body, names_key, "[");
+    for (size_t i = result->has_time; i < result->column_count; i++) {
+        shunt_json_text(&body, NULL, result->columns[i].name);
+    }
+    shunt_buf_putc(&body, ']');
+    if (result->has_time) {
+        put_column(&body, "timestamps", result, 0);
+    } else {
+        shunt_json_raw(&body, "timestamps", "null");
+    }
+    shunt_json_raw(&body, "values", "[");
+    for (size_t i = result->has_time; i < result->column_count; i++) {
+        put_column(&body, NULL, result, i);
+    }
+    shunt_buf_puts(&body, "]}");
+    shunt_http_reply_buf(request, 200, SHUNT_HTTP_JSON, &body);
+}
+
+static void run_query(shunt_service *service, pending *p, const shunt_zone *zone, const char *names_key)
+{
+    shunt_buf sql = {0};
+    shunt_outcome outcome = {0};
+    shunt_code code = shunt_rest_read_statement(shunt_http_body(p->request), &sql, &p->cause);
+    if (code == SHUNT_CODE_OK) {
+        code = shunt_statement_is_query(shunt_buf_str(&sql))
+                   ? service->execute(service, shunt_buf_str(&sql), zone, &p->ticket, &outcome, &p->cause)
+                   : shunt_refuse(&p->cause, SHUNT_CODE_FAILED, "this is not a query; send it to nonQuery");
+    }
+    if (code == SHUNT_CODE_OK) {
+        answer_rows(p->request, names_key, &outcome.result);
+    } else {
+        refuse(p->request, code, &p->cause);
+    }
+    shunt_outcome_fini(&outcome);
+    shunt_buf_fini(&sql);
+}
+
+static void query(shunt_service *service, shunt_http_request *request, const char *names_key)
+{
+    shunt_arena arena = {0};
+    const shunt_zone *zone = NULL;
+    pending *p = admit(service, request, &arena, &zone);
+    if (p != NULL) {
+        run_query(service, p, zone, names_key);
+    }
+    free(p);
+    shunt_arena_fini(&arena);
+}
+
+static void query_v1(shunt_http_request *request, void *service)
+{
+    query(service, request, "columnNames");
+}
+
+static void query_v2(shunt_http_request *request, void *service)
+{
+    query(service, request, "column_names");
 }
 
 static void ping(shunt_http_request *request, void *service)
@@ -168,7 +238,7 @@ const shunt_http_route shunt_rest_routes[] = {
     {"POST", "/rest/v2/insertRecords", insert_records, true},
     {"POST", "/rest/v1/nonQuery", non_query, true},
     {"POST", "/rest/v2/nonQuery", non_query, true},
-    {"POST", "/rest/v1/query", query, true},
-    {"POST", "/rest/v2/query", query, true},
+    {"POST", "/rest/v1/query", query_v1, true},
+    {"POST", "/rest/v2/query", query_v2, true},
     {0},
 };

@@ -1,4 +1,5 @@
-/* IoTDB's REST service, as far as it writes. As there, a refused write is HTTP 200 with its code in the body.
+/* IoTDB's REST service, for writes and the few queries that a gateway answers. As there, a refused write is HTTP 200
+ * with its code in the body.
  *
  * Threads: the loop's. */
 #ifndef SHUNT_PIPE_LISTENERS_REST_H

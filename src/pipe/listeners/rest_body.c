@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/base/scan.h"
 #include "common/json/scanner.h"
 #include "pipe/model/path.h"
 
@@ -130,10 +131,44 @@ static bool read_device(reading *r, shunt_str *device)
     return r->code == SHUNT_CODE_OK && check(r, shunt_path_device(device, &r->insert->arena, r->err));
 }
 
+static bool to_real(reading *r, shunt_str text, shunt_type type, double *out)
+{
+    r->number.len = 0;
+    shunt_buf_put(&r->number, text.ptr, text.len);
+    const char *digits = shunt_buf_str(&r->number).ptr;
+    bool is_word = shunt_str_is(text, "NaN") || shunt_str_is(text, "Infinity") || shunt_str_is(text, "-Infinity");
+    char *end;
+    *out = type == SHUNT_TYPE_FLOAT ? strtof(digits, &end) : strtod(digits, &end);
+    return is_word || (text.len > 0 && end == digits + text.len && isfinite(*out) && strpbrk(digits, "xX") == NULL);
+}
+
+static bool to_integer(reading *r, cell value, bool truncates, int64_t *out)
+{
+    double real;
+    if (value.is_string || shunt_str_to_i64(value.text, out)) {
+        return !value.is_string;
+    }
+    if (!truncates || !to_real(r, value.text, SHUNT_TYPE_DOUBLE, &real) || fabs(real) >= 0x1p63) {
+        return false;
+    }
+    *out = (int64_t)real;
+    return true;
+}
+
+/* As IoTDB's JSON library does, it takes a number in quotes, and cuts a fraction off. */
 static bool read_time(reading *r, int64_t *time)
 {
     cell found = {0};
-    return read_cell(r, TIMES, &found) && expect(r, shunt_str_to_i64(found.text, time), TIMES, "whole numbers");
+    if (!read_cell(r, TIMES, &found)) {
+        return false;
+    }
+    shunt_str text = shunt_str_trim(found.text), whole = text, fraction = text;
+    if (!found.is_string && shunt_str_split(&fraction, '.', &whole) &&
+        shunt_scan_count_digits(fraction) != fraction.len) {
+        whole = text;
+    }
+    return expect(r, shunt_str_to_i64(whole, time) || (text.len > 0 && to_integer(r, found, true, time)), TIMES,
+                  "numbers");
 }
 
 /* Reads a list of names, and its types into `types`. Rows with equal lists share one. */
@@ -167,30 +202,6 @@ static bool read_columns(reading *r, shunt_measurements *names)
     bool legal = r->code == SHUNT_CODE_OK && check(r, shunt_names_check(names, &r->insert->arena, r->err));
     r->last_names = *names;
     return legal;
-}
-
-static bool to_real(reading *r, shunt_str text, shunt_type type, double *out)
-{
-    r->number.len = 0;
-    shunt_buf_put(&r->number, text.ptr, text.len);
-    const char *digits = shunt_buf_str(&r->number).ptr;
-    bool is_word = shunt_str_is(text, "NaN") || shunt_str_is(text, "Infinity") || shunt_str_is(text, "-Infinity");
-    char *end;
-    *out = type == SHUNT_TYPE_FLOAT ? strtof(digits, &end) : strtod(digits, &end);
-    return is_word || (text.len > 0 && end == digits + text.len && isfinite(*out) && strpbrk(digits, "xX") == NULL);
-}
-
-static bool to_integer(reading *r, cell value, bool truncates, int64_t *out)
-{
-    double real;
-    if (value.is_string || shunt_str_to_i64(value.text, out)) {
-        return !value.is_string;
-    }
-    if (!truncates || !to_real(r, value.text, SHUNT_TYPE_DOUBLE, &real) || fabs(real) >= 0x1p63) {
-        return false;
-    }
-    *out = (int64_t)real;
-    return true;
 }
 
 /* Appends a value's wire form, or a filler if it is null or does not fit the type. IoTDB's two calls differ: a record
@@ -379,14 +390,28 @@ static void read_tablet(reading *r, shunt_entry tablet)
     free(order);
 }
 
+/* As IoTDB's JSON library does, it takes "true" in quotes, and an integer. */
+static bool read_flag(shunt_str json, bool *flag)
+{
+    int64_t number;
+    if (shunt_str_to_i64(json, &number)) {
+        *flag = number != 0;
+        return true;
+    }
+    shunt_str_strip_prefix(&json, "\"");
+    shunt_str_strip_suffix(&json, "\"");
+    *flag = shunt_str_is_nocase(shunt_str_trim(json), "true");
+    return *flag || shunt_str_is_nocase(shunt_str_trim(json), "false");
+}
+
 shunt_code shunt_rest_read_insert(shunt_rest_call call, shunt_str body, shunt_precision precision, shunt_insert *insert,
                                   shunt_error *err)
 {
     shunt_str texts[MEMBERS] = {0};
     reading r = {.names = member_names[call], .precision = precision, .insert = insert, .err = err};
     r.code = find_members(body, r.names, MEMBERS, texts, err);
-    shunt_entry entry = {.aligned = shunt_str_is(texts[ALIGNED], "true")};
-    if (!expect(&r, entry.aligned || shunt_str_is(texts[ALIGNED], "false"), ALIGNED, "true or false")) {
+    shunt_entry entry = {0};
+    if (!expect(&r, read_flag(texts[ALIGNED], &entry.aligned), ALIGNED, "true or false")) {
         return r.code;
     }
     shunt_error unused;

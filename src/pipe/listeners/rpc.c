@@ -3,8 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include <string.h>
+
 #include "pipe/core/statement.h"
+#include "pipe/listeners/statement_batch.h"
 #include "pipe/wire/schema_requests.h"
+#include "pipe/wire/statement_calls.h"
 
 enum { ELEMENT = SHUNT_THRIFT_ELEMENT, PROTOCOL_V3 = 2, UNKNOWN_METHOD = 1, LOG_MS = 1000, CALL_START_BYTES = 128 };
 
@@ -20,6 +24,7 @@ typedef struct rpc_client {
     shunt_arena zone_memory;
     shunt_thrift_header call; /* the one that is being answered */
     reply_form reply_form;
+    shunt_statement_batch *batch; /* if that is one */
 } rpc_client;
 
 typedef struct method method;
@@ -72,9 +77,22 @@ static void put_login(shunt_thrift_writer *writer, rpc_client *client)
     shunt_thrift_put_string(writer, ELEMENT, shunt_str_of(shunt_precision_name(client->peer.service->precision)));
 }
 
+static void finish_batch(rpc_client *client)
+{
+    shunt_thrift_writer writer = shunt_thrift_begin(&client->peer.out, &client->call);
+    shunt_statement_batch_write(client->batch, &writer, 0);
+    shunt_thrift_finish(&writer);
+    shunt_statement_batch_free(client->batch);
+    client->batch = NULL;
+}
+
 static void finish(shunt_peer *peer, const shunt_reply_status *status)
 {
     rpc_client *client = (rpc_client *)peer;
+    if (client->batch != NULL) {
+        finish_batch(client);
+        return;
+    }
     reply_form form = client->reply_form;
     bool silent_login = form == LOGIN && status->message.len == 0; /* JDBC fails without a message */
     shunt_thrift_writer writer = begin_reply(
@@ -104,11 +122,10 @@ static shunt_code succeed(call *c)
 static shunt_code unsupported(call *c)
 {
     shunt_str name = c->client->call.method;
-    return shunt_refuse(
-        c->err, SHUNT_CODE_UNSUPPORTED, "%.*s is not supported: %s", SHUNT_STR_ARG(name),
-        shunt_str_is(name, "pipeTransfer")
-            ? "shunt takes inserts from clients, not the pipes of an IoTDB"
-            : "shunt forwards inserts and the creation of series, and holds no data to query or change");
+    return shunt_refuse(c->err, SHUNT_CODE_UNSUPPORTED, "%.*s is not supported: %s", SHUNT_STR_ARG(name),
+                        shunt_str_is(name, "pipeTransfer")
+                            ? "shunt takes inserts from clients, not the pipes of an IoTDB"
+                            : "shunt forwards writes, and holds only its series and their last values");
 }
 
 static shunt_code set_zone_name(rpc_client *client, shunt_str name, shunt_error *err)
@@ -279,20 +296,11 @@ static shunt_code create(call *c)
     return code;
 }
 
-static shunt_code execute(call *c)
+static shunt_code run_statement(call *c, shunt_str text, bool as_block)
 {
     rpc_client *client = c->client;
-    shunt_str text = {0};
-    if (shunt_thrift_find(&c->thrift, 1, SHUNT_THRIFT_STRUCT) &&
-        shunt_thrift_find(&c->thrift, 2, SHUNT_THRIFT_STRING)) {
-        text = shunt_thrift_string(&c->thrift);
-    }
     shunt_outcome outcome = {0};
-    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
-    /* Only an INSERT reads dates in the session's zone, so only that fails without it. */
-    if (code == SHUNT_CODE_OK && shunt_statement_is_insert(text)) {
-        code = load_zone(client, c->err);
-    }
+    shunt_code code = shunt_statement_needs_zone(text) ? load_zone(client, c->err) : SHUNT_CODE_OK;
     if (code == SHUNT_CODE_OK) {
         code = c->service->execute(c->service, text, client->zone, &client->peer.ticket, &outcome, c->err);
     }
@@ -302,12 +310,59 @@ static shunt_code execute(call *c)
         shunt_thrift_writer writer =
             begin_reply(client, &(shunt_reply_status){code, shunt_buf_str(&outcome.message), false});
         if (outcome.result.column_count > 0) {
-            shunt_result_write(&writer, &outcome.result, c->method->variant == 2);
+            shunt_result_write(&writer, &outcome.result, as_block);
         }
         end_reply(&writer);
     }
     shunt_outcome_fini(&outcome);
     return code;
+}
+
+static shunt_code execute(call *c)
+{
+    shunt_str text = {0};
+    if (shunt_thrift_find(&c->thrift, 1, SHUNT_THRIFT_STRUCT) &&
+        shunt_thrift_find(&c->thrift, 2, SHUNT_THRIFT_STRING)) {
+        text = shunt_thrift_string(&c->thrift);
+    }
+    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
+    return code == SHUNT_CODE_OK ? run_statement(c, text, c->method->variant == 2) : code;
+}
+
+static shunt_code execute_call(call *c)
+{
+    shunt_buf text = {0};
+    shunt_code code = shunt_call_to_statement(&text, (shunt_statement_call)c->method->variant, &c->thrift, c->err);
+    if (code == SHUNT_CODE_OK && (text.len > 0 || c->method->form == WRAPPED)) {
+        code = run_statement(c, shunt_buf_str(&text), strcmp(c->method->name, "executeLastDataQuery") != 0);
+    }
+    shunt_buf_fini(&text);
+    return code;
+}
+
+static shunt_code execute_batch(call *c)
+{
+    rpc_client *client = c->client;
+    bool found =
+        shunt_thrift_find(&c->thrift, 1, SHUNT_THRIFT_STRUCT) && shunt_thrift_find(&c->thrift, 2, SHUNT_THRIFT_LIST);
+    uint32_t count = found ? shunt_thrift_list(&c->thrift, SHUNT_THRIFT_STRING) : 0;
+    shunt_thrift statements = c->thrift;
+    bool needs_zone = false;
+    for (uint32_t i = 0; i < count; i++) {
+        shunt_str text = shunt_thrift_string(&c->thrift);
+        needs_zone = needs_zone || shunt_statement_needs_zone(text);
+    }
+    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
+    if (code != SHUNT_CODE_OK || (needs_zone && (code = load_zone(client, c->err)) != SHUNT_CODE_OK)) {
+        return code;
+    }
+    if (count > SHUNT_MAX_BATCH_STATEMENTS) {
+        return shunt_refuse(c->err, SHUNT_CODE_FAILED, "the limit is %d statements in one batch",
+                            SHUNT_MAX_BATCH_STATEMENTS);
+    }
+    client->batch =
+        shunt_statement_batch_run(c->service, &statements, count, client->zone, &client->peer.ticket, &c->queued);
+    return client->batch != NULL ? SHUNT_CODE_OK : shunt_refuse_memory(c->err);
 }
 
 /* The busiest come first. */
@@ -337,6 +392,19 @@ static const method methods[] = {
     {"createTimeseries", create, SHUNT_CREATE_TIMESERIES, STATUS, false},
     {"createMultiTimeseries", create, SHUNT_CREATE_MULTI_TIMESERIES, STATUS, false},
     {"createAlignedTimeseries", create, SHUNT_CREATE_ALIGNED_TIMESERIES, STATUS, false},
+    {"executeBatchStatement", execute_batch, 0, STATUS, false},
+    {"deleteData", execute_call, SHUNT_CALL_DELETE_DATA, STATUS, false},
+    {"deleteTimeseries", execute_call, SHUNT_CALL_DELETE_SERIES, STATUS, false},
+    {"deleteStorageGroups", execute_call, SHUNT_CALL_DELETE_DATABASES, STATUS, false},
+    {"createSchemaTemplate", execute_call, SHUNT_CALL_CREATE_TEMPLATE, STATUS, false},
+    {"dropSchemaTemplate", execute_call, SHUNT_CALL_DROP_TEMPLATE, STATUS, false},
+    {"setSchemaTemplate", execute_call, SHUNT_CALL_SET_TEMPLATE, STATUS, false},
+    {"unsetSchemaTemplate", execute_call, SHUNT_CALL_UNSET_TEMPLATE, STATUS, false},
+    {"createTimeseriesUsingSchemaTemplate", execute_call, SHUNT_CALL_ACTIVATE_TEMPLATE, STATUS, false},
+    {"executeLastDataQuery", execute_call, SHUNT_CALL_LAST, WRAPPED, false},
+    {"executeLastDataQueryV2", execute_call, SHUNT_CALL_LAST, WRAPPED, false},
+    {"executeFastLastDataQueryForOneDeviceV2", execute_call, SHUNT_CALL_LAST_OF_DEVICE, WRAPPED, false},
+    {"executeFastLastDataQueryForOnePrefixPath", execute_call, SHUNT_CALL_LAST_BELOW, WRAPPED, false},
 };
 
 /* Calls that differ only in name. Java retries an unknown method for half a minute, so each that it has is listed. */
@@ -344,14 +412,12 @@ static const method families[] = {
     {"closeOperation|testInsertRecord|testInsertRecords|testInsertRecordsOfOneDevice|testInsertStringRecord|"
      "testInsertStringRecords|testInsertTablet|testInsertTablets",
      succeed, 0, STATUS, false},
-    {"appendSchemaTemplate|cancelOperation|createSchemaTemplate|createTimeseriesUsingSchemaTemplate|"
-     "deallocatePreparedStatement|deleteData|deleteStorageGroups|deleteTimeseries|dropSchemaTemplate|"
-     "executeBatchStatement|handshake|pruneSchemaTemplate|sendFile|sendPipeData|setSchemaTemplate|unsetSchemaTemplate",
+    {"appendSchemaTemplate|cancelOperation|deallocatePreparedStatement|handshake|pruneSchemaTemplate|sendFile|"
+     "sendPipeData",
      unsupported, 0, STATUS, true},
-    {"executeAggregationQuery|executeAggregationQueryV2|executeFastLastDataQueryForOneDeviceV2|"
-     "executeFastLastDataQueryForOnePrefixPath|executeGroupByQueryIntervalQuery|executeLastDataQuery|"
-     "executeLastDataQueryV2|executePreparedStatement|executeRawDataQuery|executeRawDataQueryV2|fetchMetadata|"
-     "getBackupConfiguration|pipeTransfer|prepareStatement|showConfiguration|showConfigurationTemplate",
+    {"executeAggregationQuery|executeAggregationQueryV2|executeGroupByQueryIntervalQuery|executePreparedStatement|"
+     "executeRawDataQuery|executeRawDataQueryV2|fetchMetadata|getBackupConfiguration|pipeTransfer|prepareStatement|"
+     "showConfiguration|showConfigurationTemplate",
      unsupported, 0, WRAPPED, true},
     {"fetchResults|fetchResultsV2", unsupported, 0, FETCH, true},
     {"pipeSubscribe", unsupported, 0, SUBSCRIBE, true},

@@ -139,6 +139,13 @@ bool shunt_path_split(shunt_str *rest, char separator, shunt_str *part)
     return true;
 }
 
+void shunt_path_last(shunt_str path, shunt_str *parent, shunt_str *last)
+{
+    for (shunt_str rest = path; shunt_path_split(&rest, '.', last);) {
+        *parent = (shunt_str){path.ptr, last->ptr > path.ptr ? (size_t)(last->ptr - path.ptr) - 1 : 0};
+    }
+}
+
 /* Most paths are ASCII words that start with a letter. One pass shows them to be legal and canonical. */
 static bool is_plain(shunt_str path)
 {

@@ -19,6 +19,9 @@ SHUNT_MUST_CHECK shunt_code shunt_path_measurement(shunt_str *name, shunt_error 
 /* Takes the text before the next separator that is outside backquotes off *rest. False once *rest is used up. */
 bool shunt_path_split(shunt_str *rest, char separator, shunt_str *part);
 
+/* Divides a path before its last node. `parent` is empty if it has only one. */
+void shunt_path_last(shunt_str path, shunt_str *parent, shunt_str *last);
+
 /* Divides a series into its device and its measurement, and checks both. */
 SHUNT_MUST_CHECK shunt_code shunt_path_series(shunt_str series, shunt_arena *arena, shunt_str *device, shunt_str *name,
                                               shunt_error *err);

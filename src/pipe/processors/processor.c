@@ -291,6 +291,11 @@ shunt_status shunt_processor_adapt(shunt_processor *processor, shunt_creation *c
     return SHUNT_OK;
 }
 
+bool shunt_processor_has_own_series(const shunt_processor *processor)
+{
+    return processor->type->own_series;
+}
+
 shunt_status shunt_processor_drain(shunt_processor *processor, shunt_outlet outlet, shunt_error *err)
 {
     if (processor->type->release == NULL) {

@@ -35,6 +35,9 @@ SHUNT_MUST_CHECK shunt_status shunt_processor_run(shunt_processor *processor, co
 SHUNT_MUST_CHECK shunt_status shunt_processor_adapt(shunt_processor *processor, shunt_creation *creation,
                                                     shunt_error *err);
 
+/* Whether its output has series of its own, as an aggregate's has, so that no statement about its input applies. */
+bool shunt_processor_has_own_series(const shunt_processor *processor);
+
 /* Emits every open window. Call it when a snapshot pipe ends, and when no insert has come for the idle time. */
 SHUNT_MUST_CHECK shunt_status shunt_processor_drain(shunt_processor *processor, shunt_outlet outlet, shunt_error *err);
 

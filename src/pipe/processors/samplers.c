@@ -95,11 +95,7 @@ static shunt_status read_bounds(sampler *s, const shunt_attributes *attributes, 
     snprintf(min, sizeof min, "%s.min-time-interval", prefix);
     snprintf(max, sizeof max, "%s.max-time-interval", prefix);
     shunt_str text = shunt_attributes_get(attributes, deviation);
-    if (text.ptr != NULL) {
-        shunt_value value = shunt_value_infer(text, &s->base.scratch);
-        s->deviation = value.type == SHUNT_TYPE_DOUBLE ? shunt_value_double(value) : NAN;
-    }
-    if (!(s->deviation >= 0)) {
+    if (shunt_attributes_real(attributes, deviation, &s->deviation, err) != SHUNT_OK || s->deviation < 0) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "'%s' must be a number that is 0 or more, not '%.*s'", deviation,
                           SHUNT_STR_ARG(text));
     }

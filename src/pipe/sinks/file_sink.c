@@ -111,6 +111,11 @@ static shunt_status file_send(shunt_sink *base, const shunt_sink_call *call, shu
 {
     file_sink *sink = (file_sink *)base;
     shunt_status status = rotate_if_old(base, err);
+    if (status == SHUNT_OK && call->statement.ptr != NULL) {
+        shunt_buf_append(&sink->file.lines, call->statement.ptr, call->statement.len);
+        shunt_buf_putc(&sink->file.lines, '\n');
+        return shunt_sink_pace(base, call->statement.len, err);
+    }
     for (size_t i = 0; i < call->count && status == SHUNT_OK; i++) {
         if (!shunt_row_printer_open(&sink->printer, &call->entries[i])) {
             return shunt_fail_memory(err);

@@ -7,6 +7,7 @@
 #include "pipe/journal/checksum.h"
 #include "pipe/sinks/iotdb_queries.h"
 #include "pipe/sinks/iotdb_shape.h"
+#include "pipe/sinks/secrets.h"
 #include "pipe/wire/requests.h"
 
 #define TLS_NAMES "iotdb-thrift-ssl-sink|iotdb-thrift-ssl-connector"
@@ -108,15 +109,22 @@ static shunt_status iotdb_init(shunt_sink *base, shunt_error *err)
         return shunt_fail(err, SHUNT_ERR_INVALID, "'skipif' must be no-privileges or empty");
     }
     const char *ca_file = shunt_attributes_get(attributes, "ssl.trust-store-path").ptr;
+    const char *certificate_file = shunt_attributes_get(attributes, "ssl.certificate-path").ptr;
     sink->login = (shunt_login){
         .user = user.ptr != NULL ? user : SHUNT_STR("root"),
         .password = password.ptr != NULL ? password : SHUNT_STR("root"),
         .timeout_ms = TIMEOUT_MS,
         .cancel_fd = base->context.cancel_fd,
         .pacer = &base->pacer,
-        .tls = ca_file != NULL || shunt_is_one_of(shunt_attributes_get(attributes, "sink"), TLS_NAMES),
+        .tls = ca_file != NULL || certificate_file != NULL ||
+               shunt_is_one_of(shunt_attributes_get(attributes, "sink"), TLS_NAMES),
         .ca_file = ca_file,
+        .certificate_file = certificate_file,
+        .key_file = shunt_attributes_get(attributes, "ssl.key-path").ptr,
     };
+    if ((certificate_file == NULL) != (sink->login.key_file == NULL)) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "'ssl.certificate-path' and 'ssl.key-path' go together");
+    }
     base->skips_forbidden = skip.len > 0;
     sink->prefers_first = shunt_str_is_nocase(strategy, "priority");
     if (shunt_str_is_nocase(strategy, "random")) {
@@ -144,14 +152,28 @@ static shunt_status iotdb_vet(shunt_sink *base, shunt_buf *notes, shunt_error *e
         return shunt_fail(err, SHUNT_ERR_INVALID,
                           "'ssl.trust-store-pwd' alone does not switch TLS on; give 'ssl.trust-store-path' too");
     }
-    return SHUNT_OK;
+    return shunt_sink_vet_secrets(base, "password", err);
+}
+
+/* The files are read for each connection, so a new password or certificate needs no restart. */
+static shunt_status log_in(iotdb_sink *sink, const shunt_endpoint *node, shunt_error *err)
+{
+    shunt_login login = sink->login;
+    shunt_buf password = {0};
+    shunt_status status = shunt_sink_read_password(&sink->base, &password, err);
+    if (status == SHUNT_OK) {
+        login.password = password.len > 0 ? shunt_buf_str(&password) : login.password;
+        status = shunt_session_open(&sink->session, node, &login, err);
+    }
+    shunt_buf_fini(&password);
+    return status;
 }
 
 static shunt_status open_node(iotdb_sink *sink, const shunt_endpoint *node, shunt_error *err)
 {
     shunt_session *session = &sink->session;
     shunt_endpoint_text address = shunt_endpoint_format(node);
-    if (shunt_session_open(session, node, &sink->login, err) != SHUNT_OK) {
+    if (log_in(sink, node, err) != SHUNT_OK) {
         return err->status;
     }
     if (session->precision != sink->base.context.precision) {
@@ -260,7 +282,8 @@ const shunt_sink_type shunt_iotdb_sink = {
              "iotdb-thrift-async-sink|iotdb-thrift-async-connector|" TLS_NAMES,
     .keys = {.honoured = "node-urls|ip|host|port|user|username|password|load-balance-strategy|skipif|resend.bytes|"
                          "resend.seconds|in-flight.bytes|max-value-bytes|exception.data.convert-on-type-mismatch|"
-                         "ssl.trust-store-path|compressor|compressor.zstd.level|" SHUNT_BATCH_KEYS,
+                         "password-file|ssl.trust-store-path|ssl.certificate-path|ssl.key-path|"
+                         "compressor|compressor.zstd.level|" SHUNT_BATCH_KEYS,
              .inert = "leader-cache.enable|format|ssl.trust-store-pwd|"
                       "parallel.tasks|realtime-first|mark-as-pipe-request|exception.conflict.resolve-strategy|"
                       "exception.conflict.retry-max-time-seconds|exception.conflict.record-ignored-data|"

@@ -9,10 +9,12 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "pipe/model/change.h"
 #include "pipe/sinks/row_json.h"
+#include "pipe/sinks/secrets.h"
 #include "pipe/sinks/sink.h"
 
-enum { POLL_MS = 50 };
+enum { POLL_MS = 50, METADATA_MS = 3000 };
 
 typedef struct kafka_sink {
     shunt_sink base;
@@ -176,6 +178,9 @@ static shunt_status kafka_vet(shunt_sink *base, shunt_buf *notes, shunt_error *e
         return shunt_fail(err, SHUNT_ERR_INVALID,
                           "'kafka.partitioner' cannot be random: a device's rows would lose their order");
     }
+    if (shunt_sink_vet_secrets(base, "kafka.sasl.password", err) != SHUNT_OK) {
+        return err->status;
+    }
     char cause[256], key[64];
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     bool is_set = rd_kafka_conf_set(conf, "enable.idempotence", "true", cause, sizeof cause) == RD_KAFKA_CONF_OK &&
@@ -255,12 +260,23 @@ static shunt_status greet(kafka_sink *sink, shunt_error *err)
     return status;
 }
 
+static shunt_status set_password(kafka_sink *sink, rd_kafka_conf_t *conf, shunt_error *err)
+{
+    shunt_buf password = {0};
+    shunt_status status = shunt_sink_read_password(&sink->base, &password, err);
+    if (status == SHUNT_OK && password.len > 0) {
+        status = pass_through(sink, conf, "sasl.password", shunt_buf_str(&password).ptr, err);
+    }
+    shunt_buf_fini(&password);
+    return status;
+}
+
 static shunt_status kafka_open(shunt_sink *base, shunt_error *err)
 {
     kafka_sink *sink = (kafka_sink *)base;
     char cause[400];
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    shunt_status status = configure(sink, conf, err);
+    shunt_status status = configure(sink, conf, err) == SHUNT_OK ? set_password(sink, conf, err) : err->status;
     if (status == SHUNT_OK && (sink->producer = rd_kafka_new(RD_KAFKA_PRODUCER, conf, cause, sizeof cause)) == NULL) {
         status = fail(sink, cause, "", err);
     }
@@ -308,17 +324,18 @@ static shunt_status reject_row(kafka_sink *sink, shunt_error *err)
                : shunt_fail_memory(err);
 }
 
-static shunt_status produce(kafka_sink *sink, shunt_str key, shunt_error *err)
+static shunt_status produce(kafka_sink *sink, int32_t partition, shunt_str key, shunt_error *err)
 {
     if (shunt_sink_pace(&sink->base, key.len + sink->message.len, err) != SHUNT_OK) {
         return SHUNT_ERR_UNAVAILABLE;
     }
-    while (rd_kafka_produce(sink->topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, sink->message.data,
-                            sink->message.len, key.ptr, key.len, NULL) != 0) {
+    while (rd_kafka_produce(sink->topic, partition, RD_KAFKA_MSG_F_COPY, sink->message.data, sink->message.len, key.ptr,
+                            key.len, NULL) != 0) {
         rd_kafka_resp_err_t code = rd_kafka_last_error();
         bool full = code == RD_KAFKA_RESP_ERR__QUEUE_FULL;
         if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE || (full && sink->pending == 0)) {
-            return reject_row(sink, err);
+            return sink->printer.rows.entry != NULL ? reject_row(sink, err)
+                                                    : fail(sink, "a deletion is larger than a message may be", "", err);
         }
         rd_kafka_poll(sink->producer, full ? POLL_MS : 0);
         if (check_producer(sink, err) != SHUNT_OK) {
@@ -332,10 +349,41 @@ static shunt_status produce(kafka_sink *sink, shunt_str key, shunt_error *err)
     return SHUNT_OK;
 }
 
+/* A deletion goes where its device's rows go. One that names several devices goes to every partition. */
+static shunt_status produce_deletion(kafka_sink *sink, const shunt_sink_call *call, shunt_error *err)
+{
+    shunt_str device = call->entries[0].device;
+    sink->printer.rows.entry = NULL;
+    shunt_buf_clear(&sink->message);
+    shunt_buf_append(&sink->message, call->statement.ptr, call->statement.len);
+    if (sink->message.failed) {
+        return shunt_fail_memory(err);
+    }
+    if (!shunt_path_is_wild(device)) {
+        return produce(sink, RD_KAFKA_PARTITION_UA, device, err);
+    }
+    const struct rd_kafka_metadata *metadata = NULL;
+    rd_kafka_resp_err_t code = rd_kafka_metadata(sink->producer, 0, sink->topic, &metadata, METADATA_MS);
+    int partitions =
+        code == RD_KAFKA_RESP_ERR_NO_ERROR && metadata->topic_cnt == 1 ? metadata->topics[0].partition_cnt : 0;
+    if (metadata != NULL) {
+        rd_kafka_metadata_destroy(metadata);
+    }
+    for (int32_t partition = 0; partition < partitions; partition++) {
+        if (produce(sink, partition, (shunt_str){0}, err) != SHUNT_OK) {
+            return err->status;
+        }
+    }
+    return partitions > 0 ? SHUNT_OK : fail(sink, "the topic's partitions are not known", "", err);
+}
+
 static shunt_status kafka_send(shunt_sink *base, const shunt_sink_call *call, shunt_error *err)
 {
     kafka_sink *sink = (kafka_sink *)base;
     shunt_status status = sink->pending == 0 ? kafka_check(base, err) : SHUNT_OK;
+    if (status == SHUNT_OK && call->statement.ptr != NULL) {
+        return produce_deletion(sink, call, err);
+    }
     for (size_t i = 0; i < call->count && status == SHUNT_OK; i++) {
         if (!shunt_row_printer_open(&sink->printer, &call->entries[i])) {
             return shunt_fail_memory(err);
@@ -344,7 +392,8 @@ static shunt_status kafka_send(shunt_sink *base, const shunt_sink_call *call, sh
             sink->message.len = 0;
             if (shunt_row_print(&sink->printer, &sink->message)) {
                 shunt_buf_u8(&sink->message, '}');
-                status = sink->message.failed ? shunt_fail_memory(err) : produce(sink, call->entries[i].device, err);
+                status = sink->message.failed ? shunt_fail_memory(err)
+                                              : produce(sink, RD_KAFKA_PARTITION_UA, call->entries[i].device, err);
             }
         }
     }
@@ -368,7 +417,7 @@ static shunt_status kafka_report(shunt_sink *base, const shunt_sink_call *call, 
 
 const shunt_sink_type shunt_kafka_sink = {
     .names = "kafka-sink",
-    .keys = {.honoured = "bootstrap-servers|topic|" SHUNT_BATCH_KEYS, .prefix = "kafka."},
+    .keys = {.honoured = "bootstrap-servers|topic|password-file|" SHUNT_BATCH_KEYS, .prefix = "kafka."},
     .size = sizeof(kafka_sink),
     .init = kafka_init,
     .vet = kafka_vet,

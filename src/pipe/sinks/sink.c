@@ -1,5 +1,6 @@
 #include "pipe/sinks/sink.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { DEFAULT_DELAY_MS = 20, DEFAULT_BATCH_BYTES = 1 << 20 };
@@ -53,10 +54,10 @@ static shunt_status read_batching(shunt_sink *sink, shunt_error *err)
 
 static shunt_status read_rate_limit(shunt_sink *sink, shunt_error *err)
 {
-    int64_t rate = 0;
-    shunt_status status =
-        shunt_attributes_int(sink->context.attributes, "rate-limit-bytes-per-second", -1, INT64_MAX, &rate, err);
-    sink->pacer = (shunt_pacer){.bytes_per_second = SHUNT_MAX(rate, 0), .cancel_fd = sink->context.cancel_fd};
+    double real = 0;
+    shunt_status status = shunt_attributes_real(sink->context.attributes, "rate-limit-bytes-per-second", &real, err);
+    int64_t rate = real > 0 && real < 0x1p62 ? (int64_t)ceil(real) : 0;
+    sink->pacer = (shunt_pacer){.bytes_per_second = rate, .cancel_fd = sink->context.cancel_fd};
     if (rate > 0) {
         sink->batch_bytes = SHUNT_MIN(sink->batch_bytes, rate); /* so that the cursor moves about each second */
     }

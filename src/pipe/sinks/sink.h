@@ -28,7 +28,8 @@ typedef struct shunt_target {
     uint64_t session; /* an IoTDB counts these from 1 after each start */
 } shunt_target;
 
-/* Rows, or else one statement. */
+/* Rows, or else one statement: SQL for an IoTDB, and a line of JSON for any other sink. The one entry of a statement
+ * has only its path. */
 typedef struct shunt_sink_call {
     const shunt_entry *entries; /* valid only while it is sent; for a remote sink, all of one form and alignment */
     size_t count;

@@ -20,20 +20,22 @@ shunt_reply_status shunt_reply_status_read(shunt_thrift *thrift);
 
 typedef struct shunt_result_column {
     const char *name;
-    shunt_type type; /* TEXT or INT32 */
+    shunt_type type; /* TEXT, INT32 or INT64 */
 } shunt_result_column;
 
-/* A small table without times or nulls. Zero-initialised, it is no result set at all. */
+/* A table. Zero-initialised, it is no result set at all. */
 typedef struct shunt_result {
     const shunt_result_column *columns;
     size_t column_count;
-    shunt_str *cells; /* row after row; numbers in decimal */
+    bool has_time;    /* the first column is IoTDB's time column, which travels apart from the others */
+    shunt_str *cells; /* row after row; numbers in decimal; absent for null */
     size_t cell_count, capacity;
     bool failed; /* memory ran out */
     shunt_arena arena;
 } shunt_result;
 
 void shunt_result_add(shunt_result *result, shunt_str text);
+void shunt_result_add_null(shunt_result *result);
 void shunt_result_addf(shunt_result *result, const char *format, ...) SHUNT_PRINTF(2, 3);
 void shunt_result_fini(shunt_result *result);
 

@@ -50,6 +50,19 @@ static void append_map(shunt_buf *out, columns *from, member which, const char *
     shunt_buf_puts(out, count > 0 ? close : "");
 }
 
+shunt_code shunt_series_kind_to_sql(shunt_buf *out, int32_t type, uint32_t encoding, uint32_t compressor,
+                                    shunt_error *err)
+{
+    if (shunt_type_name(type) == NULL || encoding >= SHUNT_COUNT(encodings) || compressor >= SHUNT_COUNT(compressors) ||
+        compressors[compressor] == NULL) {
+        return shunt_refuse(err, SHUNT_CODE_UNSUPPORTED, "the data type %d, encoding %u or compressor %u is unknown",
+                            type, encoding, compressor);
+    }
+    shunt_buf_printf(out, "%s encoding=%s compressor=%s", shunt_type_name(type), encodings[encoding],
+                     compressors[compressor]);
+    return SHUNT_CODE_OK;
+}
+
 static shunt_code append_clauses(shunt_buf *out, columns *from, shunt_error *err)
 {
     shunt_str alias = from->count[ALIAS] > 0 ? shunt_thrift_string(&from->at[ALIAS]) : (shunt_str){0};
@@ -65,13 +78,10 @@ static shunt_code append_clauses(shunt_buf *out, columns *from, shunt_error *err
     int32_t type = shunt_thrift_i32(&from->at[TYPE]);
     uint32_t encoding = (uint32_t)shunt_thrift_i32(&from->at[ENCODING]);
     uint32_t compressor = (uint32_t)shunt_thrift_i32(&from->at[COMPRESSOR]);
-    if (shunt_type_name(type) == NULL || encoding >= SHUNT_COUNT(encodings) || compressor >= SHUNT_COUNT(compressors) ||
-        compressors[compressor] == NULL) {
-        return shunt_refuse(err, SHUNT_CODE_UNSUPPORTED, "the data type %d, encoding %u or compressor %u is unknown",
-                            type, encoding, compressor);
+    shunt_code code = shunt_series_kind_to_sql(out, type, encoding, compressor, err);
+    if (code != SHUNT_CODE_OK) {
+        return code;
     }
-    shunt_buf_printf(out, "%s encoding=%s compressor=%s", shunt_type_name(type), encodings[encoding],
-                     compressors[compressor]);
     append_map(out, from, PROPERTIES, " ", " ", "");
     append_map(out, from, TAGS, " TAGS(", ", ", ")");
     append_map(out, from, ATTRIBUTES, " ATTRIBUTES(", ", ", ")");

@@ -120,6 +120,7 @@ def test_insert_statements_read_dates_in_the_zone_of_the_session(gateway):
 
 def test_schema_calls_reach_the_matching_sinks_before_the_rows_that_follow(gateway):
     kind = ([TSDataType.INT32], [TSEncoding.RLE], [Compressor.LZ4])
+    gateway.sql("INSERT INTO root.first.d(time, s) VALUES (1, 1)")  # the pipe has logged in once this has arrived
     gateway.drain("relayed")
     gateway.relay.calls.clear()
     with gateway.session() as session:
@@ -155,7 +156,7 @@ def test_the_client_reads_show_pipes(gateway):
     [
         (lambda s: s.execute_query_statement("SELECT * FROM root.**"), "300.*SELECT.*not supported"),
         (lambda s: s.execute_raw_data_query(["root.a.b.c"], 0, 1), r"300: executeRawDataQuery\w* is not supported"),
-        (lambda s: s.delete_data(["root.a.b.c"], 1), "300: deleteData is not supported"),
+        (lambda s: s.delete_data(["root.a.b.c"], 1), "300: DELETE can erase data.*inclusion"),
         (lambda s: s.insert_record("root.a-b", 1, ["s"], [TSDataType.INT32], [1]), "509.*a-b.*backquotes"),
         (lambda s: s.insert_record("root.a", 1, ["s", "`s`"], [TSDataType.INT32] * 2, [1, 2]), "701.*s is given twice"),
         (lambda s: s.insert_record("root.a", 10**15, ["s"], [TSDataType.INT32], [1]), "701.*precision, which is ms"),

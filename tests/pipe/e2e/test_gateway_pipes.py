@@ -172,7 +172,7 @@ def test_a_start_that_cannot_work_says_why(gateway, tmp_path):
     assert "could write over the journal" in refused("--data", tmp_path / "d", "--files", tmp_path, *LISTENERS)
     assert "statement 1: only statements that change" in refused("--data", tmp_path, *LISTENERS, "-e", "FLUSH")
     twice = ["-e", file_pipe("p"), "-e", file_pipe("p", {"path": "root.a.**"})]
-    assert "statement 2: the pipe p exists already, with other" in refused("--data", tmp_path, *LISTENERS, *twice)
+    assert "statement 2: statement 1 creates the pipe p too" in refused("--data", tmp_path, *LISTENERS, *twice)
 
 
 @pytest.mark.parametrize("change", ["'path.exclusion'='root.b.**'", "'history.end-time'='now'"])

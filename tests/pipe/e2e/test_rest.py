@@ -105,9 +105,9 @@ def test_a_bad_cell_of_a_record_fails_alone(rest, value):
         (TABLET, {"values": [1, 2]}, 305, "values: expected a list"),
         (TABLET, {"data_types": ["INT"]}, 305, "no data type INT"),
         (TABLET, {"data_types": []}, 305, "one type for each measurement"),
-        (TABLET, {"timestamps": [1, None]}, 305, "timestamps: expected whole numbers"),
+        (TABLET, {"timestamps": [1, None]}, 305, "timestamps: expected numbers"),
         (TABLET, {"timestamps": [1, 10**14]}, 701, "out of range"),
-        (TABLET, {"is_aligned": 1}, 305, "true or false"),
+        (TABLET, {"is_aligned": "yes"}, 305, "true or false"),
         (TABLET, {"device": "a.b"}, 509, "not a legal path"),
         (RECORDS, {"timestamps": [1, 2]}, 305, "timestamps: expected one item for each of the devices"),
         (RECORDS, {"values_list": [[1]]}, 305, "one value for each measurement"),
@@ -154,3 +154,12 @@ def test_the_example_in_the_manual(rest):
     body = re.search(r"-d '(.*?)'", (ROOT / "docs/pipe/rest.md").read_text(), re.DOTALL)[1]
     assert rest.post("v2/insertTablet", body)[:2] == (200, 200)
     assert [values for _, _, values in rest.new_rows()] == [{"temp": 21.5, "rpm": 1200}, {"temp": 21.6}]
+
+
+@pytest.mark.parametrize("flag", ["false", "TRUE", 0, 1])
+def test_flags_and_times_are_read_as_iotdbs_json_library_reads_them(tmp_path, flag):
+    with Gateway(tmp_path, pipes=[file_pipe("p")]) as gateway:
+        body = TABLET | {"is_aligned": flag, "timestamps": [1.9, "2", 3e16 / 1e4], "values": [[1, 2, 3]]}
+        assert Service(gateway).post("v2/insertTablet", body)[:2] == (200, 200)
+        assert [row["time"] for row in gateway.rows("p")] == [1, 2, 3 * 10**12]
+        assert gateway.sql("SHOW DEVICES")["rows"][0]["IsAligned"] == ("true" if flag in ("TRUE", 1) else "false")

@@ -75,7 +75,9 @@ class Broker:
             consumer.assign(starts)
             found = consumer.consume(total, DEADLINE_S) if total else []
             assert len(found) == total and not any(message.error() for message in found)
-            return [(message.partition(), message.key().decode(), json.loads(message.value())) for message in found]
+            return [
+                (message.partition(), (message.key() or b"").decode(), json.loads(message.value())) for message in found
+            ]
 
 
 @pytest.fixture(scope="module")
@@ -165,6 +167,22 @@ def test_a_row_that_is_too_large_is_kept_as_a_reject(kafka, tmp_path):
         gateway.drain("k")
         assert gateway.ask("/api/status").json["pipes"][0]["rejectedPoints"] == 1
     assert list(dict.fromkeys(row["time"] for _, _, row in kafka.messages("sizes"))) == [1, 3]
+
+
+def test_a_deletion_follows_its_devices_rows_or_goes_to_every_partition(kafka, tmp_path):
+    with Gateway(tmp_path, pipes=[create_pipe("k", kafka.sink("deletions"), {"inclusion": "all"})]) as gateway:
+        for statement in (
+            "INSERT INTO root.a.d(time, v) VALUES (1, 1)",
+            "DELETE FROM root.a.d.v",
+            "DELETE TIMESERIES root.**",
+        ):
+            gateway.sql(statement)
+        gateway.drain("k")
+    partitions = {}
+    for partition, _, row in kafka.messages("deletions"):
+        partitions.setdefault(partition, []).append(row.get("delete", "row"))
+    first, *others = sorted(partitions.values())
+    assert first == ["row", "data", "timeseries"] and others == [["timeseries"]] * len(others) != []
 
 
 def test_tls_and_sasl(kafka, tmp_path):

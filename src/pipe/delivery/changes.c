@@ -1,0 +1,84 @@
+#include "pipe/delivery/changes.h"
+
+#include "common/json/writer.h"
+#include "pipe/core/statement.h"
+#include "pipe/model/path.h"
+
+enum { DELETIONS = 1 << SHUNT_DELETE_DATA | 1 << SHUNT_DELETE_SERIES | 1 << SHUNT_DELETE_DATABASE };
+
+unsigned shunt_changes_taken(const shunt_recipe *recipe, const shunt_sink *sink, bool is_history)
+{
+    const shunt_pipe_source *source = &recipe->source;
+    if (recipe->has_own_series || !(is_history ? source->has_history : source->has_realtime)) {
+        return 0;
+    }
+    return sink->type->is_iotdb ? source->changes : source->changes & DELETIONS;
+}
+
+bool shunt_changes_cut(const shunt_recipe *recipe, const shunt_sink *sink, bool is_history, const shunt_change *change,
+                       shunt_arena *arena, shunt_cut *out)
+{
+    if ((shunt_changes_taken(recipe, sink, is_history) >> change->kind & 1) == 0) {
+        *out = (shunt_cut){.is_empty = true};
+        return true;
+    }
+    shunt_scope scope = {recipe->source.pattern,
+                         change->kind == SHUNT_DELETE_DATA ? recipe->source.change_times[is_history] : SHUNT_ALL_TIME,
+                         recipe->rewrite.from, recipe->rewrite.to};
+    return shunt_change_cut(change, &scope, arena, out);
+}
+
+static shunt_str print_json(shunt_buf *out, const shunt_change *change, shunt_str path)
+{
+    static const char *const kinds[] = {
+        [SHUNT_DELETE_DATA] = "data", [SHUNT_DELETE_SERIES] = "timeseries", [SHUNT_DELETE_DATABASE] = "database"};
+    shunt_buf_putc(out, '{');
+    shunt_json_text(out, "delete", kinds[change->kind]);
+    shunt_json_str(out, "path", path);
+    if (change->times.first > INT64_MIN) {
+        shunt_json_number(out, "from", change->times.first);
+    }
+    if (change->times.last < INT64_MAX) {
+        shunt_json_number(out, "to", change->times.last);
+    }
+    shunt_buf_putc(out, '}');
+    shunt_str device, name;
+    shunt_path_last(path, &device, &name);
+    return change->kind == SHUNT_DELETE_DATABASE || shunt_str_is(name, "**") ? SHUNT_STR("root.**") : device;
+}
+
+shunt_str shunt_changes_print(shunt_buf *out, const shunt_sink *sink, const shunt_change *change, size_t *next)
+{
+    if (!sink->type->is_iotdb) {
+        return print_json(out, change, change->paths.items[(*next)++]);
+    }
+    shunt_str path = change->paths.count > 0 ? change->paths.items[*next] : change->name;
+    shunt_change_to_sql(out, change, next);
+    return path;
+}
+
+void shunt_changes_erase_rejects(shunt_rejects *rejects, shunt_str statement)
+{
+    shunt_statement parsed;
+    shunt_buf patterns = {0};
+    const shunt_change *change = &parsed.record.change;
+    bool deletes =
+        shunt_statement_parse(&parsed, statement, &(shunt_time_context){0}, &(shunt_error){0}) == SHUNT_CODE_OK &&
+        parsed.record.kind == SHUNT_RECORD_CHANGE && change->kind <= SHUNT_DEACTIVATE_TEMPLATE;
+    for (size_t i = 0; deletes && i < change->paths.count; i++) {
+        shunt_buf_puts(&patterns, i > 0 ? "," : "");
+        shunt_buf_append(&patterns, change->paths.items[i].ptr, change->paths.items[i].len);
+        shunt_buf_puts(&patterns, change->kind == SHUNT_DELETE_DATABASE       ? ".**"
+                                  : change->kind == SHUNT_DEACTIVATE_TEMPLATE ? ".*"
+                                                                              : "");
+    }
+    if (patterns.len > 0 && !patterns.failed) {
+        /* With all time it would take refused statements too, which deleting data does not undo. */
+        shunt_span times = {change->kind == SHUNT_DELETE_DATA ? SHUNT_MAX(change->times.first, INT64_MIN + 1)
+                                                              : INT64_MIN,
+                            change->times.last};
+        shunt_rejects_stage_erasure(rejects, shunt_buf_str(&patterns), times);
+    }
+    shunt_buf_fini(&patterns);
+    shunt_statement_fini(&parsed);
+}
