@@ -366,10 +366,15 @@ static void remember_control(shunt_sender *sender, const shunt_entry *entry, int
 static void resize_calls(shunt_sender *sender, const shunt_flight *flight, int64_t now_ms)
 {
     int64_t took_ms = now_ms - flight->sent_ms;
+    sender->carried += flight->bytes;
     if (took_ms > SLOW_MS) {
         sender->ceiling = SHUNT_MAX(SHUNT_MIN(sender->ceiling, flight->bytes) / 4, LEAST_CALL_BYTES);
     } else if (took_ms < QUICK_MS) {
-        sender->ceiling = SHUNT_MIN(SHUNT_MAX(sender->ceiling, 4 * flight->bytes), LARGEST_CALL_BYTES);
+        /* The call that a cut takes is wasted, so it stays a small part of what the last connection lived to carry. */
+        bool may_drop_soon = sender->carried < 2 * sender->carried_before;
+        size_t largest = may_drop_soon ? SHUNT_MAX(sender->carried_before / 8, FIRST_CALL_BYTES) : LARGEST_CALL_BYTES;
+        sender->ceiling =
+            SHUNT_MIN(SHUNT_MAX(sender->ceiling, 4 * flight->bytes), SHUNT_MIN(largest, LARGEST_CALL_BYTES));
     }
 }
 
@@ -565,6 +570,8 @@ void shunt_sender_cut(shunt_sender *sender, int64_t now_ms)
     sender->void_flights = 0;
     sender->survey.fruitless += oldest.call.survey != NULL;
     start_over(sender);
+    sender->carried_before = oldest.batch != NULL ? sender->carried + oldest.bytes : sender->carried_before;
+    sender->carried = 0;
     bool was_fruitless = !sender->has_passed && oldest.batch != NULL;
     sender->ceiling = was_fruitless ? SHUNT_MAX(SHUNT_MIN(sender->ceiling, oldest.bytes) / 4, LEAST_CALL_BYTES)
                                     : SHUNT_MIN(sender->ceiling, FIRST_CALL_BYTES);

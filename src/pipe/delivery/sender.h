@@ -49,11 +49,12 @@ typedef struct shunt_sender {
     shunt_entry *entries;
     size_t entry_capacity;
 
-    size_t ceiling;  /* of a call's bytes */
-    bool has_passed; /* a call on this connection */
-    size_t most;     /* of a call's pieces, while a refusal is narrowed down; otherwise 0 */
-    bool separates;  /* a measurement has become a suspect */
-    size_t suspects; /* one of the next so many pieces is refused */
+    size_t ceiling;                 /* of a call's bytes */
+    size_t carried, carried_before; /* bytes that were accepted on this connection, and on the last */
+    bool has_passed;                /* a call on this connection */
+    size_t most;                    /* of a call's pieces, while a refusal is narrowed down; otherwise 0 */
+    bool separates;                 /* a measurement has become a suspect */
+    size_t suspects;                /* one of the next so many pieces is refused */
 
     bool is_alive;            /* the target has accepted something since it first failed the oldest batch */
     bool needs_proof;         /* and must once more, as it has refused something since */

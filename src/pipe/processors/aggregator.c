@@ -18,12 +18,11 @@ typedef enum statistic { AVG, VAR, RMS, MIN, MAX, PEAK, SKEW, KURT, CF, PF, FF, 
 static const char *const operator_names[] = {"avg",  "var",  "rms", "min", "max", "peak",
                                              "skew", "kurt", "cf",  "pf",  "ff",  "ce"};
 
-enum { FAR_WINDOWS = 10, FAR_SECONDS = 3600, QUIET_TICKS = 4, QUIET_MARGIN_MS = 2000 };
+enum { FAR_STEPS = 10, QUIET_TICKS = 4, QUIET_MARGIN_MS = 2000 };
 
 typedef struct aggregator {
     shunt_processor base;
     int64_t length, boundary;
-    uint64_t far;
     shunt_str database; /* or absent */
     shunt_measurements names;
     statistic operators[SHUNT_MAX_OPERATORS];
@@ -41,6 +40,7 @@ typedef struct window {
     uint64_t quiet_ticks;    /* since its last point */
     uint64_t has_origin;
     int64_t origin; /* the start of its lane's first window */
+    uint64_t step;  /* how far its series moved to open it */
 } window;
 
 /* The one that was used last comes first. */
@@ -119,7 +119,6 @@ static shunt_status aggregator_init(shunt_processor *base, const shunt_attribute
     int64_t second = 1000000000 / shunt_precision_ns(clock->precision);
     bool never = delay < 0 && shunt_attributes_get(attributes, "output.max-delay-seconds").ptr != NULL;
     base->quiet_ms = never ? -1 : (a->length / second * 1000 + QUIET_MARGIN_MS) / QUIET_TICKS;
-    a->far = (uint64_t)SHUNT_MAX(FAR_WINDOWS * SHUNT_MIN(a->length, INT64_MAX / FAR_WINDOWS), FAR_SECONDS * second);
     return read_names(a, shunt_attributes_get(attributes, "output.measurements"), err);
 }
 
@@ -310,6 +309,12 @@ static bool is_lone_point(const window *w)
     return is_first_window(w) && w->count <= 1;
 }
 
+static bool is_far(const aggregator *a, const window *w, int64_t earlier, int64_t later)
+{
+    return later > earlier &&
+           ((uint64_t)later - (uint64_t)earlier) / FAR_STEPS > SHUNT_MAX((uint64_t)a->length, w->step);
+}
+
 static void swap_lanes(lanes *both)
 {
     window latest = both->latest;
@@ -338,8 +343,7 @@ static bool choose_lane(aggregator *a, shunt_series *series, int64_t time)
         return time >= a->base.floor;
     }
     if (time < origin_of(lane)) { /* the series' very first time may be the wrong one */
-        bool was_wrong =
-            !other->seen && is_first_window(w) && time >= a->base.floor && (uint64_t)w->first - (uint64_t)time > a->far;
+        bool was_wrong = !other->seen && is_first_window(w) && time >= a->base.floor && is_far(a, w, time, w->first);
         if (was_wrong) {
             start_lane(a, series);
         }
@@ -353,9 +357,8 @@ static bool choose_lane(aggregator *a, shunt_series *series, int64_t time)
     }
     /* A lane that may be the true one is not given up for a time that may be wrong. */
     bool may_give_way =
-        !other->seen ||
-        (origin_of(other) > time ? is_lone_point(other) : !switches && (!is_lone_point(w) || is_lone_point(other)));
-    if (time > w->last && (uint64_t)time - (uint64_t)w->last > a->far && may_give_way) {
+        !other->seen || (origin_of(other) > time ? is_lone_point(other) : !switches && !is_lone_point(w));
+    if (is_far(a, w, w->last, time) && may_give_way) {
         start_lane(a, series);
     }
     return true;
@@ -376,8 +379,11 @@ static bool aggregator_take(shunt_processor *base, shunt_series *series, const s
         return false;
     }
     if (!w->seen || time > w->last) {
+        const window *before = w->seen ? w : &both->other;
+        uint64_t step = before->seen && time > before->first ? (uint64_t)time - (uint64_t)before->first : 0;
         emit(a, series, w);
         open_window(a, w, time, type);
+        w->step = step;
         w->last = both->other.seen && origin_of(&both->other) > time ? SHUNT_MIN(w->last, origin_of(&both->other) - 1)
                                                                      : w->last;
     }

@@ -141,7 +141,7 @@ START = 28_333_334 * MINUTE
 
 
 @pytest.mark.parametrize("place", [0, 1, 3])
-@pytest.mark.parametrize("wrong", [[YEAR], [70 * YEAR, 70 * YEAR + MINUTE], [YEAR, 2 * YEAR]])
+@pytest.mark.parametrize("wrong", [[30 * MINUTE], [70 * YEAR, 70 * YEAR + MINUTE], [YEAR, 2 * YEAR]])
 def test_a_wrong_clock_changes_no_other_window(tmp_path, wrong, place):
     right = [START + n * MINUTE // 2 + n % 2 for n in range(9)]
     with Gateway(tmp_path, pipes=[file_pipe("p", processor={**AVERAGE, "sliding.seconds": 60})]) as gateway:
