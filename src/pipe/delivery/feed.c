@@ -174,6 +174,7 @@ shunt_status shunt_feed_read(shunt_feed *feed, uint64_t limit, shunt_feed_outlet
     }
     shunt_shared_reader *large = &feed->pipe->dir->large;
     shunt_record own = feed->record;
+    shunt_journal_reader_fini(&feed->reader); /* many pipes may wait here */
     pthread_mutex_lock(&large->lock);
     large->reader.journal = feed->reader.journal;
     large->was_used = true;

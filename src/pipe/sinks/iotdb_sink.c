@@ -267,7 +267,11 @@ static shunt_status iotdb_recall(shunt_sink *base, shunt_witness *const *witness
 
 static shunt_status iotdb_check(shunt_sink *base, shunt_error *err)
 {
-    return shunt_session_check(&((iotdb_sink *)base)->session, err);
+    iotdb_sink *sink = (iotdb_sink *)base;
+    shunt_iotdb_shape_fini(&sink->shape);
+    shunt_buf_fini(&sink->session.request);
+    shunt_buf_fini(&sink->session.reply);
+    return shunt_session_check(&sink->session, err);
 }
 
 static void iotdb_close(shunt_sink *base)

@@ -97,8 +97,9 @@ typedef struct shunt_sink_type {
     shunt_status (*report)(shunt_sink *sink, const shunt_sink_call *call, shunt_reply_status *answer, shunt_error *err);
     /* With nothing in flight: sets the `recall` of each witness that it can judge. */
     shunt_status (*recall)(shunt_sink *sink, shunt_witness *const *witnesses, size_t count, shunt_error *err);
-    shunt_status (*check)(shunt_sink *sink, shunt_error *err); /* while idle: is the target still there? */
-    void (*close)(shunt_sink *sink); /* drops what is in flight, and all memory; may be called when closed */
+    shunt_status (*check)(shunt_sink *sink,
+                          shunt_error *err); /* while idle: is the target still there? It may free buffers */
+    void (*close)(shunt_sink *sink);         /* drops what is in flight, and all memory; may be called when closed */
 } shunt_sink_type;
 
 /* The keys that every sink honours. */
