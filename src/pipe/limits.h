@@ -124,6 +124,8 @@ enum {
     SHUNT_MAX_MATCHING_BYTES = 4096,
 
     /* Section: The gateway */
+    /** A buffer that is kept for the next request | {size} | It is freed at once */
+    SHUNT_MAX_KEPT_BUFFER_BYTES = 24 << 20,
     /** `--disk-limit` | At least {size} | It does not start */
     SHUNT_MIN_DISK_LIMIT = 16 << 20,
     /** `--frame-budget` | At least {size} | It does not start */

@@ -181,6 +181,9 @@ shunt_status shunt_feed_read(shunt_feed *feed, uint64_t limit, shunt_feed_outlet
     feed->record = large->record;
     status = read_with(feed, &large->reader, limit, outlet, advance, err);
     large->record = feed->record;
+    if (large->reader.window.len > SHUNT_MAX_KEPT_BUFFER_BYTES) {
+        shunt_journal_reader_fini(&large->reader);
+    }
     pthread_mutex_unlock(&large->lock);
     feed->record = own;
     return status;

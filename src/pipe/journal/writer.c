@@ -10,6 +10,7 @@
 
 #include "common/base/array.h"
 #include "pipe/journal/segments.h"
+#include "pipe/limits.h"
 
 shunt_status shunt_journal_open(const shunt_journal_options *options, shunt_journal **out, shunt_error *dropped,
                                 shunt_error *err)
@@ -158,7 +159,7 @@ shunt_status shunt_journal_write(shunt_journal *journal, shunt_error *err)
         status = write_staged(journal, err);
     }
     if (status == SHUNT_OK) {
-        shunt_buf_clear(&journal->staged);
+        (journal->staged.len > SHUNT_MAX_KEPT_BUFFER_BYTES ? shunt_buf_fini : shunt_buf_clear)(&journal->staged);
     }
     return status;
 }

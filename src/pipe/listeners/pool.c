@@ -89,7 +89,8 @@ static bool budget_has(const shunt_pool *pool, size_t bytes)
 
 static void release_frame(connection *c)
 {
-    if (c->in_capacity >= SHUNT_MAPPED_BYTES && c->pool->spare == NULL) {
+    if (c->in_capacity >= SHUNT_MAPPED_BYTES && c->in_capacity <= SHUNT_MAX_KEPT_BUFFER_BYTES &&
+        c->pool->spare == NULL) {
         c->pool->spare = c->in;
     } else {
         free(c->in);

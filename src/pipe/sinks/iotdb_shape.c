@@ -19,6 +19,14 @@ static cell_kind kind_of(const shunt_iotdb_shape *shape, shunt_value value)
                                                             : TYPED;
 }
 
+static bool add_too_large(const shunt_iotdb_shape *shape, const shunt_entry *entry, shunt_shaper shaper)
+{
+    char why[128];
+    snprintf(why, sizeof why, "a value is larger than 'max-value-bytes' (%" PRId64 "), and was not sent",
+             shape->max_value_bytes);
+    return shaper.add(shaper.context, entry, false, &(shunt_reply_status){CODE_TOO_LARGE, shunt_str_of(why), false});
+}
+
 /* Adds the cells of one kind of the current row. */
 static bool add_cells(shunt_iotdb_shape *shape, cell_kind kind, shunt_shaper shaper)
 {
@@ -27,6 +35,9 @@ static bool add_cells(shunt_iotdb_shape *shape, cell_kind kind, shunt_shaper sha
     bool alone = false;
     shunt_buf_clear(&shape->names);
     shunt_buf_clear(&shape->values);
+    if (kind == TOO_LARGE && rows->entry->rows == 1 && rows->count == 1) { /* which spares a copy */
+        return kind_of(shape, rows->cells[0].value) != kind || add_too_large(shape, rows->entry, shaper);
+    }
     for (size_t i = 0; i < rows->count; i++) {
         shunt_value value = rows->cells[i].value;
         if (kind_of(shape, value) == kind) {
@@ -42,13 +53,7 @@ static bool add_cells(shunt_iotdb_shape *shape, cell_kind kind, shunt_shaper sha
     }
     row.names = (shunt_measurements){shunt_buf_str(&shape->names), row.points};
     row.values = shunt_buf_str(&shape->values);
-    if (kind != TOO_LARGE) {
-        return shaper.add(shaper.context, &row, alone, NULL);
-    }
-    char why[128];
-    snprintf(why, sizeof why, "a value is larger than 'max-value-bytes' (%" PRId64 "), and was not sent",
-             shape->max_value_bytes);
-    return shaper.add(shaper.context, &row, false, &(shunt_reply_status){CODE_TOO_LARGE, shunt_str_of(why), false});
+    return kind != TOO_LARGE ? shaper.add(shaper.context, &row, alone, NULL) : add_too_large(shape, &row, shaper);
 }
 
 static bool add_as_rows(shunt_iotdb_shape *shape, const shunt_entry *entry, shunt_shaper shaper)

@@ -6,10 +6,9 @@ import sys
 import tarfile
 
 import pytest
-from programs import ROOT, run
-
 from gateway import Gateway, file_pipe, points, series
 from observer import eventually
+from programs import ROOT, run
 
 PROMISES = ROOT / "tests/promises"
 VERSIONS = sorted(path.name for path in PROMISES.iterdir() if path.is_dir())
