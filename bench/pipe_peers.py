@@ -229,7 +229,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--warm-up", type=int, default=3, metavar="ROUNDS")
     parser.add_argument("--scale", type=int, default=1, help="makes each round this many times as long")
-    parser.add_argument("--heap", default="3g", help="of IoTDB's DataNode (3g)")
+    parser.add_argument("--heap", default="6g", help="of IoTDB's DataNode (6g); with less, it refuses wide rows")
     parser.add_argument("--devices", type=int, default=1_000_000, help="for growth (1000000)")
     parser.add_argument("--backlog", type=float, default=10, metavar="GB", help="for growth (10)")
     options = parser.parse_args()

@@ -104,7 +104,8 @@ static bool measure_plan(bench *b, uint32_t min_replicas, double *ns, double *wa
         return false;
     }
     size_t servers = 0;
-    for (const shunt_wave *wave = b->plan->waves; wave != NULL; wave = wave->next, ++*waves) {
+    for (const shunt_wave *wave = b->plan->waves; wave != NULL; wave = wave->next) {
+        ++*waves;
         servers += b->options.server_count = wave->servers.count;
         for (size_t i = 0; i < wave->servers.count; i++) {
             b->names[i] = shunt_snapshot_server_name(b->snapshot, wave->servers.ids[i]);

@@ -19,12 +19,11 @@ typedef struct shunt_login {
 typedef struct shunt_session {
     shunt_link link;
     int64_t id, statement_id;
+    uint64_t run;              /* of a gateway: differs after each restart, or is SHUNT_RUN_DURABLE; 0 for an IoTDB */
+    int64_t round_trip_ms;     /* as measured at the login */
     shunt_precision precision; /* the peer's */
-    bool has_precision;
-    uint64_t run;          /* of a gateway: differs after each restart, or is SHUNT_RUN_DURABLE; 0 for an IoTDB */
-    int64_t round_trip_ms; /* as measured at the login */
     shunt_endpoint peer;
-    bool is_open;
+    bool has_precision, is_open;
     shunt_buf request, reply;
 } shunt_session;
 
