@@ -186,6 +186,10 @@ static void await_answer(shunt_delivery *d)
     }
     d->pipe->consumer.waiting_since_ms = 0;
     if (shunt_judge(&answer) != SHUNT_ACCEPTED) {
+        shunt_progress *progress = shunt_consumer_lock_progress(&d->pipe->consumer);
+        progress->tangled_to =
+            SHUNT_MAX(progress->tangled_to, SHUNT_MAX(d->supply.feed.position, d->supply.scout.position));
+        shunt_consumer_unlock_progress(&d->pipe->consumer, true);
         shunt_error_set(&err, SHUNT_ERR_UNAVAILABLE,
                         "the target does not take writes, the oldest of which is to %.*s: %d: %.*s",
                         SHUNT_STR_ARG(device), answer.code, SHUNT_STR_ARG(answer.message));

@@ -194,7 +194,7 @@ uint64_t shunt_progress_floor(const shunt_progress *progress)
     {                                                                                                                  \
         &(p)->position, &(p)->once_to, &(p)->twice_to, &(p)->target.run, &(p)->target.node, &(p)->target.session,      \
             &(p)->rejects.start, &(p)->rejects.end, &(p)->unfound, &(p)->counts.excluded, &(p)->counts.evicted,        \
-            &(p)->counts.resent_bytes                                                                                  \
+            &(p)->counts.resent_bytes, &(p)->tangled_to                                                                \
     }
 
 void shunt_progress_save(const shunt_progress *progress, bool lean, shunt_buf *out)

@@ -40,15 +40,17 @@ typedef struct shunt_progress {
     uint64_t position, cursor, wanted_end;
     uint64_t sent;
     uint64_t once_to, twice_to; /* records before these have been sent again so often */
-    shunt_target target;        /* which has confirmed the window */
-    shunt_stretch rejects;      /* of their own log */
-    bool doubts_rejects;        /* the target may have lost some that were sent again */
-    uint64_t rewinds;           /* times that it has gone back */
-    uint64_t drops;             /* times that the backlog was cut short */
-    int64_t oldest_ms;          /* about when the first record of the backlog was written */
-    shunt_stretch census;       /* history whose points are not yet in `offered` */
-    uint64_t adopts_from;       /* in the census, what this pipe leaves from here on is wanted by none */
-    uint64_t unfound;           /* points of an earlier source's backlog that the census has yet to find */
+    uint64_t
+        tangled_to; /* records before this may have reached the target out of order, in calls that it refused in part */
+    shunt_target target;   /* which has confirmed the window */
+    shunt_stretch rejects; /* of their own log */
+    bool doubts_rejects;   /* the target may have lost some that were sent again */
+    uint64_t rewinds;      /* times that it has gone back */
+    uint64_t drops;        /* times that the backlog was cut short */
+    int64_t oldest_ms;     /* about when the first record of the backlog was written */
+    shunt_stretch census;  /* history whose points are not yet in `offered` */
+    uint64_t adopts_from;  /* in the census, what this pipe leaves from here on is wanted by none */
+    uint64_t unfound;      /* points of an earlier source's backlog that the census has yet to find */
     shunt_counts counts;
 } shunt_progress;
 

@@ -54,7 +54,7 @@ static bool watch_rows(void *context, const shunt_entry *entry)
         device->latest = device->has_rows ? SHUNT_MAX(device->latest, rows->time) : rows->time;
         device->has_rows = true;
     }
-    bool is_new = !repeats_time && (!had_rows || rows->time > before);
+    bool is_new = !check->is_tangled && !repeats_time && (!had_rows || rows->time > before);
     device->witness.point.row.points = 0;
     for (size_t column = rows->count; is_new && column-- > 0;) {
         const shunt_cell *cell = &rows->cells[column];
@@ -78,16 +78,19 @@ static bool watch_statement(void *context, shunt_str path, shunt_str text)
     return true;
 }
 
-static shunt_status watch_window(shunt_window_check *check, shunt_pipe *pipe, const shunt_sender *sender, uint64_t end,
-                                 shunt_error *err)
+static shunt_status watch_window(shunt_window_check *check, shunt_pipe *pipe, const shunt_sender *sender,
+                                 const shunt_progress *progress, shunt_error *err)
 {
     shunt_feed feed = {.pipe = pipe};
+    uint64_t end = progress->position;
     shunt_status status = shunt_feed_place(&feed, true, err);
     while (feed.position < end && (status == SHUNT_OK || status == SHUNT_ERR_CORRUPT)) {
+        check->is_tangled = feed.position < progress->tangled_to;
         status = shunt_feed_read(&feed, end, (shunt_feed_outlet){watch_rows, watch_statement, check},
                                  &(shunt_advance){0}, err);
     }
     shunt_feed_fini(&feed);
+    check->is_tangled = end < progress->tangled_to;
     bool fits = true;
     for (size_t i = 0; i < sender->batch_count; i++) {
         for (const shunt_piece *piece = sender->batches[i]->first; piece != NULL && fits; piece = piece->next) {
@@ -175,8 +178,7 @@ shunt_status shunt_window_verify(shunt_window_check *check, shunt_pipe *pipe, sh
     if (may_have_lost) {
         shunt_window_check_fini(check);
         check->rejects = pipe->rejects;
-        if (watch_window(check, pipe, sender, before.position, err) != SHUNT_OK ||
-            recall(check, pipe->sink, err) != SHUNT_OK) {
+        if (watch_window(check, pipe, sender, &before, err) != SHUNT_OK || recall(check, pipe->sink, err) != SHUNT_OK) {
             return err->status;
         }
         times = repeats_for(worst_of(check), before.target, now, before.position < before.cursor);

@@ -506,6 +506,11 @@ static void once_faults_stop_the_target_or_the_rejects_hold_the_last_write_of_ev
     for (uint64_t seed = first; seed < first + count; seed++) {
         run(seed);
     }
+    /* In these, a device's last point is there from a call that was refused in part, and an earlier one is lost. */
+    if (seeds == NULL) {
+        run(3382);
+        run(4308);
+    }
     rmdir(directory);
 }
 
