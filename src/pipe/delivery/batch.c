@@ -108,8 +108,7 @@ bool shunt_batch_add_shaped(shunt_batch *batch, shunt_sink *sink, const shunt_en
         batch->bytes += shunt_request_size(entry);
         return true;
     }
-    return sink->type->shape != NULL ? sink->type->shape(sink, entry, (shunt_shaper){add_part, &s})
-                                     : add_part(&s, entry, false, NULL);
+    return shunt_sink_shape(sink, entry, (shunt_shaper){add_part, &s});
 }
 
 shunt_piece *shunt_batch_insert(shunt_batch *batch, shunt_piece *after, const shunt_entry *entry)

@@ -180,12 +180,10 @@ static bool consider_part(void *context, const shunt_entry *entry, bool alone, c
 static bool consider_rows(void *context, const shunt_entry *entry)
 {
     const scouting *s = context;
-    shunt_sink *sink = s->sink;
     if (s->check != NULL && shunt_window_spares(s->check, entry->device)) {
         return true; /* it would not be sent again in its turn, nor would what has overwritten it */
     }
-    return sink->type->shape != NULL ? sink->type->shape(sink, entry, (shunt_shaper){consider_part, context})
-                                     : consider_part(context, entry, false, NULL);
+    return shunt_sink_shape(s->sink, entry, (shunt_shaper){consider_part, context});
 }
 
 static bool consider_statement(void *context, shunt_str path, shunt_str text)

@@ -199,6 +199,12 @@ static void stage_item(shunt_rejects *rejects, const shunt_item *item)
     }
 }
 
+/* For the writer, which needs no lock to read the index. */
+static bool has_series(const shunt_rejects *rejects)
+{
+    return rejects->index.series.count > 0 || rejects->index.others.span_count > 0;
+}
+
 /* It stays valid, as only the writer changes the index. */
 static const shunt_rejected_series *find(shunt_rejects *rejects, shunt_str device, shunt_str name, uint64_t *hash)
 {
@@ -210,9 +216,7 @@ static const shunt_rejected_series *find(shunt_rejects *rejects, shunt_str devic
 
 bool shunt_rejects_may_hold(shunt_rejects *rejects, shunt_str device, shunt_str name, int64_t time)
 {
-    const shunt_rejected_series *series = rejects->index.series.count > 0 || rejects->index.others.span_count > 0
-                                              ? find(rejects, device, name, &(uint64_t){0})
-                                              : NULL;
+    const shunt_rejected_series *series = has_series(rejects) ? find(rejects, device, name, &(uint64_t){0}) : NULL;
     return series != NULL && shunt_rejected_series_spans(series, (shunt_span){time, time});
 }
 
@@ -236,7 +240,7 @@ static void stage_tombstones(shunt_rejects *rejects, const shunt_entry *entry,
 
 bool shunt_rejects_stage_write(shunt_rejects *rejects, const shunt_entry *entry)
 {
-    if (rejects->index.series.count == 0 && rejects->index.others.span_count == 0) {
+    if (!has_series(rejects)) {
         return false;
     }
     shunt_arena_reset(&rejects->scratch);
@@ -297,7 +301,7 @@ void shunt_rejects_stage(shunt_rejects *rejects, const shunt_entry *entry, shunt
 
 void shunt_rejects_stage_erasure(shunt_rejects *rejects, shunt_str patterns, shunt_span times)
 {
-    if (rejects->index.series.count > 0 || rejects->index.others.span_count > 0) {
+    if (has_series(rejects)) {
         stage_item(rejects, &(shunt_item){.kind = SHUNT_ITEM_ERASURE, .text = patterns, .times = times});
     }
 }

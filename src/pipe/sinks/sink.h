@@ -116,6 +116,13 @@ void shunt_sink_free(shunt_sink *sink);
 SHUNT_MUST_CHECK shunt_status shunt_sink_open(shunt_sink *sink, shunt_error *err);
 void shunt_sink_close(shunt_sink *sink);
 
+/* Hands the shaper an entry in the form in which the sink can send it. False if memory ran out. */
+static inline bool shunt_sink_shape(shunt_sink *sink, const shunt_entry *entry, shunt_shaper shaper)
+{
+    return sink->type->shape != NULL ? sink->type->shape(sink, entry, shaper)
+                                     : shaper.add(shaper.context, entry, false, NULL);
+}
+
 /* For a sink, before it sends so many bytes: waits for the rate limit. */
 static inline SHUNT_MUST_CHECK shunt_status shunt_sink_pace(shunt_sink *sink, size_t bytes, shunt_error *err)
 {
