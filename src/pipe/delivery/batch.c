@@ -177,13 +177,12 @@ static bool assign_turns(const shunt_batch *batch, placed *places)
 
 bool shunt_batch_group(shunt_batch *batch)
 {
-    size_t count = 0;
-    bool mixed = false;
-    for (const shunt_piece *piece = batch->first; piece != NULL; piece = piece->next, count++) {
-        mixed |= shunt_entry_kind(&piece->entry) != shunt_entry_kind(&batch->first->entry);
-    }
-    if (!mixed) {
+    if (!shunt_batch_is_mixed(batch)) {
         return true;
+    }
+    size_t count = 0;
+    for (const shunt_piece *piece = batch->first; piece != NULL; piece = piece->next) {
+        count++;
     }
     placed *places = shunt_arena_alloc(&batch->arena, count, sizeof *places);
     if (places == NULL || !assign_turns(batch, places)) {

@@ -76,6 +76,11 @@ static inline unsigned shunt_entry_kind(const shunt_entry *entry)
     return 2 * entry->form + entry->aligned;
 }
 
+static inline bool shunt_batch_is_mixed(const shunt_batch *batch)
+{
+    return (batch->kinds & (batch->kinds - 1)) != 0;
+}
+
 /* Reorders the pieces into few runs of one kind, keeping each device's order. Where clients of several kinds take
  * turns, the order of arrival would cost a call for each insert. False if memory ran out. */
 bool shunt_batch_group(shunt_batch *batch);

@@ -106,11 +106,13 @@ bool shunt_batch_join_rows(shunt_batch *batch, uint32_t least_rows)
         fits = r->is_closed || r->rows < least_rows || make_tablet(batch, r);
     }
     shunt_arena_fini(&arena);
+    batch->kinds = 0;
     for (shunt_piece **link = &batch->first; *link != NULL;) {
         if ((*link)->entry.points == 0) {
             *link = (*link)->next;
         } else {
             batch->last = *link;
+            batch->kinds |= 1U << shunt_entry_kind(&(*link)->entry);
             link = &(*link)->next;
         }
     }
