@@ -106,6 +106,11 @@ enum {
     SHUNT_MAX_LESSONS = 131072,
     /** Devices whose last point is read back after a cut | {count} | The others' rows are sent again, once */
     SHUNT_MAX_WITNESSES = 16384,
+    /** Devices whose new rows can pass a backlog, with `realtime-first` | {count} | The others' rows wait their turn */
+    SHUNT_MAX_OVERTAKING_DEVICES = 131072,
+    /** Memory for the points among those that rewrite an earlier time | {size}, about 80 bytes each | They wait their
+       turn */
+    SHUNT_MAX_CORRECTION_BYTES = 4 << 20,
     /** Changes of source or processor within the resend window | {count} | The oldest rows would be sent again as a
        later change has it */
     SHUNT_MAX_FORMER_RECIPES = 8,

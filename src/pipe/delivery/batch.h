@@ -45,8 +45,12 @@ typedef struct shunt_batch {
 
     shunt_advance advance; /* what its delivery does for the pipe's progress */
     bool is_repeat;        /* its records were delivered before */
+    bool is_ahead;         /* it passes the backlog, and so does nothing for the progress */
     bool of_rejects;
     uint64_t rejects_end; /* then: where in their log it ends */
+
+    int64_t queued_ms;   /* when the sender took it */
+    size_t queued_bytes; /* what the sender then held, with it */
 } shunt_batch;
 
 /* It keeps its memory for the next batch. */

@@ -13,6 +13,9 @@ enum {
     CHECKPOINT_PATIENCE_MS = 30000
 };
 
+/* New rows wait behind what the sender holds, so that is kept to two turns. They may take several shares at once. */
+enum { TURN_MS = 1000, FIRST_SHARE_BYTES = 16 << 10, LEAST_SHARE_BYTES = 1 << 10, AHEAD_SHARES = 4 };
+
 /* IoTDB locks an account after five wrong passwords in a row. */
 static const int64_t login_pauses_ms[] = {30000, 120000, 600000};
 
@@ -21,13 +24,35 @@ void shunt_delivery_init(shunt_delivery *delivery, shunt_pipe *pipe, int64_t (*n
     shunt_consumer_state state = shunt_consumer_read(&pipe->consumer);
     *delivery = (shunt_delivery){.pipe = pipe,
                                  .now_ms = now_ms,
-                                 .supply = {.feed.pipe = pipe, .scout.pipe = pipe},
                                  .review = {pipe, shunt_clock_epoch_ms() - now_ms()},
                                  .drops = state.progress.drops,
                                  .is_failing = state.failing,
                                  .pause_ms = FIRST_PAUSE_MS,
+                                 .share = SIZE_MAX,
                                  .random = {(uint64_t)now_ms()}};
+    shunt_supply_init(&delivery->supply, pipe);
     shunt_sender_init(&delivery->sender, pipe->sink);
+    /* Rows may have gone ahead since the last checkpoint. */
+    if (shunt_overtaking_applies(pipe) && state.progress.cursor < state.progress.wanted_end) {
+        shunt_consumer_lock_progress(&pipe->consumer)->tangled_to = state.progress.wanted_end;
+        shunt_consumer_unlock_progress(&pipe->consumer, true);
+    }
+}
+
+static void set_share(shunt_delivery *d, size_t bytes)
+{
+    if (shunt_overtaking_applies(d->pipe)) {
+        d->share = SHUNT_MIN(SHUNT_MAX(bytes, LEAST_SHARE_BYTES), SHUNT_MAX_IN_FLIGHT_BYTES);
+        d->supply.batch_bytes = SHUNT_MIN(d->share, (size_t)d->pipe->sink->batch_bytes);
+    }
+}
+
+/* A batch that was quick shows only that the share is not too large. */
+static void measure_share(shunt_delivery *d, const shunt_batch *batch)
+{
+    int64_t took_ms = d->now_ms() - batch->queued_ms - d->pipe->sink->round_trip_ms;
+    size_t in_a_turn = batch->queued_bytes * TURN_MS / (size_t)SHUNT_MAX(took_ms, TURN_MS / 4);
+    set_share(d, took_ms > TURN_MS ? in_a_turn : SHUNT_MAX(d->share, in_a_turn));
 }
 
 static void release_batch(shunt_delivery *d, shunt_batch *batch)
@@ -152,7 +177,12 @@ static void connect_sink(shunt_delivery *d)
     pipe->sink_is_open = d->is_connected = true;
     d->refused_logins = 0;
     d->look_at_ms = d->now_ms() + IDLE_MS;
-    if (went_back) {
+    set_share(d, FIRST_SHARE_BYTES);
+    bool has_left_out = d->supply.overtaking.left_out_to > shunt_consumer_read(&pipe->consumer).progress.position;
+    if (d->check.is_in_doubt) {
+        shunt_overtaking_doubt(&d->supply.overtaking);
+    }
+    if (went_back || (d->check.is_in_doubt && has_left_out)) {
         d->rewound_ms = d->now_ms();
         start_over(d);
     } else if (d->supply.feed.processor != NULL && pipe->sink->target.run != SHUNT_RUN_DURABLE) {
@@ -241,7 +271,9 @@ static shunt_status record(shunt_delivery *d, shunt_batch *batch, shunt_error *e
 static void settle(shunt_delivery *d, shunt_batch *batch)
 {
     shunt_error err = {0};
-    if (record(d, batch, &err) != SHUNT_OK) {
+    if (batch->is_ahead) {
+        shunt_overtaking_settle(&d->supply.overtaking, batch);
+    } else if (record(d, batch, &err) != SHUNT_OK) {
         d->lacks_room = !batch->of_rejects && (err.status == SHUNT_ERR_TOO_BIG || err.status == SHUNT_ERR_UNAVAILABLE);
         stumble(d, &err);
         return;
@@ -258,6 +290,7 @@ static void settle(shunt_delivery *d, shunt_batch *batch)
         recover(d);
     }
     d->look_at_ms = batch->bytes > 0 ? d->now_ms() + IDLE_MS : d->look_at_ms;
+    measure_share(d, batch);
     shunt_sender_remove(&d->sender);
     shunt_feed_fini(&d->supply.scout);
     release_batch(d, batch);
@@ -274,7 +307,57 @@ static void add_records(shunt_delivery *d, const shunt_progress *progress, int64
         return;
     }
     shunt_sender_add(&d->sender, batch, now_ms);
-    d->is_rejects_turn = true;
+    shunt_overtaking_tangle(&d->supply.overtaking, d->supply.feed.position);
+    d->is_rejects_turn = d->is_ahead_turn = true;
+}
+
+static void lose_lookout(shunt_delivery *d, const shunt_error *err)
+{
+    stumble(d, err);
+    shunt_overtaking_fini(&d->supply.overtaking);
+}
+
+/* It reads ahead while the target is away too, so that new rows can go as soon as it is back. */
+static bool scan_backlog(shunt_delivery *d, const shunt_progress *progress)
+{
+    shunt_overtaking *overtaking = &d->supply.overtaking;
+    shunt_error err = {0};
+    bool is_behind = d->supply.is_behind || (!d->is_connected && !shunt_progress_is_idle(progress));
+    if (!is_behind || !shunt_overtaking_applies(d->pipe) ||
+        !shunt_overtaking_must_scan(overtaking, progress, d->supply.feed.position)) {
+        return false;
+    }
+    if (shunt_overtaking_scan(overtaking, progress, d->supply.feed.position, &err) != SHUNT_OK) {
+        lose_lookout(d, &err);
+    }
+    return true;
+}
+
+/* While writers wait for room, only the backlog helps them. */
+static bool may_overtake(const shunt_delivery *d, const shunt_consumer_state *state, int64_t now_ms)
+{
+    return shunt_overtaking_applies(d->pipe) && d->supply.is_behind && d->is_ahead_turn && now_ms >= d->ahead_at_ms &&
+           !state->hurried && d->supply.overtaking.lookout.position < state->progress.wanted_end;
+}
+
+static void add_new_rows(shunt_delivery *d, const shunt_progress *progress, int64_t now_ms)
+{
+    shunt_overtaking *overtaking = &d->supply.overtaking;
+    shunt_error err = {0};
+    shunt_batch *batch = new_batch(d);
+    d->is_ahead_turn = false;
+    d->ahead_at_ms = now_ms + d->pipe->sink->batch_delay_ms;
+    if ((batch == NULL
+             ? shunt_fail_memory(&err)
+             : shunt_overtaking_fill(overtaking, progress, AHEAD_SHARES * d->share, batch, &err)) != SHUNT_OK) {
+        release_batch(d, batch);
+        lose_lookout(d, &err);
+    } else if (batch->first == NULL) {
+        release_batch(d, batch);
+    } else {
+        shunt_sender_add(&d->sender, batch, now_ms);
+        shunt_overtaking_tangle(overtaking, d->supply.feed.position);
+    }
 }
 
 /* A sweep sends nothing, so it goes on whatever the target does. */
@@ -302,47 +385,64 @@ static bool holds_rejects(const shunt_delivery *d)
     return d->sender.batch_count > 0 && d->sender.batches[0]->of_rejects;
 }
 
-/* Rejects and new rows take turns. Returns false if nothing is due, and then brings the pause forward to when something
- * is. */
+/* Returns true if it has begun or ended a review. */
+static bool plan_review(shunt_delivery *d, const shunt_consumer_state *state, int64_t now_ms)
+{
+    shunt_review_kind before = d->review.kind;
+    if (!holds_rejects(d) && shunt_review_plan(&d->review, state, d->is_connected, now_ms)) {
+        (d->review.request != 0 ? shunt_lessons_fini : shunt_lessons_doubt)(&d->sender.lessons);
+        return true;
+    }
+    return d->review.kind != before;
+}
+
+static bool may_review(const shunt_delivery *d, const shunt_progress *progress)
+{
+    if (d->review.kind == SHUNT_REVIEW_NONE || holds_rejects(d) ||
+        shunt_rejects_get_stats(d->pipe->rejects).untrimmed_bytes >= d->pipe->dir->rejects_floor) {
+        return false;
+    }
+    return d->review.kind == SHUNT_REVIEW_SWEEP ||
+           (d->is_connected && (d->lacks_room || progress->position == progress->cursor));
+}
+
+/* Rows that are sent again hide what the target had lost, so a restart must not have to find that out anew. */
+static bool awaits_checkpoint(const shunt_delivery *d, const shunt_consumer_state *state, int64_t now_ms)
+{
+    return state->saved_rewinds != state->progress.rewinds && now_ms < d->rewound_ms + CHECKPOINT_PATIENCE_MS;
+}
+
+static bool takes_records(const shunt_delivery *d)
+{
+    return d->is_connected && !d->lacks_room && !d->review.is_urgent && shunt_sender_has_room(&d->sender) &&
+           d->sender.queued_bytes / 2 < d->share;
+}
+
+/* Rejects and records take turns, and so do the backlog and new rows that pass it. Returns false if nothing is due, and
+ * then brings the pause forward to when something is. */
 static bool add_batch(shunt_delivery *d, const shunt_consumer_state *state, int64_t now_ms, shunt_pause *pause)
 {
-    shunt_review *review = &d->review;
-    shunt_review_kind before = review->kind;
-    if (!holds_rejects(d) && shunt_review_plan(review, state, d->is_connected, now_ms)) {
-        (review->request != 0 ? shunt_lessons_fini : shunt_lessons_doubt)(&d->sender.lessons);
+    if (plan_review(d, state, now_ms) || scan_backlog(d, &state->progress)) {
         return true;
     }
-    if (review->kind != before) {
-        return true;
-    }
-    d->lacks_room = d->lacks_room && shunt_review_check_room(review, &(shunt_error){0}) != SHUNT_OK;
-    /* Rows that are sent again hide what the target had lost, so a restart must not have to find that out anew. */
-    bool awaits_checkpoint =
-        state->saved_rewinds != state->progress.rewinds && now_ms < d->rewound_ms + CHECKPOINT_PATIENCE_MS;
-    bool takes_records = !awaits_checkpoint && d->is_connected && !d->lacks_room && !review->is_urgent &&
-                         shunt_sender_has_room(&d->sender);
+    d->lacks_room = d->lacks_room && shunt_review_check_room(&d->review, &(shunt_error){0}) != SHUNT_OK;
+    bool waits = awaits_checkpoint(d, state, now_ms);
     uint64_t wake_at = UINT64_MAX;
-    int64_t due_ms = takes_records ? shunt_supply_due(&d->supply, state, now_ms, &wake_at) : INT64_MAX;
-    bool may_review = review->kind != SHUNT_REVIEW_NONE && !holds_rejects(d) &&
-                      shunt_rejects_get_stats(d->pipe->rejects).untrimmed_bytes < d->pipe->dir->rejects_floor &&
-                      (review->kind == SHUNT_REVIEW_SWEEP ||
-                       (d->is_connected && (d->lacks_room || state->progress.position == state->progress.cursor)));
-    if (may_review && (d->is_rejects_turn || due_ms > now_ms)) {
-        bool may_go = review->kind == SHUNT_REVIEW_SWEEP || d->sender.batch_count == 0;
+    int64_t due_ms = !waits && takes_records(d) ? shunt_supply_due(&d->supply, state, now_ms, &wake_at) : INT64_MAX;
+    if (may_review(d, &state->progress) && (d->is_rejects_turn || due_ms > now_ms)) {
+        bool may_go = d->review.kind == SHUNT_REVIEW_SWEEP || d->sender.batch_count == 0;
         if (may_go) {
             add_rejects(d, &state->progress, now_ms);
         }
         return may_go;
     }
     if (due_ms <= now_ms) {
-        add_records(d, &state->progress, now_ms);
+        (may_overtake(d, state, now_ms) ? add_new_rows : add_records)(d, &state->progress, now_ms);
         return true;
     }
+    bool polls = waits || d->lacks_room || d->review.kind != SHUNT_REVIEW_NONE;
     pause->wake_at = wake_at;
-    pause->until_ms = SHUNT_MIN(
-        pause->until_ms, SHUNT_MIN(due_ms, review->kind != SHUNT_REVIEW_NONE || d->lacks_room || awaits_checkpoint
-                                               ? now_ms + FIRST_PAUSE_MS
-                                               : INT64_MAX));
+    pause->until_ms = SHUNT_MIN(pause->until_ms, SHUNT_MIN(due_ms, polls ? now_ms + FIRST_PAUSE_MS : INT64_MAX));
     return false;
 }
 
@@ -360,6 +460,9 @@ static void look_around(shunt_delivery *d, const shunt_consumer_state *state, in
     }
     if (state->progress.position == state->progress.cursor) {
         shunt_window_check_fini(&d->check);
+    }
+    if (shunt_progress_is_idle(&state->progress)) {
+        shunt_overtaking_fini(&d->supply.overtaking);
     }
     shunt_progress *progress = shunt_consumer_lock_progress(&d->pipe->consumer);
     size_t marks = progress->mark_count;
@@ -401,6 +504,7 @@ shunt_pause shunt_delivery_step(shunt_delivery *delivery)
     if (state.progress.drops != d->drops) {
         d->drops = state.progress.drops;
         start_over(d);
+        shunt_overtaking_fini(&d->supply.overtaking);
     }
     if (!d->is_connected && now_ms >= d->connect_at_ms) {
         connect_sink(d);
@@ -439,6 +543,7 @@ void shunt_delivery_fini(shunt_delivery *delivery)
     disconnect(delivery);
     start_over(delivery);
     rest(delivery);
+    shunt_overtaking_fini(&delivery->supply.overtaking);
     shunt_review_fini(&delivery->review);
     shunt_window_check_fini(&delivery->check);
     shunt_sender_fini(&delivery->sender);

@@ -22,8 +22,9 @@ typedef struct shunt_delivery {
     shunt_batch *spare;
     uint64_t drops; /* as the pipe's progress had them when the sender's batches were made */
     bool is_connected, is_failing;
-    bool has_sent, is_rejects_turn, needs_scout, lacks_room;
-    int64_t connect_at_ms, work_at_ms, look_at_ms, rewound_ms;
+    bool has_sent, is_rejects_turn, is_ahead_turn, needs_scout, lacks_room;
+    int64_t connect_at_ms, work_at_ms, look_at_ms, rewound_ms, ahead_at_ms;
+    size_t share; /* if new rows pass the backlog: the bytes that the target takes in a turn; else SIZE_MAX */
     int64_t pause_ms;
     unsigned refused_logins;
     shunt_random random;

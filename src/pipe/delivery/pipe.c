@@ -65,6 +65,10 @@ shunt_status shunt_pipe_vet(shunt_pipe *pipe, shunt_buf *notes, shunt_error *err
     if (shunt_pipe_source_vet(&pipe->definition.clauses[SHUNT_SOURCE], err) != SHUNT_OK) {
         return err->status;
     }
+    if (pipe->sink->realtime_first && pipe->recipe->has_state) {
+        shunt_buf_printf(notes, "%s'realtime-first' has no effect, as this processor must see rows in their order.",
+                         notes->len > 0 ? " " : "");
+    }
     return pipe->sink->type->vet != NULL ? pipe->sink->type->vet(pipe->sink, notes, err) : SHUNT_OK;
 }
 

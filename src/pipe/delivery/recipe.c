@@ -17,6 +17,7 @@ static shunt_status build(shunt_recipe *recipe, const shunt_attributes *clauses,
                  shunt_processor_new(&recipe->clauses[SHUNT_PROCESSOR], &clocks[SHUNT_PROCESSOR], notes, &trial, err) ==
                      SHUNT_OK;
     recipe->has_own_series = valid && shunt_processor_has_own_series(trial);
+    recipe->has_state = valid && shunt_processor_state_bytes(trial) > 0;
     shunt_processor_free(trial);
     return valid ? shunt_rewrite_read(&recipe->rewrite, &recipe->clauses[SHUNT_PROCESSOR], &recipe->arena, err)
                  : err->status;

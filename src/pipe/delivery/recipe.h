@@ -20,7 +20,7 @@ typedef struct shunt_recipe {
     shunt_time_context clocks[SHUNT_RECIPE_CLAUSES];
     shunt_pipe_source source;
     shunt_rewrite rewrite;
-    bool has_own_series;
+    bool has_own_series, has_state;
     shunt_arena arena;
 } shunt_recipe;
 

@@ -88,7 +88,8 @@ void shunt_sender_add(shunt_sender *sender, shunt_batch *batch, int64_t now_ms)
         sender->survey.fruitless = sender->lessons.known.count > 0 ? sender->survey.fruitless : 0;
     }
     sender->batches[sender->batch_count++] = batch;
-    sender->queued_bytes += batch->bytes;
+    batch->queued_bytes = sender->queued_bytes += batch->bytes;
+    batch->queued_ms = now_ms;
     sender->out_of_memory |= sender->sink->type->is_iotdb && !arrange(sender, batch);
 }
 

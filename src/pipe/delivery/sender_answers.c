@@ -3,7 +3,6 @@
 
 #include "pipe/delivery/narrowing.h"
 #include "pipe/delivery/sender_private.h"
-#include "pipe/model/change.h"
 
 /* A slow target might outlast the time-out on a full call again and again, so calls grow only while they are answered
  * quickly. */

@@ -3,6 +3,7 @@
 #define SHUNT_PIPE_DELIVERY_SENDER_PRIVATE_H
 
 #include "pipe/delivery/sender.h"
+#include "pipe/model/change.h"
 
 enum { FIRST_CALL_BYTES = 16 << 10 };
 
@@ -24,8 +25,7 @@ static inline void end_trouble(shunt_sender *sender)
 static inline bool is_barrier(const shunt_piece *piece)
 {
     shunt_str text = piece->statement;
-    return text.ptr != NULL && !shunt_str_strip_prefix(&text, "CREATE TIMESERIES root") &&
-           !shunt_str_strip_prefix(&text, "CREATE ALIGNED ") && !shunt_str_strip_prefix(&text, "CREATE DATABASE ");
+    return text.ptr != NULL && !shunt_sql_creates_series(text) && !shunt_str_strip_prefix(&text, "CREATE DATABASE ");
 }
 
 #endif

@@ -7,11 +7,20 @@ enum { MAX_BATCH_JOURNAL_BYTES = 8 << 20, SCOUTED_BYTES = 32 << 20 };
 /* A processor's state is saved after this long, or after this much of the journal and several times its own size. */
 enum { STATE_MS = 1000, STATE_JOURNAL_BYTES = 1 << 20, STATE_SIZES = 4 };
 
+void shunt_supply_init(shunt_supply *supply, shunt_pipe *pipe)
+{
+    *supply = (shunt_supply){.feed.pipe = pipe,
+                             .scout.pipe = pipe,
+                             .overtaking.lookout.pipe = pipe,
+                             .batch_bytes = (size_t)pipe->sink->batch_bytes};
+}
+
 void shunt_supply_reset(shunt_supply *supply)
 {
     shunt_feed_fini(&supply->feed);
     shunt_feed_fini(&supply->scout);
-    *supply = (shunt_supply){.feed = supply->feed, .scout = supply->scout};
+    shunt_overtaking_doubt(&supply->overtaking);
+    *supply = (shunt_supply){supply->feed, supply->scout, supply->overtaking, .batch_bytes = supply->batch_bytes};
 }
 
 /* When no record waits. */
@@ -50,16 +59,24 @@ int64_t shunt_supply_due(shunt_supply *supply, const shunt_consumer_state *state
 }
 
 typedef struct filling {
+    shunt_supply *supply;
     shunt_batch *batch;
     shunt_sink *sink;
     const shunt_window_check *check;
 } filling;
 
+static bool add_part(void *context, const shunt_entry *entry)
+{
+    const filling *f = context;
+    return shunt_batch_add_shaped(f->batch, f->sink, entry, NULL);
+}
+
 static bool add_rows(void *context, const shunt_entry *entry)
 {
     const filling *f = context;
     return (f->batch->is_repeat && shunt_window_spares(f->check, entry->device)) ||
-           shunt_batch_add_shaped(f->batch, f->sink, entry, NULL);
+           shunt_overtaking_sift(&f->supply->overtaking, entry, f->supply->feed.position, f->batch->is_repeat,
+                                 (shunt_feed_outlet){add_part, NULL, context});
 }
 
 static bool add_statement(void *context, shunt_str path, shunt_str text)
@@ -72,7 +89,7 @@ static shunt_status read_records(shunt_supply *supply, uint64_t limit, uint64_t 
     shunt_feed *feed = &supply->feed;
     uint64_t start = feed->position;
     /* It stops if another record like the last would not fit, as what is left over would cost a call of its own. */
-    for (size_t before = 0; feed->position < limit && 2 * f->batch->bytes - before < (size_t)f->sink->batch_bytes &&
+    for (size_t before = 0; feed->position < limit && 2 * f->batch->bytes - before < supply->batch_bytes &&
                             feed->position - start < MAX_BATCH_JOURNAL_BYTES;) {
         before = f->batch->bytes;
         shunt_status status =
@@ -141,13 +158,14 @@ shunt_status shunt_supply_fill(shunt_supply *supply, const shunt_progress *progr
         return err->status;
     }
     uint64_t start = feed->position = SHUNT_MAX(feed->position, progress->position);
-    filling f = {batch, feed->pipe->sink, check};
+    filling f = {supply, batch, feed->pipe->sink, check};
     batch->is_repeat = start < progress->cursor;
     if (read_records(supply, batch->is_repeat ? progress->cursor : progress->wanted_end, progress->drops, &f, err) !=
         SHUNT_OK) {
         return err->status;
     }
     bool has_read = feed->position > start, has_caught_up = feed->position >= progress->wanted_end, wants_mark = false;
+    supply->is_behind = !has_caught_up;
     supply->active_ms = has_read ? now_ms : supply->active_ms;
     supply->due_ms = now_ms + (has_caught_up ? f.sink->batch_delay_ms : 0);
     if (has_caught_up && release(supply, has_read, &f, &wants_mark, now_ms, err) != SHUNT_OK) {
@@ -160,8 +178,8 @@ shunt_status shunt_supply_fill(shunt_supply *supply, const shunt_progress *progr
 }
 
 typedef struct scouting {
+    shunt_supply *supply;
     shunt_probes *probes;
-    shunt_sink *sink;
     bool met_statement;
     const shunt_window_check *check; /* while it reads records that were delivered before */
 } scouting;
@@ -177,13 +195,20 @@ static bool consider_part(void *context, const shunt_entry *entry, bool alone, c
     return true;
 }
 
+static bool consider_shaped(void *context, const shunt_entry *entry)
+{
+    const scouting *s = context;
+    return shunt_sink_shape(s->supply->scout.pipe->sink, entry, (shunt_shaper){consider_part, context});
+}
+
 static bool consider_rows(void *context, const shunt_entry *entry)
 {
     const scouting *s = context;
     if (s->check != NULL && shunt_window_spares(s->check, entry->device)) {
         return true; /* it would not be sent again in its turn, nor would what has overwritten it */
     }
-    return shunt_sink_shape(s->sink, entry, (shunt_shaper){consider_part, context});
+    return shunt_overtaking_sift(&s->supply->overtaking, entry, s->supply->scout.position, true,
+                                 (shunt_feed_outlet){consider_shaped, NULL, context});
 }
 
 static bool consider_statement(void *context, shunt_str path, shunt_str text)
@@ -197,7 +222,7 @@ shunt_status shunt_supply_scout(shunt_supply *supply, shunt_sender *sender, cons
                                 const shunt_window_check *check, shunt_error *err)
 {
     shunt_feed *scout = &supply->scout;
-    scouting s = {&sender->probes, scout->pipe->sink, false, NULL};
+    scouting s = {supply, &sender->probes, false, NULL};
     uint64_t limit = progress->wanted_end;
     shunt_probes_begin_round(s.probes);
     for (size_t i = 0; i < sender->batch_count; i++) {

@@ -7,20 +7,24 @@
 #ifndef SHUNT_PIPE_DELIVERY_SUPPLY_H
 #define SHUNT_PIPE_DELIVERY_SUPPLY_H
 
-#include "pipe/delivery/feed.h"
+#include "pipe/delivery/overtaking.h"
 #include "pipe/delivery/window.h"
 
-/* Zero it, and set `pipe` in both feeds. */
 typedef struct shunt_supply {
     shunt_feed feed;
-    shunt_feed scout;  /* looks ahead for probes */
-    int64_t due_ms;    /* when the records that wait must go; 0 if none has been noticed */
-    int64_t active_ms; /* when it last read a record */
-    int64_t quiet_ms;  /* when the processor next looks for quiet series */
+    shunt_feed scout; /* looks ahead for probes */
+    shunt_overtaking overtaking;
+    size_t batch_bytes; /* the owner may change it */
+    int64_t due_ms;     /* when the records that wait must go; 0 if none has been noticed */
+    int64_t active_ms;  /* when it last read a record */
+    int64_t quiet_ms;   /* when the processor next looks for quiet series */
     int64_t marked_ms;
     uint64_t unmarked_bytes;
-    bool unmarked; /* the newest mark is out of date */
+    bool is_behind; /* the last batch did not take all records */
+    bool unmarked;  /* the newest mark is out of date */
 } shunt_supply;
+
+void shunt_supply_init(shunt_supply *supply, shunt_pipe *pipe);
 
 /* When shunt_supply_fill() should next be called, unless records reach *wake_at first. */
 int64_t shunt_supply_due(shunt_supply *supply, const shunt_consumer_state *state, int64_t now_ms, uint64_t *wake_at);
@@ -35,7 +39,7 @@ SHUNT_MUST_CHECK shunt_status shunt_supply_scout(shunt_supply *supply, shunt_sen
                                                  const shunt_progress *progress, const shunt_window_check *check,
                                                  shunt_error *err);
 
-/* Frees its memory. The next batch starts at the pipe's position. */
+/* Frees its memory, but for what it knows of rows that went ahead. The next batch starts at the pipe's position. */
 void shunt_supply_reset(shunt_supply *supply);
 
 #endif

@@ -59,7 +59,7 @@ static bool watch_rows(void *context, const shunt_entry *entry)
     for (size_t column = rows->count; is_new && column-- > 0;) {
         const shunt_cell *cell = &rows->cells[column];
         if (cell->value.type != SHUNT_TYPE_NULL && cell->value.bytes.len <= MAX_WITNESS_BYTES &&
-            !shunt_rejects_may_hold(check->rejects, entry->device, cell->name, rows->time)) {
+            !shunt_rejects_may_hold(check->rejects, entry->device, cell->name, (shunt_span){rows->time, rows->time})) {
             shunt_held_point_set(&device->witness.point, rows, column);
             break;
         }
@@ -185,6 +185,7 @@ shunt_status shunt_window_verify(shunt_window_check *check, shunt_pipe *pipe, sh
         /* Midway, a device's last point may be there although an older row has just been written over a newer one. */
         check->spares = before.position == before.cursor;
     }
+    check->is_in_doubt = may_have_lost;
     bool has_resent = may_have_lost && shunt_rejects_get_stats(pipe->rejects).counts.delivered > 0;
     shunt_progress *progress = shunt_consumer_lock_progress(&pipe->consumer);
     *went_back = times != NEVER && shunt_progress_go_back(progress, times);

@@ -20,10 +20,11 @@ typedef struct shunt_window_check {
     shunt_rejects *rejects;
     bool has_unwatched; /* the window holds rows that no witness speaks for */
     bool has_statements;
-    bool is_tangled; /* the rows at hand prove nothing: a refused call may have left them there long before */
-    bool erases;     /* it holds a statement that must not be repeated without all the rows after it */
-    bool was_cut;    /* the connection was lost while it read back */
-    bool spares;     /* the devices that are held need not be sent again */
+    bool is_tangled;  /* the rows at hand prove nothing: a refused call may have left them there long before */
+    bool erases;      /* it holds a statement that must not be repeated without all the rows after it */
+    bool is_in_doubt; /* the target may have lost some of what it had confirmed */
+    bool was_cut;     /* the connection was lost while it read back */
+    bool spares;      /* the devices that are held need not be sent again */
 } shunt_window_check;
 
 /* With the sink just opened: has the pipe and the sender go back as far as need be, and records the target. Sets

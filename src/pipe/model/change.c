@@ -68,6 +68,12 @@ bool shunt_sql_deletes(shunt_str statement)
     return shunt_str_strip_prefix(&statement, "DELETE ") || shunt_str_strip_prefix(&statement, "DEACTIVATE ");
 }
 
+bool shunt_sql_creates_series(shunt_str statement)
+{
+    return shunt_str_strip_prefix(&statement, "CREATE TIMESERIES root") ||
+           shunt_str_strip_prefix(&statement, "CREATE ALIGNED ");
+}
+
 void shunt_change_to_sql(shunt_buf *out, const shunt_change *change, size_t *next)
 {
     shunt_buf_puts(out, forms[change->kind].opening);

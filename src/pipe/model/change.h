@@ -52,8 +52,9 @@ typedef struct shunt_change {
 /* The first words of its statement, such as "DELETE TIMESERIES". */
 const char *shunt_change_name(shunt_change_kind kind);
 
-/* Of the statements that shunt sends: whether one deletes data or series. */
+/* Of the statements that shunt sends: whether one deletes data or series, and whether it creates series. */
 bool shunt_sql_deletes(shunt_str statement);
+bool shunt_sql_creates_series(shunt_str statement);
 
 /* Appends the statement for the paths from *next on, or as many as one statement takes, and moves *next past them. */
 void shunt_change_to_sql(shunt_buf *out, const shunt_change *change, size_t *next);

@@ -214,10 +214,10 @@ static const shunt_rejected_series *find(shunt_rejects *rejects, shunt_str devic
     return series;
 }
 
-bool shunt_rejects_may_hold(shunt_rejects *rejects, shunt_str device, shunt_str name, int64_t time)
+bool shunt_rejects_may_hold(shunt_rejects *rejects, shunt_str device, shunt_str name, shunt_span times)
 {
     const shunt_rejected_series *series = has_series(rejects) ? find(rejects, device, name, &(uint64_t){0}) : NULL;
-    return series != NULL && shunt_rejected_series_spans(series, (shunt_span){time, time});
+    return series != NULL && shunt_rejected_series_spans(series, times);
 }
 
 static void stage_tombstones(shunt_rejects *rejects, const shunt_entry *entry,

@@ -56,8 +56,8 @@ void shunt_rejects_stage_erasure(shunt_rejects *rejects, shunt_str patterns, shu
  * Errors: SHUNT_ERR_TOO_BIG if the disk is full. */
 SHUNT_MUST_CHECK shunt_status shunt_rejects_write(shunt_rejects *rejects, uint64_t start, shunt_error *err);
 
-/* Whether a reject may stand for this point. For the thread that writes. */
-bool shunt_rejects_may_hold(shunt_rejects *rejects, shunt_str device, shunt_str name, int64_t time);
+/* Whether a reject may stand for a point of this series at these times. For the thread that writes. */
+bool shunt_rejects_may_hold(shunt_rejects *rejects, shunt_str device, shunt_str name, shunt_span times);
 
 /* Takes a live reject, which is valid only during the call. Returns false to stop. */
 typedef bool shunt_reject_visitor(void *context, const shunt_item *reject);

@@ -79,6 +79,7 @@ static shunt_status read_bounds(iotdb_sink *sink, const shunt_attributes *attrib
                                       &base->in_flight_bytes, err) == SHUNT_OK &&
                  shunt_attributes_int(attributes, "max-value-bytes", 8, INT32_MAX, &sink->shape.max_value_bytes, err) ==
                      SHUNT_OK;
+    base->realtime_first = shunt_str_is_nocase(shunt_attributes_get(attributes, "realtime-first"), "true");
     base->converts =
         !shunt_str_is_nocase(shunt_attributes_get(attributes, "exception.data.convert-on-type-mismatch"), "false");
     base->resend.ms = seconds * 1000;
@@ -287,9 +288,9 @@ const shunt_sink_type shunt_iotdb_sink = {
     .keys = {.honoured = "node-urls|ip|host|port|user|username|password|load-balance-strategy|skipif|resend.bytes|"
                          "resend.seconds|in-flight.bytes|max-value-bytes|exception.data.convert-on-type-mismatch|"
                          "password-file|ssl.trust-store-path|ssl.certificate-path|ssl.key-path|"
-                         "compressor|compressor.zstd.level|" SHUNT_BATCH_KEYS,
+                         "compressor|compressor.zstd.level|realtime-first|" SHUNT_BATCH_KEYS,
              .inert = "leader-cache.enable|format|ssl.trust-store-pwd|"
-                      "parallel.tasks|realtime-first|mark-as-pipe-request|exception.conflict.resolve-strategy|"
+                      "parallel.tasks|mark-as-pipe-request|exception.conflict.resolve-strategy|"
                       "exception.conflict.retry-max-time-seconds|exception.conflict.record-ignored-data|"
                       "exception.others.retry-max-time-seconds|exception.others.record-ignored-data|"
                       "load-tsfile-strategy"},

@@ -66,6 +66,7 @@ typedef struct shunt_sink {
     } resend;                 /* how much of what it has confirmed a target may lose; both bound it */
     bool skips_forbidden;     /* a lack of privileges is final, not something that may pass */
     uint32_t compressed_rows; /* a tablet of so many rows is compressed if it has a call to itself; 0 for none */
+    bool realtime_first;      /* new rows may pass a backlog */
     bool has_spares;          /* opening it again may reach another node */
     bool converts;            /* a number may be sent as the type of its series, if it fits exactly */
 

@@ -58,6 +58,7 @@ static int store(const shunt_entry *entry, shunt_rows *rows)
                 model.unsynced[at].before = *point;
                 model.unsynced[at].ms = model.now_ms;
                 model.synced_writes += model.writes - model.synced_writes > MODEL_UNSYNCED;
+                model.setbacks += shunt_value_integer(cell->value) < *point;
                 *point = shunt_value_integer(cell->value);
             }
         }

@@ -30,6 +30,7 @@ typedef struct model_target {
     int answers[2048];
     size_t asked, answered;
     size_t calls, bytes;
+    size_t setbacks; /* times that a point was given an older value than it had */
 } model_target;
 
 extern model_target model;

@@ -116,7 +116,8 @@ typedef struct world {
     uint64_t ends[MODEL_DEVICES][MODEL_COLUMNS][MODEL_TIMES];
     int64_t next_time[MODEL_DEVICES], next_value;
     uint64_t points, entries, restarts, window_start;
-    bool excludes;
+    unsigned most_entries; /* in a record */
+    bool excludes, realtime_first;
 } world;
 
 static world w;
@@ -156,6 +157,7 @@ static void launch(void)
     shunt_sink_free(the_pipe()->sink);
     the_pipe()->sink = model_sink_new(w.batch_bytes);
     the_pipe()->sink->compressed_rows = w.seed % 4 == 0 ? 2 : 0;
+    the_pipe()->sink->realtime_first = w.realtime_first;
     shunt_delivery_init(&w.delivery, the_pipe(), now_ms);
 }
 
@@ -274,7 +276,7 @@ static bool write_record(void)
 {
     shunt_journal *journal = w.set->dir.journal;
     shunt_insert insert = {0};
-    for (unsigned left = 1 + below(4); left > 0; left--) {
+    for (unsigned left = 1 + below(w.most_entries); left > 0; left--) {
         make_entry(&insert);
     }
     shunt_stretch where;
@@ -466,14 +468,25 @@ static void calm_down(void)
     expect(model.calls <= 300 + 16 * w.entries);
 }
 
-static void run(uint64_t seed)
+static void begin_run(uint64_t seed, bool realtime_first)
 {
-    w = (world){.seed = seed, .random = {seed}};
+    w = (world){.seed = seed, .random = {seed}, .most_entries = 4, .realtime_first = realtime_first};
     model = (model_target){.now_ms = 1, .may_read = below(2) == 0, .next_session = UINT32_MAX};
     model.round_trip_ms = below(2) == 0 ? 0 : 50;
     model.link_life = below(3) == 0 ? 700 + below(3000) : 0;
-    w.batch_bytes = 100 << below(8);
+    w.batch_bytes = 100 << below(realtime_first ? 4 : 8);
     start_gateway();
+}
+
+static void end_run(void)
+{
+    kill_gateway();
+    nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+static void run(uint64_t seed)
+{
+    begin_run(seed, seed % 3 == 0);
     for (int event = 0; event < EVENTS; event++) {
         cause_event();
         for (unsigned steps = below(4) == 0 ? below(60) : below(6); steps > 0; steps--) {
@@ -489,8 +502,7 @@ static void run(uint64_t seed)
     run_until_done();
     check_points(false);
     expect(shunt_rejects_get_stats(the_pipe()->rejects).counts.kept == 0);
-    kill_gateway();
-    nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    end_run();
 }
 
 static void once_faults_stop_the_target_or_the_rejects_hold_the_last_write_of_every_point(void **state)
@@ -500,9 +512,6 @@ static void once_faults_stop_the_target_or_the_rejects_hold_the_last_write_of_ev
              count = seeds != NULL ? strtoull(seeds + 1, NULL, 10) : RUNS;
     (void)state;
     shows_log = count == 1;
-    snprintf(directory, sizeof directory, "%s/shunt-simulation-XXXXXX",
-             access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
-    assert_non_null(mkdtemp(directory));
     for (uint64_t seed = first; seed < first + count; seed++) {
         run(seed);
     }
@@ -511,12 +520,60 @@ static void once_faults_stop_the_target_or_the_rejects_hold_the_last_write_of_ev
         run(3382);
         run(4308);
     }
-    rmdir(directory);
+}
+
+static bool target_has_all_since(const model_points before)
+{
+    const int64_t *old = &before[0][0][0], *written = &w.written[0][0][0], *stored = &model.points[0][0][0];
+    bool has_all = true;
+    for (size_t at = 0; at < sizeof(model_points) / sizeof *old; at++) {
+        has_all &= written[at] == old[at] || stored[at] == written[at];
+    }
+    return has_all;
+}
+
+/* Some of the new rows rewrite points of the backlog. */
+static void new_rows_pass_a_backlog_which_never_overwrites_them(void **state)
+{
+    (void)state;
+    static model_points before;
+    for (uint64_t seed = 0; seed < 50; seed++) {
+        begin_run(seed, true);
+        model.link_life = 0;
+        w.most_entries = 1; /* or a record could overwrite its own points */
+        for (int i = 0; i < 250; i++) {
+            expect(write_record());
+        }
+        for (int round = 0; round < 3; round++) {
+            while (progress().cursor == 0) {
+                step();
+            }
+            memcpy(before, w.written, sizeof before);
+            uint64_t end = progress().wanted_end;
+            expect(write_record());
+            while (!target_has_all_since(before)) {
+                step();
+            }
+            expect(progress().cursor < end);
+        }
+        run_until_done();
+        check_points(false);
+        check_counts();
+        expect(model.setbacks == 0);
+        end_run();
+    }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(once_faults_stop_the_target_or_the_rejects_hold_the_last_write_of_every_point)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+        cmocka_unit_test(once_faults_stop_the_target_or_the_rejects_hold_the_last_write_of_every_point),
+        cmocka_unit_test(new_rows_pass_a_backlog_which_never_overwrites_them)};
+    snprintf(directory, sizeof directory, "%s/shunt-simulation-XXXXXX",
+             access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
+    assert_non_null(mkdtemp(directory));
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    rmdir(directory);
+    return failed;
 }
