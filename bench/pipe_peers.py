@@ -2,6 +2,7 @@
 """Runs the gateway beside a real IoTDB on the same inserts, and prints Markdown tables.
 
 union    the name union of one insert, beside Java versions of IoTDB's two methods
+floor    the gateway's CPU time, beside that of a bare program that stores the same frames with the same syncs
 cpu      points for each CPU-second of the server, with one pipe and equal durability; and resident memory
 forward  the rate through a gateway into IoTDB, against that of writing to IoTDB directly
 growth   the gateway alone, with ten times the devices and ten times the backlog
@@ -21,10 +22,10 @@ from pathlib import Path
 from statistics import median
 
 from pipe_load import Load, Shape, send_to_new_devices
-from pipe_servers import ROOT, IoTDB, Server, gateway, iotdb, proc_number
+from pipe_servers import ROOT, IoTDB, Server, floor, gateway, iotdb, proc_number
 
 DO_NOTHING = "'sink'='do-nothing-sink'"
-PARTS = ("union", "cpu", "forward", "growth")
+PARTS = ("union", "floor", "cpu", "forward", "growth")
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,31 @@ def measure_union() -> None:
         ["Name union, 10,000 rows of 100 names", "Time", "shunt", "Ratio"],
         [[name, f"{ns / 1e6:.3g} ms", f"{own / 1e6:.3g} ms", f"{ns / own:,.1f}x"] for name, ns in rows],
         "Medians, after a second of warm-up. Every row has its own copy of the names, as a decoder leaves them.",
+    )
+
+
+def measure_floor(directory: Path, options: argparse.Namespace) -> None:
+    rows = []
+    for case in options.cases:
+        say(f"floor: {case.shape.title}")
+        requests = case.requests * options.scale
+        with (
+            floor(directory / "floor", options.sync) as bare,
+            gateway(directory / f"floor-{case.key}", DO_NOTHING, "--sync", options.sync) as ours,
+            Load(case.shape, bare.port, "root.load") as bare_load,
+            Load(case.shape, ours.port, "root.load") as our_load,
+        ):
+            pairs = [
+                (run_round(bare_load, requests, bare), run_round(our_load, requests, ours))
+                for _ in range(options.warm_up + options.rounds)
+            ][options.warm_up :]
+            agree("the gateway's pipe", ours.pipe()["deliveredPoints"], our_load.points)
+        by_cpu = [[pair[side].points / pair[side].cpu_s for pair in pairs] for side in (0, 1)]
+        rows.append([case.shape.title, *map(spread, by_cpu), f"{median(by_cpu[0]) / median(by_cpu[1]):.2f}x"])
+    table(
+        ["Points for each CPU-second", "The floor", "shunt", "shunt's time over the floor's"],
+        rows,
+        f"`--sync {options.sync}`. The gateway has its catalogue, and one pipe to `do-nothing-sink` that reads all again.",
     )
 
 
@@ -233,7 +259,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--devices", type=int, default=1_000_000, help="for growth (1000000)")
     parser.add_argument("--backlog", type=float, default=10, metavar="GB", help="for growth (10)")
     options = parser.parse_args()
-    options.parts = options.parts or PARTS[:3]
+    options.parts = options.parts or PARTS[:-1]
     if not set(options.parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
     options.cases = [case for case in CASES if options.load is None or case.key in options.load]
@@ -251,6 +277,8 @@ def main() -> None:
         directory = Path(name)
         if "union" in options.parts:
             measure_union()
+        if "floor" in options.parts:
+            measure_floor(directory, options)
         if "growth" in options.parts:
             measure_growth(directory, options)
         if {"cpu", "forward"} & set(options.parts):

@@ -1,4 +1,4 @@
-"""The two servers that bench/pipe_peers.py measures, each on loopback and in a directory of its own."""
+"""The servers that bench/pipe_peers.py measures, each on loopback and in a directory of its own."""
 
 import contextlib
 import http.client
@@ -82,6 +82,13 @@ class Gateway(Server):
             time.sleep(0.02)
 
 
+class Floor(Server):
+    """bench/floor.c, which only stores frames."""
+
+    def finish(self) -> None:
+        pass
+
+
 class IoTDB(Server):
     def __init__(self, port: int, pids: list[int]) -> None:
         super().__init__(port, pids)
@@ -106,6 +113,13 @@ def gateway(directory: Path, sink: str, *flags: str) -> Iterator[Gateway]:
     command += ["-e", f"CREATE PIPE p WITH SINK ({sink})"]
     with started(command, r"ready rpc=[\d.]+:(\d+) http=[\d.]+:(\d+)") as (pid, line):
         yield Gateway(int(line[1]), int(line[2]), pid)
+
+
+@contextlib.contextmanager
+def floor(file: Path, sync: str) -> Iterator[Floor]:
+    with started([str(ROOT / "build/bench/floor"), str(file), sync], r"ready rpc=[\d.]+:(\d+)") as (pid, line):
+        yield Floor(int(line[1]), [pid])
+    file.unlink()
 
 
 def free_ports(count: int) -> int:

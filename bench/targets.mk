@@ -3,11 +3,12 @@
 bench-peers:
 	@tools/install-packages build test peers
 	@$(MAKE) --no-print-directory all $(VENV)/ready
-	@cmake --build build --target routing_side name_union replay_memory
+	@cmake --build build --target routing_side name_union floor replay_memory
 	bench/routing_peers.py build/bench/routing_side --chart build/routing.svg
 	build/shunt bench routing --segments 3800000
 	build/bench/replay_memory build/shunt
 	$(VENV)/bin/python bench/pipe_peers.py --scale 3 --warm-up 5
+	$(VENV)/bin/python bench/pipe_peers.py floor cpu --sync interval --scale 3 --warm-up 5
 	$(VENV)/bin/python bench/pipe_uplink.py
 	$(VENV)/bin/python bench/catalogue.py
 

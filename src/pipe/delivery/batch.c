@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/map.h"
+#include "pipe/model/change.h"
 #include "pipe/wire/requests.h"
 
 enum { ENTRY_KINDS = 6, MAX_REASON_BYTES = 400 };
@@ -138,6 +139,12 @@ bool shunt_batch_split_rows(shunt_batch *batch, shunt_piece *piece)
     shunt_entry parts[2];
     return shunt_entry_select(&piece->entry, &earlier, &batch->arena, &parts[0]) &&
            shunt_entry_select(&piece->entry, &later, &batch->arena, &parts[1]) && divide(batch, piece, parts);
+}
+
+bool shunt_piece_is_barrier(const shunt_piece *piece)
+{
+    shunt_str text = piece->statement;
+    return text.ptr != NULL && !shunt_sql_creates_series(text) && !shunt_str_strip_prefix(&text, "CREATE DATABASE ");
 }
 
 /* Grouping. The kinds take turns in rounds, and a piece goes in the first turn of its kind that is not before its

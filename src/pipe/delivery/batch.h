@@ -74,6 +74,10 @@ shunt_piece *shunt_batch_insert(shunt_batch *batch, shunt_piece *after, const sh
 bool shunt_batch_split_columns(shunt_batch *batch, shunt_piece *piece, size_t first, size_t end);
 bool shunt_batch_split_rows(shunt_batch *batch, shunt_piece *piece);
 
+/* A change is sent with nothing else in flight. If a call before it were refused, it would be run twice, and that call
+ * would be sent again into what the change had made. */
+bool shunt_piece_is_barrier(const shunt_piece *piece);
+
 /* One call to IoTDB holds entries of one kind. */
 static inline unsigned shunt_entry_kind(const shunt_entry *entry)
 {

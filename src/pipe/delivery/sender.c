@@ -5,7 +5,6 @@
 
 #include "common/base/calendar.h"
 #include "pipe/delivery/columns.h"
-#include "pipe/delivery/sender_private.h"
 #include "pipe/wire/requests.h"
 
 enum { MS_PER_CALL_IN_FLIGHT = 4, SURVEYED_DEVICES = 4 };
@@ -19,19 +18,7 @@ void shunt_sender_init(shunt_sender *sender, const shunt_sink *sink)
     *sender = (shunt_sender){.sink = sink,
                              .lessons = {.converts = sink->converts, .day = day},
                              .probes.week = 7 * day,
-                             .ceiling = FIRST_CALL_BYTES};
-}
-
-shunt_batch *shunt_sender_abandon(shunt_sender *sender)
-{
-    assert(sender->flight_count == 0);
-    if (sender->needs_proof) {
-        shunt_lessons_doubt(&sender->lessons);
-    }
-    end_trouble(sender);
-    start_over(sender);
-    sender->queued_bytes = sender->control.row.points = 0;
-    return sender->batch_count > 0 ? sender->batches[--sender->batch_count] : NULL;
+                             .ceiling = SHUNT_FIRST_CALL_BYTES};
 }
 
 void shunt_sender_fini(shunt_sender *sender)
@@ -173,7 +160,7 @@ static const shunt_sink_call *send_pieces(shunt_sender *sender, int64_t now_ms)
     flight->first = sender->next;
     assert(flight->first != NULL);
     for (shunt_piece *piece = flight->first; piece != NULL; piece = piece->next) {
-        if (piece != flight->first && is_barrier(flight->first)) {
+        if (piece != flight->first && shunt_piece_is_barrier(flight->first)) {
             break;
         }
         if (piece != flight->first && !prepare(sender, flight->batch, piece)) {
@@ -217,7 +204,8 @@ static bool is_probing(const shunt_sender *sender)
 
 static bool must_await(const shunt_sender *sender)
 {
-    return is_probing(sender) || (sender->flight_count > 0 && is_barrier(sender->flights[sender->first_flight].first));
+    return is_probing(sender) ||
+           (sender->flight_count > 0 && shunt_piece_is_barrier(sender->flights[sender->first_flight].first));
 }
 
 const shunt_sink_call *shunt_sender_next(shunt_sender *sender, int64_t now_ms)
@@ -248,10 +236,10 @@ const shunt_sink_call *shunt_sender_next(shunt_sender *sender, int64_t now_ms)
         return sender->needs_proof && sender->flight_count == 0 ? send_point(sender, &sender->control, now_ms) : NULL;
     }
     /* Calls that hold one piece are small, and a refusal of one seldom voids the others. */
-    size_t window = sender->failures > 0 || !sender->has_passed || is_barrier(piece) ? 1
-                    : goes_alone(piece)                                              ? SHUNT_MAX_CALLS_IN_FLIGHT
-                    : sender->most > 0                                               ? 1
-                                                                                     : window_of(sender);
+    size_t window = sender->failures > 0 || !sender->has_passed || shunt_piece_is_barrier(piece) ? 1
+                    : goes_alone(piece) ? SHUNT_MAX_CALLS_IN_FLIGHT
+                    : sender->most > 0  ? 1
+                                        : window_of(sender);
     window = window > 1 && piece->alone && sender->flight_bytes + size_of(piece) < SMALL_CALLS_BYTES
                  ? SHUNT_MAX_SMALL_CALLS_IN_FLIGHT
                  : window;
@@ -262,8 +250,6 @@ const shunt_sink_call *shunt_sender_awaited(const shunt_sender *sender)
 {
     return sender->flight_count > 0 ? &sender->flights[sender->first_flight].call : NULL;
 }
-
-/* Settling */
 
 shunt_batch *shunt_sender_settled(shunt_sender *sender)
 {
@@ -276,30 +262,4 @@ shunt_batch *shunt_sender_settled(shunt_sender *sender)
         find_next(sender);
     }
     return sender->next_batch > 0 && !sender->out_of_memory ? sender->batches[0] : NULL;
-}
-
-void shunt_sender_remove(shunt_sender *sender)
-{
-    assert(sender->batch_count > 0 && sender->next_batch > 0);
-    sender->queued_bytes -= sender->batches[0]->bytes;
-    memmove(sender->batches, sender->batches + 1, --sender->batch_count * sizeof(shunt_batch *));
-    sender->next_batch--;
-    sender->resume_ms = sender->failures = 0;
-    end_trouble(sender);
-}
-
-void shunt_sender_repeat(shunt_sender *sender, unsigned times, bool (*chooses)(void *context, const shunt_piece *piece),
-                         void *context)
-{
-    assert(sender->flight_count == 0);
-    for (size_t i = 0; i < sender->batch_count; i++) {
-        for (shunt_piece *piece = sender->batches[i]->first; piece != NULL; piece = piece->next) {
-            if (piece->state == SHUNT_PIECE_DONE && piece->repeats + (unsigned)sender->batches[i]->is_repeat < times &&
-                chooses(context, piece)) {
-                piece->state = SHUNT_PIECE_PENDING;
-                piece->repeats++;
-            }
-        }
-    }
-    start_over(sender);
 }

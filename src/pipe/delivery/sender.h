@@ -18,6 +18,7 @@
 #include "pipe/delivery/survey.h"
 
 enum {
+    SHUNT_FIRST_CALL_BYTES = 16 << 10,
     SHUNT_MAX_CALLS_IN_FLIGHT = 64,
     SHUNT_MAX_SMALL_CALLS_IN_FLIGHT = 1024,
     SHUNT_MAX_BATCHES = SHUNT_MAX_CALLS_IN_FLIGHT + 1

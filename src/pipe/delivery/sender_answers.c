@@ -2,7 +2,8 @@
 #include <assert.h>
 
 #include "pipe/delivery/narrowing.h"
-#include "pipe/delivery/sender_private.h"
+#include "pipe/delivery/sender.h"
+#include "pipe/model/change.h"
 
 /* A slow target might outlast the time-out on a full call again and again, so calls grow only while they are answered
  * quickly. */
@@ -10,6 +11,21 @@ enum { LEAST_CALL_BYTES = 128, LARGEST_CALL_BYTES = 32 << 20, QUICK_MS = 2000, S
 enum { FIRST_PAUSE_MS = 100, PROBING_PAUSE_MS = 500, LONGEST_PAUSE_MS = 5000 };
 enum { CONTROL_MS = 10000, MAX_CONTROL_BYTES = 64 << 10 };
 enum { STATEMENT_TRIES = 3, CUTS_AT_ONE_PIECE = 6, FRUITLESS_SURVEYS = 3 };
+
+static void start_over(shunt_sender *sender)
+{
+    sender->next_batch = 0;
+    sender->next = NULL;
+}
+
+static void end_trouble(shunt_sender *sender)
+{
+    sender->most = sender->suspects = 0;
+    sender->is_alive = sender->needs_proof = sender->wants_probes = sender->tries_control = false;
+    shunt_probes_fini(&sender->probes);
+}
+
+/* Taking answers */
 
 static shunt_flight land(shunt_sender *sender)
 {
@@ -79,7 +95,8 @@ static void resize_calls(shunt_sender *sender, const shunt_flight *flight, int64
     } else if (took_ms < QUICK_MS) {
         /* The call that a cut takes is wasted, so it stays a small part of what the last connection lived to carry. */
         bool may_drop_soon = sender->carried < 2 * sender->carried_before;
-        size_t largest = may_drop_soon ? SHUNT_MAX(sender->carried_before / 8, FIRST_CALL_BYTES) : LARGEST_CALL_BYTES;
+        size_t largest =
+            may_drop_soon ? SHUNT_MAX(sender->carried_before / 8, SHUNT_FIRST_CALL_BYTES) : LARGEST_CALL_BYTES;
         sender->ceiling =
             SHUNT_MIN(SHUNT_MAX(sender->ceiling, 4 * flight->bytes), SHUNT_MIN(largest, LARGEST_CALL_BYTES));
     }
@@ -109,7 +126,7 @@ static void take_acceptance(shunt_sender *sender, const shunt_flight *flight, in
     sender->has_passed = true;
     sender->failures = 0;
     sender->wants_probes = false;
-    if (is_barrier(last)) { /* a series may now have another type, or a device another alignment */
+    if (shunt_piece_is_barrier(last)) { /* a series may now have another type, or a device another alignment */
         shunt_lessons_fini(&sender->lessons);
     }
     if (last->statement.ptr != NULL || !sender->sink->type->is_iotdb) {
@@ -281,7 +298,7 @@ void shunt_sender_cut(shunt_sender *sender, int64_t now_ms)
     sender->carried = 0;
     bool was_fruitless = !sender->has_passed && oldest.batch != NULL;
     sender->ceiling = was_fruitless ? SHUNT_MAX(SHUNT_MIN(sender->ceiling, oldest.bytes) / 4, LEAST_CALL_BYTES)
-                                    : SHUNT_MIN(sender->ceiling, FIRST_CALL_BYTES);
+                                    : SHUNT_MIN(sender->ceiling, SHUNT_FIRST_CALL_BYTES);
     /* One row that no connection survives is treated as if the target had failed it. */
     if (sender->sink->type->is_iotdb && oldest.count == 1 && oldest.first->entry.rows <= 1 &&
         (oldest.first->strikes = (uint8_t)SHUNT_MIN(oldest.first->strikes + 1U, CUTS_AT_ONE_PIECE)) ==
@@ -293,4 +310,44 @@ void shunt_sender_cut(shunt_sender *sender, int64_t now_ms)
     }
     sender->has_passed = false;
     separate_suspects(sender);
+}
+
+/* Letting go of batches */
+
+shunt_batch *shunt_sender_abandon(shunt_sender *sender)
+{
+    assert(sender->flight_count == 0);
+    if (sender->needs_proof) {
+        shunt_lessons_doubt(&sender->lessons);
+    }
+    end_trouble(sender);
+    start_over(sender);
+    sender->queued_bytes = sender->control.row.points = 0;
+    return sender->batch_count > 0 ? sender->batches[--sender->batch_count] : NULL;
+}
+
+void shunt_sender_remove(shunt_sender *sender)
+{
+    assert(sender->batch_count > 0 && sender->next_batch > 0);
+    sender->queued_bytes -= sender->batches[0]->bytes;
+    memmove(sender->batches, sender->batches + 1, --sender->batch_count * sizeof(shunt_batch *));
+    sender->next_batch--;
+    sender->resume_ms = sender->failures = 0;
+    end_trouble(sender);
+}
+
+void shunt_sender_repeat(shunt_sender *sender, unsigned times, bool (*chooses)(void *context, const shunt_piece *piece),
+                         void *context)
+{
+    assert(sender->flight_count == 0);
+    for (size_t i = 0; i < sender->batch_count; i++) {
+        for (shunt_piece *piece = sender->batches[i]->first; piece != NULL; piece = piece->next) {
+            if (piece->state == SHUNT_PIECE_DONE && piece->repeats + (unsigned)sender->batches[i]->is_repeat < times &&
+                chooses(context, piece)) {
+                piece->state = SHUNT_PIECE_PENDING;
+                piece->repeats++;
+            }
+        }
+    }
+    start_over(sender);
 }
