@@ -81,6 +81,8 @@ enum {
     SHUNT_MAX_OFFSETS_BYTES = 64 << 20,
     /** A line of a history, or a file that it names | {size} | Refused; the file is unreadable */
     SHUNT_MAX_HISTORY_LINE_BYTES = 1 << 30,
+    /** A what-if file | {size} | Refused */
+    SHUNT_MAX_WHAT_IF_BYTES = 256 << 20,
     /** A table's name, as an argument | {count} | Refused */
     SHUNT_MAX_TABLE_ARGUMENT = 1023,
     /** One reply from ZooKeeper | {size} | The session ends, and the view is stale */

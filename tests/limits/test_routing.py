@@ -274,3 +274,10 @@ def test_gaps(n, tmp_path):
     znodes |= z.table("t_REALTIME", {f"r{day}": day for day in range(10, 13 + 2 * n)})
     missing = n - len(explain(tmp_path, znodes, T)["tables"][0]["boundary"]["gaps"])
     return f"{missing} left out" if missing else ""
+
+
+@edge("A what-if file", "limit of 268435456", slow=True)
+def test_what_if(n, tmp_path):
+    (tmp_path / "plan.json").write_bytes(json.dumps({"s1": ONLINE, "s2": ONLINE, "s3": ONLINE}).encode().ljust(n))
+    cluster = z.write_directory(tmp_path / "c", z.small())
+    return shunt("status", cluster, "--what-if", tmp_path / "plan.json", mebibytes=1024).stderr

@@ -184,8 +184,9 @@ static const shunt_catch_up *catch_up_of(const drain_run *run)
 
 static shunt_status print_json(const drain_run *run, shunt_error *err)
 {
-    shunt_answer answer = {.snapshot = run->source.snapshot};
+    shunt_answer answer = {.snapshot = run->source.snapshot, .what_if = run->source.what_if_json.data};
     shunt_buf_putc(&answer.text, '{');
+    shunt_answer_what_if(&answer);
     if (run->plan != NULL) {
         shunt_answer_plan(&answer, run->plan);
     } else if (run->back != NULL) {
@@ -294,7 +295,8 @@ const shunt_command shunt_drain_command = {
     "It exits 1 if a segment that is served now would not be, or only by a replica that has not caught up.\n"
     "It also exits 1 if it cannot tell: the view is stale, or no controller leads.\n"
     "It changes nothing and takes no lock, so run one wave of restarts at a time.\n",
-    .flags = {scope_flags, drain_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
+    .flags = {scope_flags, drain_flags, shunt_what_if_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags,
+              shunt_access_flags},
     .run = run_drain,
 };
 
@@ -308,6 +310,7 @@ const shunt_command shunt_restart_plan_command = {
                                  "Each wave passes `shunt drain`, and stops at most half of any segment's replicas.\n"
                                  "With --min-replicas, it stops as many as that allows.\n"
                                  "It exits 1 if it leaves a server out, or cannot tell.\n",
-    .flags = {scope_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
+    .flags = {scope_flags, shunt_what_if_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags,
+              shunt_access_flags},
     .run = run_plan,
 };

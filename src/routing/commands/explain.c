@@ -74,8 +74,9 @@ static int explain(explain_run *run)
         return shunt_cli_exit(SHUNT_EXIT_BAD_INPUT, "explain: %s", err.message); /* even for a disabled table */
     }
     if (status == SHUNT_OK && shunt_args_has(run->args, "--json")) {
-        shunt_answer answer = {.snapshot = snapshot};
+        shunt_answer answer = {.snapshot = snapshot, .what_if = run->source.what_if_json.data};
         shunt_buf_putc(&answer.text, '{');
+        shunt_answer_what_if(&answer);
         shunt_answer_explanations(&answer, &found, SIZE_MAX);
         shunt_buf_putc(&answer.text, '}');
         status = shunt_answer_print(&answer, stdout, &err);
@@ -107,6 +108,7 @@ const shunt_command shunt_explain_command = {
                                  "For a table: the root causes of its health, and what holds its time boundary.\n"
                                  "For a segment: each replica, and the rule that admits or removes it.\n"
                                  "With --query, where TABLE may be left out: what each pruner and predicate does.\n",
-    .flags = {flags, shunt_query_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
+    .flags = {flags, shunt_query_flags, shunt_what_if_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags,
+              shunt_access_flags},
     .run = run_explain,
 };

@@ -17,7 +17,7 @@ static int route_and_print(const shunt_args *args, const shunt_cli_source *sourc
     }
     shunt_status status = shunt_route_sql(route, source->snapshot, sql.ptr, sql.len, options, &err);
     if (status == SHUNT_OK && shunt_args_has(args, "--json")) {
-        shunt_answer answer = {.snapshot = source->snapshot};
+        shunt_answer answer = {.snapshot = source->snapshot, .what_if = source->what_if_json.data};
         shunt_answer_route(&answer, route);
         status = shunt_answer_print(&answer, stdout, &err);
     } else if (status == SHUNT_OK) {
@@ -60,6 +60,6 @@ const shunt_command shunt_route_command = {
     .max_operands = 2,
     .summary = "Show the servers and segments that a query goes to",
     .details = SHUNT_SOURCE_HELP "SQL is one SELECT from one table, or - to read it from standard input.\n",
-    .flags = {shunt_query_flags, flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
+    .flags = {shunt_query_flags, flags, shunt_what_if_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_route,
 };

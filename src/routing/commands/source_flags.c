@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/text.h"
+#include "common/json/writer.h"
 #include "common/terminal/terminal.h"
 
 const shunt_flag shunt_cluster_flags[] = {
@@ -28,6 +29,12 @@ const shunt_flag shunt_access_flags[] = {
 const shunt_flag shunt_query_flags[] = {
     {"--request-id", "N", .help = "chooses among replicas (0)"},
     {"--database", "NAME", .help = "the database of a table named without one"},
+    {0},
+};
+
+const shunt_flag shunt_what_if_flags[] = {
+    {"--what-if", "FILE", .help = "answer as if this table config, or this rebalance dry run, had been applied",
+     .repeats = true},
     {0},
 };
 
@@ -111,10 +118,25 @@ static shunt_status apply_setting(shunt_router *router, const char *setting, shu
     return status;
 }
 
+static shunt_status read_what_ifs(shunt_cli_source *source, const shunt_args *args, shunt_error *err)
+{
+    source->for_people = !shunt_args_has(args, "--json");
+    size_t at = 0;
+    for (const char *file; (file = shunt_args_next(args, "--what-if", &at)) != NULL;) {
+        if (source->options.follow) {
+            return shunt_fail(err, SHUNT_ERR_INVALID, "--what-if: a supposed cluster never changes, so do not wait");
+        }
+        if (shunt_what_if_read(&source->what_if, file, err) != SHUNT_OK) {
+            return err->status;
+        }
+    }
+    return SHUNT_OK;
+}
+
 shunt_status shunt_cli_source_open(shunt_cli_source *source, const shunt_args *args, shunt_error *err)
 {
-    shunt_status status = SHUNT_OK;
-    if (source->cluster == NULL) {
+    shunt_status status = read_what_ifs(source, args, err);
+    if (status == SHUNT_OK && source->cluster == NULL) {
         if (shunt_source_is_remote(args->operands[0])) {
             signal(SIGPIPE, SIG_IGN); /* OpenSSL writes to its socket without MSG_NOSIGNAL */
         }
@@ -138,12 +160,43 @@ shunt_status shunt_cli_source_refresh(shunt_cli_source *source, shunt_error *err
     return shunt_snapshot_acquire(shunt_cluster_router(source->cluster), &source->snapshot, err);
 }
 
+static shunt_status announce_what_ifs(shunt_cli_source *source, shunt_error *err)
+{
+    static const struct {
+        const char *kind, *words;
+    } kinds[] = {[SHUNT_SUPPOSE_SCHEMA] = {"schema", "the schema"},
+                 [SHUNT_SUPPOSE_CONFIG] = {"table-config", "the config"},
+                 [SHUNT_SUPPOSE_ASSIGNMENT] = {"assignment", "the assignment"}};
+    shunt_buf *json = &source->what_if_json;
+    for (size_t i = 0; i < source->what_if.count; i++) {
+        const shunt_supposition *each = &source->what_if.items[i];
+        if (!each->applied) {
+            continue;
+        }
+        shunt_buf_puts(json, json->len == 0 ? "[{" : ",{");
+        shunt_json_text(json, "kind", kinds[each->kind].kind);
+        shunt_json_text(json, "table", each->table);
+        shunt_json_text(json, "file", each->file);
+        shunt_buf_putc(json, '}');
+        if (source->for_people) {
+            shunt_term_print(stdout, SHUNT_WARN, "What if %s had %s in %s?\n", each->table, kinds[each->kind].words,
+                             each->file);
+        }
+    }
+    if (json->len > 0) {
+        shunt_buf_append(json, "]", sizeof "]");
+        fputs(source->for_people ? "The answer below is for that case, not for the cluster as it is.\n\n" : "", stdout);
+    }
+    return json->failed ? shunt_fail_memory(err) : SHUNT_OK;
+}
+
 shunt_status shunt_cli_source_load(shunt_cli_source *source, shunt_error *err)
 {
-    shunt_status status = shunt_cluster_load(source->cluster, err);
+    bool loaded = shunt_cluster_load(source->cluster, err) == SHUNT_OK &&
+                  shunt_what_if_apply(&source->what_if, source->cluster, err) == SHUNT_OK;
     shunt_progress_end();
-    if (status != SHUNT_OK) {
-        return status;
+    if (!loaded || announce_what_ifs(source, err) != SHUNT_OK) {
+        return err->status;
     }
     return shunt_cli_source_refresh(source, err);
 }
@@ -161,6 +214,8 @@ void shunt_cli_source_fini(shunt_cli_source *source)
     shunt_snapshot_release(source->snapshot);
     shunt_cluster_free(source->cluster);
     free(source->tables);
+    shunt_what_if_fini(&source->what_if);
+    shunt_buf_fini(&source->what_if_json);
     shunt_buf_fini(&source->login);
     shunt_buf_fini(&source->authorization);
     *source = (shunt_cli_source){0};

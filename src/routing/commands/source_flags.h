@@ -5,6 +5,7 @@
 #include "common/base/buf.h"
 #include "common/terminal/command.h"
 #include "routing/source/open.h"
+#include "routing/source/what_if.h"
 #include "shunt/route.h"
 
 #define SHUNT_SOURCE_HELP                                                                                              \
@@ -14,6 +15,7 @@
 extern const shunt_flag shunt_cluster_flags[]; /* --table, --set, --at, --time-zone */
 extern const shunt_flag shunt_access_flags[];  /* logins and TLS, for a controller and for ZooKeeper */
 extern const shunt_flag shunt_query_flags[];   /* --request-id, --database */
+extern const shunt_flag shunt_what_if_flags[]; /* --what-if, for a command that reads the cluster once */
 
 /* Zero it, and call shunt_cli_source_fini() whatever fails. */
 typedef struct shunt_cli_source {
@@ -22,6 +24,9 @@ typedef struct shunt_cli_source {
     const shunt_snapshot *snapshot;
     const char **tables;
     shunt_buf login, authorization;
+    shunt_what_if what_if;
+    bool for_people;        /* no --json */
+    shunt_buf what_if_json; /* once loaded, `data` is for shunt_answer's `what_if`: NULL if nothing is supposed */
 } shunt_cli_source;
 
 /* Reads the cluster that the first operand names, once, and pins its snapshot. It is the next three in a row. */
@@ -33,6 +38,7 @@ SHUNT_MUST_CHECK shunt_status shunt_cli_source_init(shunt_cli_source *source, co
 /* Opens the first operand, unless `cluster` is already set, and gives the router its settings. */
 SHUNT_MUST_CHECK shunt_status shunt_cli_source_open(shunt_cli_source *source, const shunt_args *args, shunt_error *err);
 
+/* Reads the cluster and lays the what-ifs over it. For people, it says so on stdout, ahead of the answer. */
 SHUNT_MUST_CHECK shunt_status shunt_cli_source_load(shunt_cli_source *source, shunt_error *err);
 
 /* Replaces `snapshot` with the newest. */

@@ -1,4 +1,5 @@
 /* shunt status */
+#include "common/json/writer.h"
 #include "common/terminal/terminal.h"
 #include "routing/commands/routing_commands.h"
 #include "routing/commands/routing_print.h"
@@ -46,6 +47,9 @@ static shunt_status open_rest(status_run *run, char guess[SHUNT_MAX_TABLE_NAME],
     const char *external = shunt_args_text(args, "--externalview", NULL);
     if (ideal == NULL || external == NULL || args->operand_count > 1) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "usage: shunt status [TABLE] --idealstate FILE --externalview FILE");
+    }
+    if (shunt_args_has(args, "--what-if")) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--what-if: it needs a SOURCE, in place of --idealstate");
     }
     const char *table = args->operand_count > 0 ? args->operands[0] : guess_table(ideal, guess);
     if (table[0] == '\0' || strchr(table, '/') != NULL) {
@@ -98,13 +102,16 @@ static shunt_status judge(status_run *run, shunt_error *err)
 
 static shunt_status print_json(const status_run *run, shunt_error *err)
 {
-    shunt_answer answer = {.snapshot = run->source.snapshot, .evidence = run->verdicts.evidence};
+    shunt_answer answer = {
+        .snapshot = run->source.snapshot, .evidence = run->verdicts.evidence, .what_if = run->source.what_if_json.data};
     for (size_t i = 0; i < run->tables.count; i++) {
         shunt_buf_puts(&answer.text, i > 0 ? "\n" : "");
         shunt_answer_status(&answer, run->tables.items[i]);
     }
     if (run->tables.count == 0) {
-        shunt_buf_puts(&answer.text, "{\"tables\":");
+        shunt_buf_putc(&answer.text, '{');
+        shunt_answer_what_if(&answer);
+        shunt_json_key(&answer.text, "tables");
         shunt_answer_all_statuses(&answer);
         shunt_write_controller(&answer.text, answer.snapshot);
         for (size_t i = 0; run->from_rest && shunt_rest_assumptions[i] != NULL; i++) {
@@ -190,6 +197,7 @@ const shunt_command shunt_status_command = {
     "In its place, give --idealstate and --externalview.\n\n"
     "REPLICAS is the lowest share of a segment's replicas that serve, and AT THAT counts the segments there.\n"
     "NO SPARE counts replicated segments with at most one replica left. New segments are in neither.\n",
-    .flags = {flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
+    .flags = {flags, shunt_what_if_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags,
+              shunt_access_flags},
     .run = run_status,
 };

@@ -9,7 +9,7 @@
 #include "routing/advice/advice.h"
 #include "routing/report/health.h"
 
-typedef enum hole_kind { SEGMENTS, STATUS, SERVERS } hole_kind;
+typedef enum hole_kind { SEGMENTS, STATUS, LISTED_STATUS, SERVERS } hole_kind;
 
 typedef struct shunt_answer_hole {
     size_t at; /* in the text */
@@ -28,6 +28,18 @@ static bool add_hole(shunt_answer *answer, hole added)
     added.at = answer->text.len;
     answer->holes[answer->hole_count++] = added;
     return true;
+}
+
+static void write_what_if(const shunt_answer *answer, shunt_buf *out)
+{
+    if (answer->what_if != NULL) {
+        shunt_json_raw(out, "whatIf", answer->what_if);
+    }
+}
+
+void shunt_answer_what_if(shunt_answer *answer)
+{
+    write_what_if(answer, &answer->text);
 }
 
 void shunt_answer_segments(shunt_answer *answer, const shunt_table *table, shunt_id_list segments)
@@ -92,7 +104,9 @@ void shunt_write_staleness(shunt_buf *out, const shunt_table *table)
 
 void shunt_answer_route(shunt_answer *answer, const shunt_route *route)
 {
-    shunt_buf_puts(&answer->text, "{\"tables\":{");
+    shunt_buf_putc(&answer->text, '{');
+    shunt_answer_what_if(answer);
+    shunt_json_raw(&answer->text, "tables", "{");
     for (size_t i = 0; i < shunt_route_table_count(route); i++) {
         const shunt_route_table *side = shunt_route_table_at(route, i);
         shunt_json_member(&answer->text, shunt_str_of(shunt_table_name(side->table)));
@@ -125,7 +139,7 @@ void shunt_answer_all_statuses(shunt_answer *answer)
     shunt_buf_putc(&answer->text, '[');
     for (size_t i = 0; i < shunt_snapshot_table_count(answer->snapshot); i++) {
         shunt_buf_puts(&answer->text, i > 0 ? "," : "");
-        shunt_answer_status(answer, shunt_snapshot_table_at(answer->snapshot, i));
+        add_hole(answer, (hole){.kind = LISTED_STATUS, .table = shunt_snapshot_table_at(answer->snapshot, i)});
     }
     shunt_buf_putc(&answer->text, ']');
 }
@@ -250,8 +264,9 @@ static void write_verdict(shunt_answer *answer, const shunt_table *table, shunt_
     shunt_advice_reset(answer->advice);
 }
 
-static void write_status(shunt_answer *answer, const shunt_table *table, shunt_buf *out)
+static void write_status(shunt_answer *answer, const hole *status, shunt_buf *out)
 {
+    const shunt_table *table = status->table;
     shunt_table_state state = shunt_state_of(table);
     shunt_error err;
     shunt_buf_puts(out, "{\"table\":");
@@ -263,6 +278,9 @@ static void write_status(shunt_answer *answer, const shunt_table *table, shunt_b
     }
     write_verdict(answer, table, out);
     shunt_write_staleness(out, table);
+    if (status->kind == STATUS) {
+        write_what_if(answer, out);
+    }
     shunt_buf_putc(out, '}');
 }
 
@@ -331,8 +349,8 @@ bool shunt_answer_write(shunt_answer *answer, shunt_buf *out)
             answer->text_written += literal;
         } else if (next == NULL) {
             return false;
-        } else if (answer->holes_written++, next->kind == STATUS) {
-            write_status(answer, next->table, out);
+        } else if (answer->holes_written++, next->kind == STATUS || next->kind == LISTED_STATUS) {
+            write_status(answer, next, out);
         } else {
             open_list(answer, next, out);
         }
@@ -365,5 +383,5 @@ void shunt_answer_fini(shunt_answer *answer)
     free(answer->servers);
     free(answer->heap);
     shunt_advice_free(answer->advice);
-    *answer = (shunt_answer){.snapshot = answer->snapshot, .evidence = answer->evidence};
+    *answer = (shunt_answer){.snapshot = answer->snapshot, .evidence = answer->evidence, .what_if = answer->what_if};
 }

@@ -17,6 +17,7 @@
 typedef struct shunt_answer {
     const shunt_snapshot *snapshot;
     const shunt_evidence *evidence; /* for the health in a status; may be NULL */
+    const char *what_if;            /* a JSON array of what was supposed, or NULL */
     shunt_buf text;
 
     struct shunt_answer_hole *holes;
@@ -29,6 +30,9 @@ typedef struct shunt_answer {
     shunt_str *heap; /* the names of the present list that are still to come */
     size_t heap_count, heap_capacity;
 } shunt_answer;
+
+/* Adds the member "whatIf" to an open object, if anything was supposed. A route and a lone status do so themselves. */
+void shunt_answer_what_if(shunt_answer *answer);
 
 /* ["s0","s1"] */
 void shunt_answer_segments(shunt_answer *answer, const shunt_table *table, shunt_id_list segments);

@@ -1,12 +1,12 @@
 #include "routing/source/layout.h"
 
-#define INSTANCE_PARTITIONS "PROPERTYSTORE/INSTANCE_PARTITIONS"
-
 const shunt_folder shunt_folders[SHUNT_FOLDER_COUNT] = {
-    {SHUNT_CLUSTER_CONFIGS, false, false}, {SHUNT_INSTANCE_CONFIGS, true, false}, {SHUNT_TABLE_CONFIGS, false, true},
-    {SHUNT_SCHEMAS, false, true},          {SHUNT_LOGICAL_TABLES, false, true},   {INSTANCE_PARTITIONS, false, true},
-    {SHUNT_IDEAL_STATES, true, true},      {SHUNT_EXTERNAL_VIEWS, true, true},    {SHUNT_LINEAGES, false, true},
-    {SHUNT_LIVE_INSTANCES, false, false},  {SHUNT_CONTROLLER, false, false},
+    {SHUNT_CLUSTER_CONFIGS, false, false}, {SHUNT_INSTANCE_CONFIGS, true, false},
+    {SHUNT_TABLE_CONFIGS, false, true},    {SHUNT_SCHEMAS, false, true},
+    {SHUNT_LOGICAL_TABLES, false, true},   {SHUNT_INSTANCE_PARTITIONS, false, true},
+    {SHUNT_IDEAL_STATES, true, true},      {SHUNT_EXTERNAL_VIEWS, true, true},
+    {SHUNT_LINEAGES, false, true},         {SHUNT_LIVE_INSTANCES, false, false},
+    {SHUNT_CONTROLLER, false, false},
 };
 
 shunt_str shunt_path_below(const char *path, const char *folder)
@@ -29,7 +29,7 @@ shunt_str shunt_path_table(const char *path)
     if (name.ptr != NULL) {
         return shunt_raw_table_name((shunt_str){name.ptr, strcspn(name.ptr, "/")});
     }
-    name = shunt_path_below(path, INSTANCE_PARTITIONS);
+    name = shunt_path_below(path, SHUNT_INSTANCE_PARTITIONS);
     if (name.ptr != NULL &&
         (shunt_str_strip_suffix(&name, "_CONSUMING") || shunt_str_strip_suffix(&name, "_COMPLETED"))) {
         return name;
