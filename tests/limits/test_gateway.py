@@ -20,6 +20,7 @@ from ports import dead_address
 from programs import SHUNT_RELEASE
 from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.transport.TTransport import TMemoryBuffer
+from users import basic, users_line
 
 BOOLEAN, TEXT = b"\0", b"\5"
 BASIC = "Basic " + base64.b64encode(b"root:root").decode()
@@ -370,6 +371,24 @@ def test_user_name(n, tmp_path):
 @edge("Rounds of a password's hash", "ROUNDS")
 def test_rounds(n, tmp_path):
     return start(tmp_path, *users_file(tmp_path, ["u"], n))
+
+
+@edge("A writer's paths and databases", "up to 32768 bytes")
+def test_places(n, tmp_path):
+    (tmp_path / "users").write_text(users_line("u", "word", rights="writer:" + ("a," * n)[: n - 2] + "bb"))
+    (tmp_path / "users").chmod(0o600)
+    return start(tmp_path, "--users", tmp_path / "users")
+
+
+@edge("Bodies of the HTTP requests that wait for a first login's hash", "503")
+def test_held_bodies(n, tmp_path):
+    with Gateway(tmp_path / "data", *users_file(tmp_path, ["u"], 10_000_000), program=SHUNT_RELEASE) as gateway:
+        waiting = []
+        for size in [n // 8] * 7 + [n - n // 8 * 7]:
+            waiting.append(gateway.connect())
+            waiting[-1].request("POST", "/rest/v2/nonQuery", bytes(size), basic("u", "guess"))
+        statuses = {connection.getresponse().status for connection in waiting}
+        return "" if statuses == {401} else str(statuses)
 
 
 @edge("An entry of a settings file", "limit of 1048576")

@@ -58,6 +58,9 @@ const char *shunt_http_query_name(const shunt_http_request *request, size_t inde
 
 bool shunt_http_client_has_gone(const shunt_http_request *request);
 
+/* For a handler that could not answer yet: calls it once more. The client must not have gone. */
+void shunt_http_handle_again(shunt_http_request *request);
+
 /* Adds a header to the coming answer. */
 void shunt_http_add_header(shunt_http_request *request, const char *name, const char *value);
 

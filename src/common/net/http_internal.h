@@ -50,6 +50,8 @@ typedef struct shunt_http_parameter {
 struct shunt_http_request {
     shunt_http_connection *connection; /* both NULL once the client has gone */
     struct evhttp_request *http;
+    const shunt_http_route *route; /* that took it */
+    void *context;
     shunt_arena arena;
     const char *parts[SHUNT_HTTP_MAX_PATH_PARTS]; /* those that matched braces */
     size_t part_count;

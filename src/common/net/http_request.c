@@ -141,13 +141,20 @@ void shunt_http_request_dispatch(shunt_http_request *request)
                 continue;
             }
             if (strcmp(route->method, method_of(request)) == 0) {
-                route->handle(request, server->lists[i].context);
+                request->route = route;
+                request->context = server->lists[i].context;
+                route->handle(request, request->context);
                 return;
             }
             other_method = route->method;
         }
     }
     refuse(request, authorised, other_method);
+}
+
+void shunt_http_handle_again(shunt_http_request *request)
+{
+    request->route->handle(request, request->context);
 }
 
 const char *shunt_http_path_part(const shunt_http_request *request, size_t index)

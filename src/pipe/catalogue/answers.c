@@ -106,15 +106,34 @@ static void match_series(answer *a, uint32_t marked)
         return;
     }
     shunt_str device = shunt_store_text(store, store->nodes[series->device].path);
+    shunt_str own_name = shunt_store_text(store, series->name);
+    if (a->query->within != NULL &&
+        !shunt_pattern_matches(a->query->within, device.ptr, device.len, own_name.ptr, own_name.len)) {
+        return;
+    }
     shunt_str name = of_last && (marked & SHUNT_BY_ALIAS) != 0
                          ? shunt_details_get(shunt_store_text(store, series->details), SHUNT_ALIAS)
-                         : shunt_store_text(store, series->name);
+                         : own_name;
     shunt_buf_clear(&a->scratch);
     shunt_buf_append(&a->scratch, device.ptr, device.len);
     shunt_buf_putc(&a->scratch, '.');
     shunt_buf_append(&a->scratch, name.ptr, name.len);
     a->result->failed |= a->scratch.failed;
     add_match(a, shunt_buf_str(&a->scratch), marked & ~SHUNT_BY_ALIAS);
+}
+
+static void match_node(answer *a, uint32_t id)
+{
+    const shunt_pattern *within = a->query->within;
+    shunt_str path = shunt_store_text(a->store, a->store->nodes[id].path);
+    bool is_shown =
+        a->query->kind == SHUNT_QUERY_DATABASES
+            ? within == NULL || shunt_pattern_reaches_below(within, path)
+            : shunt_device_has_series(a->store, id) &&
+                  (within == NULL || shunt_pattern_bind(within, path, &(shunt_binding){0}) != SHUNT_REACH_NONE);
+    if (is_shown) {
+        add_match(a, path, id);
+    }
 }
 
 static int by_path(const void *a, const void *b)
@@ -135,8 +154,8 @@ static shunt_code find_matches(answer *a)
         uint32_t id = found.ids.items[i];
         if (of_series) {
             match_series(a, id);
-        } else if (kind == SHUNT_QUERY_DATABASES || shunt_device_has_series(a->store, id)) {
-            add_match(a, shunt_store_text(a->store, a->store->nodes[id].path), id);
+        } else {
+            match_node(a, id);
         }
     }
     shunt_ids_fini(&found.ids);

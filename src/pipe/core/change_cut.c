@@ -18,29 +18,10 @@ static shunt_overlap confine(shunt_str path, const shunt_scope *scope, shunt_are
     return found;
 }
 
-/* What a change to a path acts on, beside the path itself. */
-static shunt_str reach_of(shunt_change_kind kind, shunt_str path)
-{
-    switch (kind) {
-    case SHUNT_ACTIVATE_TEMPLATE:
-    case SHUNT_DEACTIVATE_TEMPLATE:
-        return SHUNT_STR(".*");
-    case SHUNT_SET_TTL:
-    case SHUNT_UNSET_TTL:
-        return shunt_path_is_wild(path) ? SHUNT_STR("") : SHUNT_STR(".**");
-    case SHUNT_DELETE_DATABASE:
-    case SHUNT_SET_TEMPLATE:
-    case SHUNT_UNSET_TEMPLATE:
-        return SHUNT_STR(".**");
-    default:
-        return SHUNT_STR("");
-    }
-}
-
 /* Turns a pattern of series back into an operand of the change. False if the change cannot be confined to it. */
 static bool to_operand(shunt_change_kind kind, shunt_str path, shunt_str *part)
 {
-    shunt_str stem = *part, reach = reach_of(kind, path);
+    shunt_str stem = *part, reach = shunt_change_reach(kind, path);
     if (reach.len > 0 && !shunt_str_strip_suffix(part, reach.ptr)) {
         return false;
     }
@@ -62,7 +43,7 @@ static bool to_operand(shunt_change_kind kind, shunt_str path, shunt_str *part)
 static bool cut_path(shunt_str path, const shunt_scope *scope, shunt_arena *arena, shunt_cut *out)
 {
     shunt_change_kind kind = out->change.kind;
-    shunt_overlap found = confine(shunt_path_join(arena, path, reach_of(kind, path)), scope, arena);
+    shunt_overlap found = confine(shunt_path_join(arena, path, shunt_change_reach(kind, path)), scope, arena);
     out->partial |= found.partial;
     for (size_t i = 0; i < found.paths.count && !found.failed; i++) {
         shunt_str part = found.paths.items[i];

@@ -3,6 +3,7 @@
 #define SHUNT_PIPE_CORE_QUERY_H
 
 #include "pipe/core/parser.h"
+#include "pipe/core/pattern.h"
 #include "pipe/model/change.h"
 
 typedef enum shunt_query_kind {
@@ -15,8 +16,9 @@ typedef enum shunt_query_kind {
 typedef struct shunt_catalogue_query {
     shunt_query_kind kind;
     shunt_paths paths;
-    shunt_str contains; /* what a path must hold; may be empty */
-    shunt_span times;   /* of last values */
+    const shunt_pattern *within; /* the series that the asker may see; NULL for all */
+    shunt_str contains;          /* what a path must hold; may be empty */
+    shunt_span times;            /* of last values */
     bool with_database, descending;
     uint64_t limit, offset;
     /* For a person: `contains` ignores case, and what is not known is left out or null, not a reason to refuse. */

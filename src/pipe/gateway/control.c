@@ -287,6 +287,29 @@ static shunt_code queue_write(shunt_gateway *gateway, shunt_statement *statement
                : shunt_intake_insert(gateway->service.intake, &statement->record.insert, ticket, err);
 }
 
+/* The intake checks every write again. A change is checked here too, so that its refusal tells nothing of the pipes. */
+static shunt_code permit(const shunt_rights *rights, shunt_statement *statement, shunt_error *err)
+{
+    switch (statement->verb) {
+    case SHUNT_SHOW_DATANODES: /* clients ask for these by themselves */
+    case SHUNT_SHOW_URLS:
+    case SHUNT_SHOW_VERSION:
+        return SHUNT_CODE_OK;
+    case SHUNT_SHOW_PIPES:
+    case SHUNT_SHOW_PIPES_SHARING_SINK:
+        return shunt_rights_check(rights, SHUNT_NEED_STATUS, err);
+    case SHUNT_ASK_CATALOGUE:
+    case SHUNT_WRITE_RECORD:
+    case SHUNT_FLUSH:
+        statement->query.within = rights->paths;
+        return statement->record.kind == SHUNT_RECORD_CHANGE
+                   ? shunt_rights_check_change(rights, &statement->record.change, err)
+                   : shunt_rights_check(rights, SHUNT_NEED_DATA, err);
+    default:
+        return shunt_rights_check(rights, SHUNT_NEED_CONTROL, err);
+    }
+}
+
 shunt_code shunt_gateway_execute(shunt_service *service, shunt_str text, const shunt_zone *zone, shunt_ticket *ticket,
                                  shunt_outcome *outcome, shunt_error *err)
 {
@@ -294,6 +317,9 @@ shunt_code shunt_gateway_execute(shunt_service *service, shunt_str text, const s
     shunt_statement statement;
     shunt_time_context clock = {service->precision, zone, shunt_clock_ns(CLOCK_REALTIME)};
     shunt_code code = shunt_statement_parse(&statement, text, &clock, err);
+    if (code == SHUNT_CODE_OK && ticket != NULL) {
+        code = permit(ticket->rights, &statement, err);
+    }
     if (code == SHUNT_CODE_OK && statement.verb < SHUNT_SHOW_REJECTS) {
         code = change_pipe(
             &(change){gateway, gateway->pipes, &statement, ticket == NULL, .message = &outcome->message, .err = err});

@@ -17,6 +17,8 @@
 #include "pipe/gateway/search.h"
 #include "pipe/gateway/show_rejects.h"
 #include "pipe/gateway/status.h"
+#include "pipe/listeners/frame_memory.h"
+#include "pipe/listeners/login.h"
 #include "pipe/listeners/rest.h"
 #include "pipe/listeners/rpc.h"
 
@@ -275,6 +277,7 @@ static shunt_status serve(shunt_gateway *gateway, shunt_error *err)
     }
     shunt_retention_stop(gateway->retention);
     shunt_intake_free(gateway->service.intake);
+    shunt_http_logins_end(&gateway->service);
     shunt_pool_free(gateway->pool);
     SSL_CTX_free(gateway->tls);
     shunt_http_server_free(gateway->http);

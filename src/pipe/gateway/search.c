@@ -24,12 +24,16 @@ static void put_series(shunt_buf *out, const shunt_str *row, shunt_precision pre
 static void serve_search(shunt_http_request *request, void *context)
 {
     shunt_gateway *gateway = context;
-    if (!shunt_gateway_may_watch(gateway, request)) {
+    /* Loopback needs no login, unless that would show some user more than its own login does. */
+    bool is_open = gateway->http_is_local && shunt_users_are_all_administrators(gateway->service.users);
+    const shunt_rights *rights = is_open ? NULL : shunt_gateway_admit_user(gateway, request, SHUNT_NEED_DATA);
+    if (!is_open && rights == NULL) {
         return;
     }
     shunt_catalogue_query query = {.kind = SHUNT_QUERY_LAST,
                                    .paths = {&SHUNT_STR("root.**"), 1, 1},
                                    .contains = shunt_str_of(shunt_http_query(request, "contains")),
+                                   .within = is_open ? NULL : rights->paths,
                                    .times = SHUNT_ALL_TIME,
                                    .limit = SHOWN_SERIES + 1,
                                    .is_search = true};

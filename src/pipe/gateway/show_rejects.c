@@ -233,7 +233,7 @@ static void free_export(void *state)
 static void serve_rejects(shunt_http_request *request, void *context)
 {
     shunt_gateway *gateway = context;
-    if (!shunt_gateway_admits_user(gateway, request)) {
+    if (shunt_gateway_admit_user(gateway, request, SHUNT_NEED_CONTROL) == NULL) {
         return;
     }
     const shunt_pipe *pipe =

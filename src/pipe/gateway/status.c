@@ -1,6 +1,7 @@
 #include "pipe/gateway/status.h"
 
 #include "common/base/clock.h"
+#include "pipe/listeners/login.h"
 
 enum { LONG_WAIT_MS = 3000 };
 
@@ -104,20 +105,21 @@ void shunt_gateway_status_fini(shunt_gateway_status *status)
     shunt_arena_fini(&status->arena);
 }
 
-bool shunt_gateway_admits_user(shunt_gateway *gateway, shunt_http_request *request)
+const shunt_rights *shunt_gateway_admit_user(shunt_gateway *gateway, shunt_http_request *request, shunt_need need)
 {
     shunt_error err;
-    const char *header = shunt_http_header(request, "Authorization");
-    shunt_code code = shunt_users_check_basic(gateway->service.users, shunt_http_peer(request).host, header, &err);
-    if (code != SHUNT_CODE_OK) {
-        gateway->service.refused_logins += code == SHUNT_CODE_WRONG_PASSWORD;
+    const shunt_rights *rights;
+    if (shunt_http_log_in(&gateway->service, request, &rights, &err) != SHUNT_CODE_OK) {
         shunt_http_add_header(request, "WWW-Authenticate", "Basic realm=\"shunt\", charset=\"UTF-8\"");
         shunt_http_reply_error(request, 401, "%s", err.message);
+    } else if (rights != NULL && shunt_rights_check(rights, need, &err) != SHUNT_CODE_OK) {
+        shunt_http_reply_error(request, 403, "%s", err.message);
+        return NULL;
     }
-    return code == SHUNT_CODE_OK;
+    return rights;
 }
 
 bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request)
 {
-    return gateway->http_is_local || shunt_gateway_admits_user(gateway, request);
+    return gateway->http_is_local || shunt_gateway_admit_user(gateway, request, SHUNT_NEED_STATUS) != NULL;
 }

@@ -49,8 +49,11 @@ SHUNT_MUST_CHECK shunt_status shunt_gateway_status_read(shunt_gateway *gateway, 
                                                         shunt_error *err);
 void shunt_gateway_status_fini(shunt_gateway_status *status);
 
-/* Whether the request is a user's; and for routes that only report, or anyone's on loopback. If not, they answer it. */
-bool shunt_gateway_admits_user(shunt_gateway *gateway, shunt_http_request *request);
+/* The rights of the request's user, if they meet the need. After NULL the handler must leave the request alone: it is
+ * answered, or waits for its login. */
+const shunt_rights *shunt_gateway_admit_user(shunt_gateway *gateway, shunt_http_request *request, shunt_need need);
+
+/* The same for the status, which on loopback is anyone's. */
 bool shunt_gateway_may_watch(shunt_gateway *gateway, shunt_http_request *request);
 
 /* Each list's context is the gateway. */

@@ -260,7 +260,10 @@ static void on_retry(evutil_socket_t fd, short what, void *context)
 static shunt_code submit(shunt_intake *intake, const shunt_insert *insert, shunt_ticket *ticket, shunt_error *err)
 {
     const shunt_intake_options *options = &intake->options;
-    *ticket = (shunt_ticket){.done = ticket->done, .context = ticket->context, .needs_sync = !options->syncs_later};
+    *ticket = (shunt_ticket){.done = ticket->done,
+                             .context = ticket->context,
+                             .rights = ticket->rights,
+                             .needs_sync = !options->syncs_later};
     shunt_status status = stage(intake, insert, ticket, !TAILQ_EMPTY(&intake->waiting), err);
     if (status == SHUNT_OK) {
         write_if_large(intake);
@@ -284,6 +287,7 @@ static void pass(shunt_intake *intake, shunt_ticket *ticket, bool needs_sync)
 {
     *ticket = (shunt_ticket){.done = ticket->done,
                              .context = ticket->context,
+                             .rights = ticket->rights,
                              .where = {intake->end, intake->end},
                              .failed_syncs = shunt_journal_get_extent(intake->journal).failed_syncs,
                              .needs_sync = needs_sync};
@@ -293,6 +297,10 @@ static void pass(shunt_intake *intake, shunt_ticket *ticket, bool needs_sync)
 
 shunt_code shunt_intake_insert(shunt_intake *intake, const shunt_insert *insert, shunt_ticket *ticket, shunt_error *err)
 {
+    shunt_code code = shunt_rights_check_insert(ticket->rights, insert, err);
+    if (code != SHUNT_CODE_OK) {
+        return code;
+    }
     if (insert->count == 0) {
         pass(intake, ticket, false);
         return SHUNT_CODE_OK;
@@ -304,12 +312,20 @@ shunt_code shunt_intake_insert(shunt_intake *intake, const shunt_insert *insert,
 shunt_code shunt_intake_create(shunt_intake *intake, const shunt_creation *creation, shunt_ticket *ticket,
                                shunt_error *err)
 {
+    shunt_code code = shunt_rights_check_creation(ticket->rights, creation, err);
+    if (code != SHUNT_CODE_OK) {
+        return code;
+    }
     shunt_record_write_creation(shunt_journal_begin(intake->journal), creation);
     return submit(intake, &(shunt_insert){0}, ticket, err);
 }
 
 shunt_code shunt_intake_change(shunt_intake *intake, const shunt_change *change, shunt_ticket *ticket, shunt_error *err)
 {
+    shunt_code code = shunt_rights_check_change(ticket->rights, change, err);
+    if (code != SHUNT_CODE_OK) {
+        return code;
+    }
     shunt_record_write_change(shunt_journal_begin(intake->journal), change);
     return submit(intake, &(shunt_insert){0}, ticket, err);
 }

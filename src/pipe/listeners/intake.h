@@ -10,7 +10,7 @@
 
 #include <sys/queue.h>
 
-#include "pipe/core/record.h"
+#include "pipe/core/rights.h"
 #include "pipe/journal/journal.h"
 #include "pipe/wire/replies.h"
 
@@ -18,11 +18,12 @@ struct event_base;
 
 typedef struct shunt_intake shunt_intake;
 
-/* A writer's place in the queue. Set the first two members, and keep it alive until `done` is called. */
+/* A writer's place in the queue. Set the first three members, and keep it alive until `done` is called. */
 typedef struct shunt_ticket {
     /* Called once, from the event loop, and never from within a call to the intake. It may free the ticket. */
     void (*done)(void *context, const shunt_reply_status *status);
     void *context;
+    const shunt_rights *rights; /* the writer's; read only during the call that is given the ticket */
 
     TAILQ_ENTRY(shunt_ticket) link;
     shunt_stretch where;
@@ -62,8 +63,9 @@ SHUNT_MUST_CHECK shunt_status shunt_intake_new(struct event_base *base, const sh
 /* Writes and syncs what it can, and answers every ticket. NULL is allowed. */
 void shunt_intake_free(shunt_intake *intake);
 
-/* These copy what they are given, which must have passed the checks of model/insert.h. They take the ticket only if
- * they return SHUNT_CODE_OK; SHUNT_CODE_WRITE_REJECTED is worth a retry. */
+/* These copy what they are given, which must have passed the checks of model/insert.h. They are where every write
+ * meets the writer's rights. They take the ticket only if they return SHUNT_CODE_OK; SHUNT_CODE_WRITE_REJECTED is worth
+ * a retry. */
 SHUNT_MUST_CHECK shunt_code shunt_intake_insert(shunt_intake *intake, const shunt_insert *insert, shunt_ticket *ticket,
                                                 shunt_error *err);
 SHUNT_MUST_CHECK shunt_code shunt_intake_create(shunt_intake *intake, const shunt_creation *creation,

@@ -1,30 +1,22 @@
 #include "pipe/listeners/pool.h"
 
 #include <assert.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/net/events.h"
+#include "pipe/listeners/acceptor.h"
+#include "pipe/listeners/frame_memory.h"
+#include "pipe/listeners/login.h"
 
-enum { SHARED_BYTES = 256 << 10, SMALL_BYTES = SHUNT_SMALL_FRAME_BYTES + 4 };
-enum { ACCEPTS_PER_TURN = 64, LOG_MS = 1000 };
+enum { SHARED_BYTES = SHUNT_MODEST_BUFFER_BYTES, SMALL_BYTES = SHUNT_FREE_BUFFER_BYTES, LOG_MS = 1000 };
 
 /* While others wait for the memory, a frame must not pause for longer than its grace, nor come more slowly than this.
  */
 enum { GRACE_MS = 5000, BYTES_PER_MS = 16 };
-
-/* Frames wait only behind others of their size. */
-typedef enum frame_class {
-    MODEST,   /* has the whole budget */
-    ORDINARY, /* leaves a quarter of it to those */
-    HUGE,     /* is outside the budget, but only one at a time */
-    CLASSES
-} frame_class;
 
 enum { MAX_LISTENERS = 2 };
 
@@ -32,7 +24,7 @@ typedef struct listener {
     shunt_pool *pool;
     const shunt_protocol *protocol;
     SSL_CTX *tls;
-    struct event *acceptable;
+    shunt_acceptor acceptor;
 } listener;
 
 typedef struct connection {
@@ -40,13 +32,12 @@ typedef struct connection {
     const shunt_protocol *protocol;
     TAILQ_ENTRY(connection) link, queue_link;
     struct event *readable, *writable;
-    char *in; /* what has been read and not yet served */
-    size_t in_len, in_capacity;
+    shunt_frame_buffer in; /* what has been read and not yet served */
     size_t out_sent;
     bool paused; /* its socket is not watched */
     bool queued; /* it waits for the budget */
-    frame_class awaited_class;
-    int64_t opened_ms, charged_ms;
+    shunt_frame_class awaited_class;
+    int64_t opened_ms;
     int silent_ticks;
     shunt_peer peer; /* last, since the protocol's state follows it */
 } connection;
@@ -57,25 +48,15 @@ struct shunt_pool {
     struct event_base *base;
     shunt_service *service;
     listener listeners[MAX_LISTENERS];
-    size_t listener_count, frame_budget;
-    connection_list connections, queues[CLASSES];
-    size_t count, charged, huge_frames;
+    size_t listener_count;
+    shunt_frame_memory memory;
+    connection_list connections, queues[SHUNT_FRAME_CLASSES];
+    size_t count;
     size_t queued_bytes; /* of those charged, what the connections in the queues hold */
     struct event *logins;
     shunt_log_throttle log;
-    char *spare; /* the memory of the last mapped frame, until the next tick; the next one then takes no page faults */
     char shared[SHARED_BYTES];
 };
-
-static frame_class class_of(const shunt_pool *pool, size_t capacity)
-{
-    return capacity <= SHARED_BYTES ? MODEST : capacity <= pool->frame_budget / 2 ? ORDINARY : HUGE;
-}
-
-static size_t charge_for(const shunt_pool *pool, size_t capacity)
-{
-    return capacity > SMALL_BYTES && class_of(pool, capacity) != HUGE ? capacity : 0;
-}
 
 static size_t waiting_bytes(const shunt_pool *pool)
 {
@@ -84,48 +65,17 @@ static size_t waiting_bytes(const shunt_pool *pool)
 
 static bool budget_has(const shunt_pool *pool, size_t bytes)
 {
-    return pool->charged + waiting_bytes(pool) + bytes <= pool->frame_budget;
-}
-
-static void release_frame(connection *c)
-{
-    if (c->in_capacity >= SHUNT_MAPPED_BYTES && c->in_capacity <= SHUNT_MAX_KEPT_BUFFER_BYTES &&
-        c->pool->spare == NULL) {
-        c->pool->spare = c->in;
-    } else {
-        free(c->in);
-    }
-}
-
-/* Like realloc() of the connection's buffer. */
-static char *grow_frame(connection *c, size_t capacity)
-{
-    if (capacity < SHUNT_MAPPED_BYTES || c->pool->spare == NULL) {
-        return realloc(c->in, capacity);
-    }
-    char *in = realloc(c->pool->spare, capacity);
-    if (in != NULL) {
-        c->pool->spare = NULL;
-        memcpy(in, c->in, c->in_len);
-        free(c->in);
-    }
-    return in;
+    return pool->memory.charged + waiting_bytes(pool) + bytes <= pool->memory.budget;
 }
 
 static bool resize(connection *c, size_t capacity)
 {
-    char *in = NULL;
-    if (capacity == 0) {
-        release_frame(c);
-    } else if ((in = grow_frame(c, capacity)) == NULL) {
-        return false;
-    }
-    c->pool->charged += charge_for(c->pool, capacity) - charge_for(c->pool, c->in_capacity);
-    c->pool->huge_frames += (size_t)(class_of(c->pool, capacity) == HUGE) - (class_of(c->pool, c->in_capacity) == HUGE);
-    c->in = in;
-    c->in_capacity = capacity;
-    c->charged_ms = capacity > SMALL_BYTES ? shunt_clock_steady_ms() : 0;
-    return true;
+    return shunt_frame_resize(&c->pool->memory, &c->in, capacity);
+}
+
+static size_t charge_of(const connection *c)
+{
+    return shunt_frame_charge(&c->pool->memory, c->in.capacity);
 }
 
 static void pause_reading(connection *c)
@@ -159,7 +109,7 @@ static void destroy(connection *c)
     shunt_pool *pool = c->pool;
     if (c->queued) {
         TAILQ_REMOVE(&pool->queues[c->awaited_class], c, queue_link);
-        pool->queued_bytes -= charge_for(pool, c->in_capacity);
+        pool->queued_bytes -= charge_of(c);
     }
     shunt_events_free((struct event *[]){c->readable, c->writable}, 2);
     resize(c, 0);
@@ -174,7 +124,7 @@ static void destroy(connection *c)
 /* How large its buffer must be for the frame that it holds the start of. */
 static size_t needed_capacity(const connection *c)
 {
-    size_t size = c->protocol->frame_bytes(&c->peer, (shunt_str){c->in, c->in_len});
+    size_t size = c->protocol->frame_bytes(&c->peer, (shunt_str){c->in.bytes, c->in.len});
     return SHUNT_MAX(size, (size_t)SMALL_BYTES);
 }
 
@@ -182,23 +132,22 @@ static bool may_admit(const connection *c)
 {
     const shunt_pool *pool = c->pool;
     size_t need = needed_capacity(c);
-    frame_class kind = class_of(pool, need);
-    if (kind == HUGE) {
-        return pool->huge_frames == 0 && waiting_bytes(pool) == 0;
+    shunt_frame_class kind = shunt_frame_class_of(&pool->memory, need);
+    if (kind == SHUNT_FRAME_HUGE) {
+        return pool->memory.huge_frames == 0 && waiting_bytes(pool) == 0;
     }
     /* If only the starts of frames that wait hold the budget, none of it would ever come free. */
-    return budget_has(pool,
-                      need - charge_for(pool, c->in_capacity) + (kind == ORDINARY ? pool->frame_budget / 4 : 0)) ||
-           (pool->charged == pool->queued_bytes && waiting_bytes(pool) == 0);
+    return budget_has(pool, need - charge_of(c) + (kind == SHUNT_FRAME_ORDINARY ? pool->memory.budget / 4 : 0)) ||
+           (pool->memory.charged == pool->queued_bytes && waiting_bytes(pool) == 0);
 }
 
 void shunt_pool_resume(shunt_pool *pool)
 {
-    for (connection_list *queue = pool->queues; queue < pool->queues + CLASSES; queue++) {
+    for (connection_list *queue = pool->queues; queue < pool->queues + SHUNT_FRAME_CLASSES; queue++) {
         for (connection *c; (c = TAILQ_FIRST(queue)) != NULL && may_admit(c);) {
             TAILQ_REMOVE(queue, c, queue_link);
             c->queued = false;
-            pool->queued_bytes -= charge_for(pool, c->in_capacity);
+            pool->queued_bytes -= charge_of(c);
             if (!resize(c, needed_capacity(c))) {
                 end(c, "out of memory");
             }
@@ -211,14 +160,14 @@ void shunt_pool_resume(shunt_pool *pool)
 static bool make_room(connection *c)
 {
     size_t need = needed_capacity(c);
-    if (need <= c->in_capacity) {
+    if (need <= c->in.capacity) {
         return true;
     }
-    connection_list *queue = &c->pool->queues[c->awaited_class = class_of(c->pool, need)];
+    connection_list *queue = &c->pool->queues[c->awaited_class = shunt_frame_class_of(&c->pool->memory, need)];
     if (need > SMALL_BYTES && (!TAILQ_EMPTY(queue) || !may_admit(c))) {
         TAILQ_INSERT_TAIL(queue, c, queue_link);
         c->queued = true;
-        c->pool->queued_bytes += charge_for(c->pool, c->in_capacity);
+        c->pool->queued_bytes += charge_of(c);
         pause_reading(c);
         return false;
     }
@@ -259,21 +208,21 @@ static size_t serve(connection *c, shunt_str bytes)
         used = SHUNT_MIN(c->peer.skip, bytes.len - done);
         c->peer.skip -= used;
         used = used > 0 ? used : c->protocol->serve(&c->peer, (shunt_str){bytes.ptr + done, bytes.len - done});
+        send_replies(c);
         if (c->peer.fault != NULL) {
             end(c, c->peer.fault);
         }
-        send_replies(c);
     }
     return done;
 }
 
 static void serve_kept(connection *c)
 {
-    size_t used = serve(c, (shunt_str){c->in, c->in_len});
+    size_t used = serve(c, (shunt_str){c->in.bytes, c->in.len});
     if (used > 0) {
-        c->in_len -= used;
-        memmove(c->in, c->in + used, c->in_len);
-        resize(c, c->in_len);
+        c->in.len -= used;
+        memmove(c->in.bytes, c->in.bytes + used, c->in.len);
+        resize(c, c->in.len);
     }
 }
 
@@ -281,7 +230,8 @@ static void read_shared(connection *c)
 {
     shunt_pool *pool = c->pool;
     bool ample = c->peer.skip >= SHARED_BYTES ||
-                 (c->peer.logged_in && TAILQ_EMPTY(&pool->queues[MODEST]) && budget_has(pool, SHARED_BYTES));
+                 (shunt_peer_has_login(&c->peer) && TAILQ_EMPTY(&pool->queues[SHUNT_FRAME_MODEST]) &&
+                  budget_has(pool, SHARED_BYTES));
     size_t len = shunt_stream_read(&c->peer.stream, pool->shared, ample ? SHARED_BYTES : SMALL_BYTES);
     size_t used = serve(c, (shunt_str){pool->shared, len});
     size_t left = len - used;
@@ -289,8 +239,8 @@ static void read_shared(connection *c)
         return;
     }
     if (resize(c, left)) {
-        c->in_len = left;
-        memcpy(c->in, pool->shared + used, c->in_len);
+        c->in.len = left;
+        memcpy(c->in.bytes, pool->shared + used, c->in.len);
     } else {
         end(c, "out of memory");
     }
@@ -298,13 +248,13 @@ static void read_shared(connection *c)
 
 static void read_some(connection *c)
 {
-    if (c->in_len == 0) {
+    if (c->in.len == 0) {
         read_shared(c);
         return;
     }
     serve_kept(c);
-    if (c->in_len > 0 && is_free(c) && make_room(c)) {
-        c->in_len += shunt_stream_read(&c->peer.stream, c->in + c->in_len, c->in_capacity - c->in_len);
+    if (c->in.len > 0 && is_free(c) && make_room(c)) {
+        c->in.len += shunt_stream_read(&c->peer.stream, c->in.bytes + c->in.len, c->in.capacity - c->in.len);
         serve_kept(c);
     }
 }
@@ -343,7 +293,7 @@ static void send_and_go_on(connection *c)
 {
     send_replies(c);
     if (is_free(c) &&
-        (c->paused || c->in_len > 0 || c->peer.stream.wants_write || shunt_stream_has_more(&c->peer.stream))) {
+        (c->paused || c->in.len > 0 || c->peer.stream.wants_write || shunt_stream_has_more(&c->peer.stream))) {
         c->peer.stream.wants_write = false;
         resume_reading(c);
     }
@@ -381,10 +331,26 @@ static void on_hashed(evutil_socket_t fd, short what, void *context)
             resume_reading(c);
         }
     }
+    shunt_http_logins_resume(pool->service);
+}
+
+static void renew_rights(connection *c)
+{
+    shunt_ticket *ticket = &c->peer.ticket;
+    ticket->rights = shunt_users_rights(c->peer.service->users, shunt_str_of(ticket->rights->user));
+    if (ticket->rights == NULL) {
+        end(c, "its user has been removed");
+        event_active(c->readable, EV_READ, 0);
+    }
 }
 
 bool shunt_pool_follow_users(shunt_pool *pool)
 {
+    for (connection *c = TAILQ_FIRST(&pool->connections); c != NULL; c = TAILQ_NEXT(c, link)) {
+        if (shunt_peer_has_login(&c->peer)) {
+            renew_rights(c);
+        }
+    }
     shunt_events_free(&pool->logins, 1);
     pool->logins =
         event_new(pool->base, shunt_users_news_fd(pool->service->users), EV_READ | EV_PERSIST, on_hashed, pool);
@@ -400,7 +366,7 @@ static bool find_place(shunt_pool *pool)
 {
     bool full = pool->count >= (size_t)pool->service->max_connections;
     for (connection *c = TAILQ_FIRST(&pool->connections); full && c != NULL; c = TAILQ_NEXT(c, link)) {
-        if (!c->peer.logged_in && !c->peer.busy) {
+        if (!shunt_peer_has_login(&c->peer) && !c->peer.busy) {
             destroy(c);
             return true;
         }
@@ -408,8 +374,9 @@ static bool find_place(shunt_pool *pool)
     return !full;
 }
 
-static void adopt(const listener *from, int fd)
+static void adopt(void *context, int fd)
 {
+    const listener *from = context;
     shunt_pool *pool = from->pool;
     bool has_place = find_place(pool);
     connection *c = calloc(1, offsetof(connection, peer) + from->protocol->size);
@@ -433,42 +400,25 @@ static void adopt(const listener *from, int fd)
     }
 }
 
-static void on_acceptable(evutil_socket_t fd, short what, void *context)
-{
-    const listener *from = context;
-    (void)what;
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        int accepted = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (accepted < 0) {
-            if (errno == EMFILE || errno == ENFILE) { /* it would stay readable and spin; the next tick tries again */
-                shunt_log(SHUNT_LOG_ERROR, "cannot accept a client: too many open files; raise `ulimit -n`");
-                event_del(from->acceptable);
-            }
-            return;
-        }
-        adopt(from, accepted);
-    }
-}
-
 static const char *overstay(connection *c, int64_t now)
 {
     if (c->peer.busy || c->queued) {
         return NULL;
     }
-    if (!c->peer.logged_in) {
+    if (!shunt_peer_has_login(&c->peer)) {
         return now - c->opened_ms > SHUNT_LOGIN_MS ? "it did not log in" : NULL;
     }
     c->opened_ms = now;
-    if (c->in_len + c->peer.skip + c->peer.out.len > 0 && ++c->silent_ticks * 1000 > SHUNT_SILENCE_MS) {
+    if (c->in.len + c->peer.skip + c->peer.out.len > 0 && ++c->silent_ticks * 1000 > SHUNT_SILENCE_MS) {
         return "it fell silent in the middle of a call";
     }
     const connection_list *queues = c->pool->queues;
-    bool is_huge = class_of(c->pool, c->in_capacity) == HUGE;
-    bool contended =
-        waiting_bytes(c->pool) == 0 &&
-        (is_huge ? !TAILQ_EMPTY(&queues[HUGE]) : !TAILQ_EMPTY(&queues[MODEST]) || !TAILQ_EMPTY(&queues[ORDINARY]));
-    bool slow = c->charged_ms != 0 && (c->silent_ticks * 1000 > GRACE_MS ||
-                                       now - c->charged_ms > GRACE_MS + (int64_t)(c->in_len / BYTES_PER_MS));
+    bool is_huge = shunt_frame_class_of(&c->pool->memory, c->in.capacity) == SHUNT_FRAME_HUGE;
+    bool contended = waiting_bytes(c->pool) == 0 && (is_huge ? !TAILQ_EMPTY(&queues[SHUNT_FRAME_HUGE])
+                                                             : !TAILQ_EMPTY(&queues[SHUNT_FRAME_MODEST]) ||
+                                                                   !TAILQ_EMPTY(&queues[SHUNT_FRAME_ORDINARY]));
+    bool slow = c->in.charged_ms != 0 && (c->silent_ticks * 1000 > GRACE_MS ||
+                                          now - c->in.charged_ms > GRACE_MS + (int64_t)(c->in.len / BYTES_PER_MS));
     return contended && slow ? "it is too slow with its frame, and others wait for the memory" : NULL;
 }
 
@@ -483,10 +433,9 @@ void shunt_pool_tick(shunt_pool *pool)
             destroy(c);
         }
     }
-    free(pool->spare);
-    pool->spare = NULL;
+    shunt_frame_memory_rest(&pool->memory);
     for (size_t i = 0; i < pool->listener_count; i++) {
-        event_add(pool->listeners[i].acceptable, NULL);
+        shunt_acceptor_resume(&pool->listeners[i].acceptor);
     }
     shunt_pool_resume(pool);
 }
@@ -497,9 +446,9 @@ shunt_pool *shunt_pool_new(struct event_base *base, shunt_service *service, size
     if (pool != NULL) {
         pool->base = base;
         pool->service = service;
-        pool->frame_budget = frame_budget;
+        pool->memory.budget = frame_budget;
         TAILQ_INIT(&pool->connections);
-        for (size_t i = 0; i < CLASSES; i++) {
+        for (size_t i = 0; i < SHUNT_FRAME_CLASSES; i++) {
             TAILQ_INIT(&pool->queues[i]);
         }
     }
@@ -514,18 +463,9 @@ shunt_status shunt_pool_listen(shunt_pool *pool, const shunt_protocol *protocol,
                                bool loopback_only, SSL_CTX *tls, shunt_error *err)
 {
     assert(pool->listener_count < MAX_LISTENERS);
-    int fd;
-    if (shunt_endpoint_listen(endpoint, loopback_only, &fd, err) != SHUNT_OK) {
-        return err->status;
-    }
-    listener *made = &pool->listeners[pool->listener_count];
-    *made = (listener){pool, protocol, tls, event_new(pool->base, fd, EV_READ | EV_PERSIST, on_acceptable, made)};
-    if (made->acceptable == NULL) {
-        close(fd);
-        return shunt_fail_memory(err);
-    }
-    pool->listener_count++;
-    return event_add(made->acceptable, NULL) == 0 ? SHUNT_OK : shunt_fail_memory(err);
+    listener *made = &pool->listeners[pool->listener_count++];
+    *made = (listener){pool, protocol, tls, {.adopt = adopt, .context = made}};
+    return shunt_acceptor_open(&made->acceptor, pool->base, endpoint, loopback_only, err);
 }
 
 void shunt_pool_free(shunt_pool *pool)
@@ -538,12 +478,10 @@ void shunt_pool_free(shunt_pool *pool)
         destroy(c);
     }
     for (size_t i = 0; i < pool->listener_count; i++) {
-        int fd = event_get_fd(pool->listeners[i].acceptable);
-        event_free(pool->listeners[i].acceptable);
-        close(fd);
+        shunt_acceptor_close(&pool->listeners[i].acceptor);
     }
     shunt_events_free(&pool->logins, 1);
-    free(pool->spare);
+    shunt_frame_memory_rest(&pool->memory);
     free(pool);
 }
 

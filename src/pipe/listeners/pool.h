@@ -12,37 +12,9 @@
 #ifndef SHUNT_PIPE_LISTENERS_POOL_H
 #define SHUNT_PIPE_LISTENERS_POOL_H
 
-#include "pipe/listeners/service.h"
-#include "pipe/listeners/stream.h"
-
-/* From this size on the allocator maps a block by itself, since in the heap it would leave a hole as large. */
-enum { SHUNT_MAPPED_BYTES = 4 << 20 };
+#include "pipe/listeners/peer.h"
 
 typedef struct shunt_pool shunt_pool;
-
-/* What a protocol sees of a connection. Its own state follows this in memory, and starts zeroed. */
-typedef struct shunt_peer {
-    shunt_service *service;
-    shunt_stream stream;
-    shunt_ticket ticket;
-    shunt_buf out; /* replies that are not yet sent */
-    bool logged_in;
-    bool busy;         /* the intake has its ticket */
-    bool awaits_hash;  /* set it and `busy`, and use no bytes, to be given the frame again once a hash is done */
-    size_t skip;       /* bytes to discard: the rest of a frame that was refused */
-    const char *fault; /* set it to have the connection closed, and the reason logged */
-} shunt_peer;
-
-typedef struct shunt_protocol {
-    size_t size; /* of the struct that starts with shunt_peer */
-    /* The size of the frame that these bytes start; 0 if they do not tell, or it is too large to be taken. */
-    size_t (*frame_bytes)(const shunt_peer *peer, shunt_str start);
-    /* Serves that frame, and returns how many bytes it used: none if it needs more. */
-    size_t (*serve)(shunt_peer *peer, shunt_str bytes);
-    /* Answers the frame whose ticket was taken. */
-    void (*finish)(shunt_peer *peer, const shunt_reply_status *status);
-    void (*fini)(shunt_peer *peer);
-} shunt_protocol;
 
 /* NULL if memory ran out. */
 shunt_pool *shunt_pool_new(struct event_base *base, shunt_service *service, size_t frame_budget);
@@ -59,7 +31,8 @@ SHUNT_MUST_CHECK shunt_status shunt_pool_listen(shunt_pool *pool, const shunt_pr
 /* New connections use this in place of the one before. It is borrowed. */
 void shunt_pool_set_tls(shunt_pool *pool, SSL_CTX *tls);
 
-/* Call this when the service has other users, before the former ones are freed. False if memory ran out. */
+/* Call this when the service has other users, before the former ones are freed. Each connection takes its
+ * user's new rights, or is closed if the user is gone. False if memory ran out. */
 SHUNT_MUST_CHECK bool shunt_pool_follow_users(shunt_pool *pool);
 
 size_t shunt_pool_connections(const shunt_pool *pool);

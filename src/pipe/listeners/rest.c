@@ -4,8 +4,8 @@
 
 #include "common/json/writer.h"
 #include "pipe/core/statement.h"
+#include "pipe/listeners/login.h"
 #include "pipe/listeners/rest_body.h"
-#include "pipe/listeners/service.h"
 
 /* A request that waits for its record to be safe. */
 typedef struct pending {
@@ -44,12 +44,6 @@ static void on_stored(void *context, const shunt_reply_status *status)
 static shunt_code check_headers(shunt_service *service, const shunt_http_request *request, shunt_arena *arena,
                                 const shunt_zone **zone, shunt_error *err)
 {
-    shunt_code code = shunt_users_check_basic(service->users, shunt_http_peer(request).host,
-                                              shunt_http_header(request, "Authorization"), err);
-    service->refused_logins += code == SHUNT_CODE_WRONG_PASSWORD;
-    if (code != SHUNT_CODE_OK) {
-        return code;
-    }
     /* Another site's form could borrow the login that a browser keeps for the status page, but cannot send JSON. */
     const char *type = shunt_http_header(request, "Content-Type");
     if (shunt_http_header(request, "Origin") != NULL &&
@@ -65,17 +59,23 @@ static shunt_code check_headers(shunt_service *service, const shunt_http_request
     return SHUNT_CODE_OK;
 }
 
-/* Returns NULL if it has answered the request. */
+/* Returns NULL if the request is answered, or waits for its login. */
 static pending *admit(shunt_service *service, shunt_http_request *request, shunt_arena *arena, const shunt_zone **zone)
 {
     shunt_error err = {0};
-    shunt_code code = check_headers(service, request, arena, zone, &err);
+    const shunt_rights *rights;
+    shunt_code code = shunt_http_log_in(service, request, &rights, &err);
+    if (code == SHUNT_CODE_OK && rights == NULL) {
+        return NULL;
+    }
+    code = code == SHUNT_CODE_OK ? check_headers(service, request, arena, zone, &err) : code;
     pending *p = code == SHUNT_CODE_OK ? malloc(sizeof *p) : NULL;
     if (p == NULL) {
         refuse(request, code == SHUNT_CODE_OK ? shunt_refuse_memory(&err) : code, &err);
         return NULL;
     }
-    *p = (pending){.ticket = {.done = on_stored, .context = p}, .request = request, .code = SHUNT_CODE_OK};
+    *p = (pending){
+        .ticket = {.done = on_stored, .context = p, .rights = rights}, .request = request, .code = SHUNT_CODE_OK};
     return p;
 }
 

@@ -6,11 +6,12 @@
 #include <string.h>
 
 #include "pipe/core/statement.h"
+#include "pipe/listeners/login.h"
 #include "pipe/listeners/statement_batch.h"
 #include "pipe/wire/schema_requests.h"
 #include "pipe/wire/statement_calls.h"
 
-enum { ELEMENT = SHUNT_THRIFT_ELEMENT, PROTOCOL_V3 = 2, UNKNOWN_METHOD = 1, LOG_MS = 1000, CALL_START_BYTES = 128 };
+enum { ELEMENT = SHUNT_THRIFT_ELEMENT, PROTOCOL_V3 = 2, UNKNOWN_METHOD = 1, CALL_START_BYTES = 128 };
 
 /* What a call returns: a status, or a struct that starts with one and may have other members that it must hold. */
 typedef enum reply_form { STATUS, WRAPPED, LOGIN, ZONE, FETCH, SUBSCRIBE, TEMPLATE, OTHER } reply_form;
@@ -67,7 +68,8 @@ static void end_reply(shunt_thrift_writer *writer)
 static void put_login(shunt_thrift_writer *writer, rpc_client *client)
 {
     shunt_thrift_put_i32(writer, 2, PROTOCOL_V3);
-    shunt_thrift_put_i64(writer, 3, client->peer.logged_in ? (int64_t)++client->peer.service->sessions : -1);
+    shunt_thrift_put_i64(writer, 3,
+                         shunt_peer_has_login(&client->peer) ? (int64_t)++client->peer.service->sessions : -1);
     shunt_thrift_put_map(writer, 4, SHUNT_THRIFT_STRING, 2);
     char run[24];
     snprintf(run, sizeof run, "%" PRIu64, client->peer.service->run);
@@ -202,19 +204,9 @@ static login read_login(shunt_thrift *thrift)
     return given;
 }
 
-static void log_refused_login(const call *c)
-{
-    c->service->refused_logins++;
-    if (shunt_log_is_due(&c->service->login_log, LOG_MS)) {
-        shunt_endpoint peer = shunt_stream_peer(&c->client->peer.stream);
-        shunt_log(SHUNT_LOG_WARNING, "client %s: %s", shunt_endpoint_format(&peer).text, c->err->message);
-    }
-}
-
-static shunt_code open_session(call *c)
+static shunt_code try_session(call *c)
 {
     login given = read_login(&c->thrift);
-    c->client->peer.logged_in = false;
     shunt_code code = shunt_thrift_check(&c->thrift, c->err);
     if (code != SHUNT_CODE_OK) {
         return code;
@@ -222,14 +214,9 @@ static shunt_code open_session(call *c)
     if (given.protocol != PROTOCOL_V3) {
         return shunt_refuse(c->err, SHUNT_CODE_BAD_PROTOCOL, "the client is too old: it must speak protocol V3");
     }
-    shunt_endpoint from = shunt_stream_peer(&c->client->peer.stream);
-    if (!shunt_users_prepare(c->service->users, from.host, given.user, given.password)) {
-        c->queued = c->client->peer.awaits_hash = true;
-        return SHUNT_CODE_OK;
-    }
-    code = shunt_users_check(c->service->users, from.host, given.user, given.password, c->err);
-    if (code != SHUNT_CODE_OK) {
-        log_refused_login(c);
+    code = shunt_peer_log_in(&c->client->peer, given.user, given.password, c->err);
+    c->queued = c->client->peer.awaits_hash;
+    if (!shunt_peer_has_login(&c->client->peer)) {
         return code;
     }
     if (!shunt_str_is_nocase(given.dialect, "tree")) {
@@ -237,14 +224,21 @@ static shunt_code open_session(call *c)
             c->err, shunt_str_is_nocase(given.dialect, "table") ? SHUNT_CODE_UNSUPPORTED : SHUNT_CODE_BAD_DIALECT,
             "the %.*s model is not supported; use the tree model", SHUNT_STR_ARG(given.dialect));
     }
-    code = set_zone_name(c->client, given.zone, c->err);
-    c->client->peer.logged_in = code == SHUNT_CODE_OK;
+    return set_zone_name(c->client, given.zone, c->err);
+}
+
+static shunt_code open_session(call *c)
+{
+    shunt_code code = try_session(c);
+    if (code != SHUNT_CODE_OK) {
+        c->client->peer.ticket.rights = NULL;
+    }
     return code;
 }
 
 static shunt_code close_session(call *c)
 {
-    c->client->peer.logged_in = false;
+    c->client->peer.ticket.rights = NULL;
     return SHUNT_CODE_OK;
 }
 
@@ -452,7 +446,7 @@ static void raise_exception(rpc_client *client, const char *message)
 
 static size_t frame_limit(const shunt_peer *peer)
 {
-    return peer->logged_in ? SHUNT_MAX_FRAME_BYTES : SHUNT_SMALL_FRAME_BYTES;
+    return shunt_peer_has_login(peer) ? SHUNT_MAX_FRAME_BYTES : SHUNT_SMALL_FRAME_BYTES;
 }
 
 /* A frame of `size` bytes. If it is too large to be read, `frame` is only its start, and the call is refused. False if
@@ -473,7 +467,7 @@ static bool serve_call(rpc_client *client, shunt_str frame, size_t size)
     }
     client->reply_form = c.method->form;
     shunt_code code;
-    if (!client->peer.logged_in && !c.method->open) {
+    if (!shunt_peer_has_login(&client->peer) && !c.method->open) {
         code = shunt_refuse(&err, SHUNT_CODE_NOT_LOGGED_IN, "log in first: the connection has no session");
     } else if (size > frame.len && c.method->run != unsupported) {
         code = shunt_refuse(&err, SHUNT_CODE_FAILED, "a request of %zu bytes is too large: the limit is %zu", size,

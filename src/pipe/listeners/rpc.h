@@ -2,7 +2,7 @@
 #ifndef SHUNT_PIPE_LISTENERS_RPC_H
 #define SHUNT_PIPE_LISTENERS_RPC_H
 
-#include "pipe/listeners/pool.h"
+#include "pipe/listeners/peer.h"
 
 extern const shunt_protocol shunt_rpc_protocol;
 

@@ -5,6 +5,7 @@
 #define SHUNT_PIPE_LISTENERS_SERVICE_H
 
 #include "common/base/log.h"
+#include "common/net/http.h"
 #include "pipe/listeners/intake.h"
 #include "pipe/listeners/users.h"
 #include "pipe/wire/requests.h"
@@ -22,6 +23,12 @@ static inline void shunt_outcome_fini(shunt_outcome *outcome)
     shunt_result_fini(&outcome->result);
 }
 
+/* HTTP requests that wait for the hash of a first login. */
+typedef struct shunt_held_requests {
+    shunt_http_request **items;
+    size_t count, capacity, body_bytes;
+} shunt_held_requests;
+
 typedef struct shunt_service {
     shunt_users *users;
     shunt_precision precision;
@@ -36,6 +43,7 @@ typedef struct shunt_service {
     shunt_decoder decoder;
     uint64_t sessions, refused_logins;
     shunt_log_throttle login_log;
+    shunt_held_requests held;
 } shunt_service;
 
 #endif

@@ -51,7 +51,7 @@ shunt_statement_batch *shunt_statement_batch_run(shunt_service *service, shunt_t
     batch->owner = ticket;
     batch->count = count;
     for (member *m = batch->members; m < batch->members + count; m++) {
-        *m = (member){.ticket = {.done = on_done, .context = m}, .batch = batch};
+        *m = (member){.ticket = {.done = on_done, .context = m, .rights = ticket->rights}, .batch = batch};
         shunt_outcome outcome = {0};
         shunt_error err = {0};
         shunt_str text = shunt_thrift_string(thrift);

@@ -93,3 +93,21 @@ void shunt_change_to_sql(shunt_buf *out, const shunt_change *change, size_t *nex
     shunt_buf_puts(out, change->clauses.len > 0 ? " " : "");
     shunt_buf_append(out, change->clauses.ptr, change->clauses.len);
 }
+
+shunt_str shunt_change_reach(shunt_change_kind kind, shunt_str path)
+{
+    switch (kind) {
+    case SHUNT_ACTIVATE_TEMPLATE:
+    case SHUNT_DEACTIVATE_TEMPLATE:
+        return SHUNT_STR(".*");
+    case SHUNT_SET_TTL:
+    case SHUNT_UNSET_TTL:
+        return shunt_path_is_wild(path) ? SHUNT_STR("") : SHUNT_STR(".**");
+    case SHUNT_DELETE_DATABASE:
+    case SHUNT_SET_TEMPLATE:
+    case SHUNT_UNSET_TEMPLATE:
+        return SHUNT_STR(".**");
+    default:
+        return SHUNT_STR("");
+    }
+}

@@ -52,6 +52,9 @@ typedef struct shunt_change {
 /* The first words of its statement, such as "DELETE TIMESERIES". */
 const char *shunt_change_name(shunt_change_kind kind);
 
+/* The ending that turns a path of a change into a pattern of the series that it acts on; it may be empty. */
+shunt_str shunt_change_reach(shunt_change_kind kind, shunt_str path);
+
 /* Of the statements that shunt sends: whether one deletes data or series, and whether it creates series. */
 bool shunt_sql_deletes(shunt_str statement);
 bool shunt_sql_creates_series(shunt_str statement);

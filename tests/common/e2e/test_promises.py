@@ -6,9 +6,10 @@ import sys
 import tarfile
 
 import pytest
+import wire
 from gateway import Gateway, file_pipe, points, series
 from observer import eventually
-from programs import ROOT, run
+from programs import ROOT, SHUNT_RELEASE, run
 
 PROMISES = ROOT / "tests/promises"
 VERSIONS = sorted(path.name for path in PROMISES.iterdir() if path.is_dir())
@@ -99,3 +100,25 @@ def test_the_window_the_rejects_and_the_refused_attributes_of_0_1_are_taken_over
         eventually(lambda: gateway.pipe("up")["KeptRejects"], "0")
         gateway.drain("up")
         assert series(far.rows("p"), "root.b.d") == [0, 1, 2] and len(points(far.rows("p"))) == 7
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [
+        ("0.1/users", {"ann": [200, 200, 200], "bob": [200, 200, 200]}),
+        (
+            "users-with-roles",
+            {"ann": [200, 200, 200], "bob": [200, 200, 803], "cy": [200, 803, 803], "di": [803, 803, 200]},
+        ),
+    ],
+)
+def test_stored_users_keep_their_passwords_and_their_rights(tmp_path, stored, expected):
+    users = shutil.copy(PROMISES / stored, tmp_path)
+    run("user", users, "new", input="word", program=SHUNT_RELEASE)  # which writes the file again
+    calls = [wire.tablet("root.plant.d", 0, 1), wire.tablet("root.lab.d", 0, 1), wire.statement("SHOW PIPES")]
+    for file, names in ((PROMISES / stored, expected), (users, ["bob"])):
+        with Gateway(tmp_path / "data", "--users", file, program=SHUNT_RELEASE) as gateway:
+            for name in names:
+                with wire.Connection(gateway.rpc_port, logs_in=False) as client:
+                    assert client.call(wire.login(name, f"word of {name}")) == 200
+                    assert [client.call(call) for call in calls] == expected[name]

@@ -1,7 +1,6 @@
 """The IoTDB sink on a poor link, and who may connect."""
 
 import contextlib
-import hashlib
 import json
 import resource
 import select
@@ -18,6 +17,7 @@ from observer import eventually
 from ports import dead_address
 from programs import SHUNT_RELEASE, run
 from test_gateway_clients import NAMES, TYPES, VALUES
+from users import basic, users_line
 
 
 def insert(gateway, *frames):
@@ -181,6 +181,27 @@ def test_a_first_login_is_hashed_while_others_are_served(tmp_path):
             assert (wrong.answer(), right.answer()) == (801, 200)
 
 
+def test_a_first_login_over_http_is_hashed_while_others_are_served(tmp_path):
+    (tmp_path / "users").write_text(users_line("root", "quick") + users_line("ann", "slow", 2_000_000))
+    insert = json.dumps({"sql": "INSERT INTO root.a.d(time, s) VALUES (1, 1)"})
+    asked = [("POST", "/rest/v2/nonQuery", insert, "slow"), ("GET", "/api/rejects/p", None, "slow")]
+    asked += [("GET", "/api/rejects/p", None, "guess"), ("POST", "/rest/v2/nonQuery", insert, "slow")]
+    with Gateway(
+        tmp_path / "data", "--users", tmp_path / "users", pipes=[file_pipe("p")], program=SHUNT_RELEASE
+    ) as gateway:
+        with contextlib.ExitStack() as stack:
+            writer = stack.enter_context(wire.Connection(gateway.rpc_port, False))
+            assert writer.call(wire.login("root", "quick")) == 200
+            waiting = [stack.enter_context(contextlib.closing(gateway.connect())) for _ in asked]
+            for connection, (method, path, body, password) in zip(waiting, asked, strict=True):
+                connection.request(method, path, body, basic("ann", password))
+            assert gateway.ask("/ping").status == 200 and writer.call(wire.tablet("root.a.d", 0, 1)) == 200
+            assert not select.select([connection.sock for connection in waiting], [], [], 0)[0]
+            waiting.pop().close()
+            assert [connection.getresponse().status for connection in waiting] == [200, 200, 401]
+        assert {row["time"] for row in gateway.rows("p")} == {0, 1}
+
+
 def test_a_sink_that_never_answers_shows_as_waiting(tmp_path, target):
     goes_on = threading.Event()
     with wire.Relay(target.rpc_port, lambda call: b"insert" in call and not goes_on.wait()) as relay:
@@ -229,16 +250,12 @@ def test_guesses_are_slowed_down_after_a_login_too_but_a_stale_password_is_no_gu
     assert answer("root")[0] == 801
 
 
-def users_line(name, password, rounds, salt):
-    digest = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, rounds)
-    return f"{name}:pbkdf2-sha256:{rounds}:{salt.hex()}:{digest.hex()}\n"
-
-
 def test_a_users_file_is_private_and_holds_only_hashes(tmp_path):
     users = tmp_path / "users"
     run("user", users, "ann", input="s3cret é\r\n", program=SHUNT_RELEASE)  # sanitizers make hashing very slow
     salt = bytes.fromhex(users.read_text().split(":")[3])
-    assert users.read_text() == users_line("ann", "s3cret é", 600_000, salt) and users.stat().st_mode & 0o077 == 0
+    assert users.read_text() == users_line("ann", "s3cret é", 600_000, salt, "administrator")
+    assert users.stat().st_mode & 0o077 == 0
     assert "no user bob" in run("user", users, "bob", "--remove", expect=2).stderr
     users.write_text("# no hash\nann:s3cret\n")
     said = run("pipe", "--data", tmp_path / "data", "--users", users, expect=2).stderr

@@ -38,7 +38,7 @@ def test_create_pipe_at_the_start_says_what_the_pipe_should_be(tmp_path):
 
 def test_sighup_takes_new_users_certificates_and_pipes_or_keeps_the_old(tmp_path):
     def add_user(name):
-        run("user", tmp_path / "users", name, input="word")
+        run("user", tmp_path / "users", name, "--role", "administrator", input="word")
 
     settings = tmp_path / "pipe.conf"
     certificate, key = self_signed(tmp_path)

@@ -124,7 +124,8 @@ static shunt_code submit(rig *r, writer *w)
 {
     shunt_statement statement;
     shunt_error err = {0};
-    *w = (writer){.ticket = {.done = done, .context = w}, .rig = r};
+    static const shunt_rights rights = {.role = SHUNT_ROLE_WRITER};
+    *w = (writer){.ticket = {.done = done, .context = w, .rights = &rights}, .rig = r};
     assert_int_equal(shunt_statement_parse(&statement, SHUNT_STR("INSERT INTO root.a.d(time, x, y) VALUES (1, 2, 3)"),
                                            &(shunt_time_context){0}, &err),
                      SHUNT_CODE_OK);
