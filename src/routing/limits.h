@@ -18,6 +18,9 @@ enum {
     SHUNT_MAX_ZNRECORD_BYTES = 64 << 20,
     /** Names and values in it | {count} | Unreadable */
     SHUNT_MAX_ZNRECORD_VALUES = 4 << 20,
+    /** The rows and bytes that count for one segment in sums | 268,435,455 rows and {count} GiB | It counts as that
+       large */
+    SHUNT_MAX_SEGMENT_GIB = 64,
     /** Servers | {count} | Unreadable */
     SHUNT_MAX_SERVERS = 32000,
     /** Tables, counting a hybrid one once | {count} | The new one is left out, with a warning */

@@ -11,6 +11,7 @@
 #include "routing/core/config/partition_set.h"
 #include "routing/core/config/schema.h"
 #include "routing/core/config/table_config.h"
+#include "routing/core/details.h"
 #include "routing/core/store/memo.h"
 #include "routing/core/store/names.h"
 #include "routing/core/store/tree.h"
@@ -30,11 +31,13 @@ typedef enum shunt_standing {
     SHUNT_BAD_CONFIG
 } shunt_standing;
 
-/* What operators group servers by. Routing itself reads neither. */
+/* What an instance's config tells operators. Routing itself reads none of it. */
 typedef struct shunt_server_labels {
-    int32_t pool;       /* -1 unless its config gives exactly one */
-    uint32_t tags_size; /* in bytes */
-    char tags[];        /* each followed by a NUL */
+    int64_t disabled_ms; /* when it was disabled in Helix: 0 if it is not, and -1 if that time is not known */
+    char release[32];    /* its pinotVersion, cut to fit; may be empty */
+    int32_t pool;        /* -1 unless its config gives exactly one */
+    uint32_t tags_size;  /* in bytes */
+    char tags[];         /* each followed by a NUL */
 } shunt_server_labels;
 
 typedef struct shunt_server {
@@ -81,9 +84,11 @@ typedef struct shunt_liveness {
     bool knows_sessions, knows_controller;
     bool controller_paused;
     bool brokers_unreadable;
-    const char *leader;               /* "host_port"; NULL if no controller leads */
-    const shunt_broker_view *brokers; /* may be NULL */
-    uint32_t dead_routable;           /* servers that routes may use, and that have no session */
+    const char *leader;                 /* "host_port"; NULL if no controller leads */
+    const shunt_broker_view *brokers;   /* may be NULL */
+    const shunt_rebalances *rebalances; /* likewise; a detail */
+    bool rebalances_unreadable;
+    uint32_t dead_routable; /* servers that routes may use, and that have no session */
 } shunt_liveness;
 
 /* Replica maps */
@@ -298,6 +303,11 @@ struct shunt_table {
     bool has_partition_metadata;
     shunt_column coverages; /* shunt_partition_coverage *, by partition */
     uint64_t partition_version, replicated_version;
+
+    /* See details.h. */
+    shunt_column sizes;                     /* shunt_segment_size, by segment */
+    const shunt_replacements *replacements; /* may be NULL */
+    uint64_t ideal_state_bytes;             /* as ZooKeeper stores it, if that is gzipped; otherwise 0 */
 };
 
 /* Everything that has one name, less its type suffix. */

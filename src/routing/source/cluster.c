@@ -76,11 +76,17 @@ static shunt_status equip(shunt_cluster *cluster, shunt_error *err)
         cluster->wanted[i].nearest.wanted = shunt_raw_table_name(shunt_str_of(options->tables[i]));
     }
     shunt_status status = shunt_router_new(&cluster->router, err);
-    if (status == SHUNT_OK && cluster->source.read_metadata != NULL) {
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    if (options->details) {
+        shunt_router_keep_details(cluster->router);
+    }
+    if (cluster->source.read_metadata != NULL) {
         shunt_router_set_metadata_reader(cluster->router, read_metadata, cluster);
         shunt_router_set_metadata_use(cluster->router, options->metadata_use);
     }
-    return status;
+    return SHUNT_OK;
 }
 
 shunt_status shunt_cluster_new(shunt_source source, const shunt_cluster_options *options, shunt_cluster **out,
@@ -96,6 +102,7 @@ shunt_status shunt_cluster_new(shunt_source source, const shunt_cluster_options 
     cluster->source = source;
     cluster->options = options != NULL ? *options : (shunt_cluster_options){0};
     cluster->options.login = NULL;
+    cluster->options.details |= cluster->options.all_metadata;
     cluster->lead_ms = INT64_MIN;
     atomic_init(&cluster->clock_ms, cluster->options.has_at ? cluster->options.at_ms : SYSTEM_CLOCK);
     pthread_mutex_init(&cluster->lock, NULL);
@@ -171,7 +178,7 @@ bool shunt_cluster_wants(shunt_cluster *cluster, const char *path)
 {
     shunt_str table = cluster->options.table_count > 0 ? shunt_path_table(path) : (shunt_str){0};
     if (table.ptr == NULL) {
-        return !shunt_path_is_helix_own(path);
+        return strcmp(path, SHUNT_REBALANCES) == 0 ? cluster->options.details : !shunt_path_is_passed_over(path);
     }
     if (shunt_path_below(path, SHUNT_SCHEMAS).ptr != NULL) { /* a config may name any, as its schemaName */
         return true;
@@ -292,6 +299,12 @@ shunt_status shunt_cluster_delete(shunt_cluster *cluster, const char *path, shun
     return shunt_router_delete(cluster->router, path, err);
 }
 
+shunt_status shunt_cluster_note_stored_size(shunt_cluster *cluster, const char *path, uint64_t bytes, shunt_error *err)
+{
+    return shunt_cluster_wants(cluster, path) ? shunt_router_note_stored_size(cluster->router, path, bytes, err)
+                                              : SHUNT_OK;
+}
+
 static void count_update(shunt_cluster *cluster, int64_t apply_ns, int64_t total_ns)
 {
     shunt_cluster_stats *stats = &cluster->stats;
@@ -325,10 +338,10 @@ static int64_t router_now_ms(shunt_cluster *cluster)
     return steady + cluster->lead_ms;
 }
 
-shunt_status shunt_cluster_recheck_metadata(shunt_cluster *cluster, shunt_metadata_reader recheck, void *context,
-                                            shunt_error *err)
+shunt_status shunt_cluster_recheck_metadata(shunt_cluster *cluster, bool with_details, shunt_metadata_reader recheck,
+                                            void *context, shunt_error *err)
 {
-    return shunt_router_recheck_metadata(cluster->router, recheck, context, err);
+    return shunt_router_recheck_metadata(cluster->router, with_details, recheck, context, err);
 }
 
 shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err)

@@ -200,6 +200,7 @@ static bool read_stat(shunt_scanner *scanner, shunt_znode_stat *out)
         shunt_scanner_key(scanner, &text);
         int64_t *member = shunt_str_is(text, "mzxid")         ? &out->modified
                           : shunt_str_is(text, "ctime")       ? &out->created_ms
+                          : shunt_str_is(text, "dataLength")  ? &out->bytes
                           : shunt_str_is(text, "numChildren") ? &out->children
                                                               : NULL;
         if (member != NULL && shunt_scanner_text(scanner, &text)) {
@@ -314,6 +315,7 @@ typedef struct download {
     shunt_packer packer;
     char head[HEAD_BYTES];
     size_t head_len;
+    uint64_t text_bytes;
 } download;
 
 static shunt_status take_piece(void *context, shunt_str piece, shunt_error *err)
@@ -322,6 +324,7 @@ static shunt_status take_piece(void *context, shunt_str piece, shunt_error *err)
     size_t more = SHUNT_MIN(piece.len, sizeof d->head - d->head_len);
     memcpy(d->head + d->head_len, piece.ptr, more);
     d->head_len += more;
+    d->text_bytes += piece.len;
     shunt_packer_add(&d->packer, piece);
     if (d->packer.bytes.len > SHUNT_MAX_ZNODE_BYTES) {
         return fail_shape(err);
@@ -329,8 +332,8 @@ static shunt_status take_piece(void *context, shunt_str piece, shunt_error *err)
     return d->packer.bytes.failed ? shunt_fail_memory(err) : SHUNT_OK;
 }
 
-static shunt_status put_download(shunt_controller_api *api, const char *path, int64_t created_ms, download *d, int code,
-                                 shunt_error *err)
+static shunt_status put_download(shunt_controller_api *api, const char *path, const shunt_znode_stat *stat, download *d,
+                                 int code, shunt_error *err)
 {
     shunt_scanner scanner;
     bool is_record = starts_as_record(&scanner, (shunt_str){d->head, d->head_len});
@@ -338,12 +341,19 @@ static shunt_status put_download(shunt_controller_api *api, const char *path, in
     if (!is_record && code != 204) {
         return fail_answer(api, "/zk/get?path=", code, err);
     }
-    return d->packer.bytes.failed
-               ? shunt_fail_memory(err)
-               : shunt_cluster_put_created(api->cluster, path, shunt_buf_str(&d->packer.bytes), created_ms, err);
+    if (d->packer.bytes.failed) {
+        return shunt_fail_memory(err);
+    }
+    if (shunt_cluster_put_created(api->cluster, path, shunt_buf_str(&d->packer.bytes), stat->created_ms, err) !=
+        SHUNT_OK) {
+        return err->status;
+    }
+    /* The controller indents a record as Helix does, so one that is stored in far fewer bytes is gzipped. */
+    bool is_gzipped = stat->bytes > 0 && (uint64_t)stat->bytes < d->text_bytes / 2;
+    return shunt_cluster_note_stored_size(api->cluster, path, is_gzipped ? (uint64_t)stat->bytes : 0, err);
 }
 
-shunt_status shunt_controller_api_put(shunt_controller_api *api, const char *path, int64_t created_ms,
+shunt_status shunt_controller_api_put(shunt_controller_api *api, const char *path, const shunt_znode_stat *stat,
                                       shunt_read_outcome *out, shunt_error *err)
 {
     download d = {0};
@@ -351,10 +361,10 @@ shunt_status shunt_controller_api_put(shunt_controller_api *api, const char *pat
     shunt_status status =
         ask(api, "/zk/get?path=", path, (shunt_http_sink){.take = take_piece, .context = &d}, &code, err);
     shunt_packer_finish(&d.packer);
-    bool is_unreadable = code == 500 && shunt_path_table(path).ptr != NULL;
+    bool is_unreadable = code == 500 && shunt_path_may_be_unreadable(path);
     *out = code == 404 ? SHUNT_ZNODE_ABSENT : is_unreadable ? SHUNT_ZNODE_UNREADABLE : SHUNT_ZNODE_PUT;
     if (status == SHUNT_OK && *out == SHUNT_ZNODE_PUT) {
-        status = put_download(api, path, created_ms, &d, code, err);
+        status = put_download(api, path, stat, &d, code, err);
     }
     shunt_buf_fini(&d.packer.bytes);
     return status;

@@ -28,7 +28,7 @@ SHUNT_MUST_CHECK shunt_status shunt_controller_api_run(shunt_controller_api *api
 
 typedef struct shunt_znode_stat {
     int64_t modified; /* a zxid; 0 if there is no such znode */
-    int64_t created_ms, children;
+    int64_t created_ms, children, bytes;
 } shunt_znode_stat;
 
 SHUNT_MUST_CHECK shunt_status shunt_controller_api_stat(shunt_controller_api *api, const char *path,
@@ -48,10 +48,11 @@ SHUNT_MUST_CHECK shunt_status shunt_controller_api_list(shunt_controller_api *ap
 
 typedef enum shunt_read_outcome { SHUNT_ZNODE_PUT, SHUNT_ZNODE_ABSENT, SHUNT_ZNODE_UNREADABLE } shunt_read_outcome;
 
-/* Reads a znode, and puts it into the cluster if it is there. Of a table's znode that the controller cannot read, it
- * puts nothing. */
-SHUNT_MUST_CHECK shunt_status shunt_controller_api_put(shunt_controller_api *api, const char *path, int64_t created_ms,
-                                                       shunt_read_outcome *out, shunt_error *err);
+/* Reads a znode, and puts it into the cluster if it is there. Of one that the controller cannot read, and that may
+ * be unreadable, it puts nothing. `stat` is from its listing, or zeros. */
+SHUNT_MUST_CHECK shunt_status shunt_controller_api_put(shunt_controller_api *api, const char *path,
+                                                       const shunt_znode_stat *stat, shunt_read_outcome *out,
+                                                       shunt_error *err);
 
 #define SHUNT_CONTROLLER_CANNOT_READ "the controller cannot read it"
 

@@ -92,7 +92,8 @@ static shunt_status read_one(visit *v, const char *name, shunt_error *err)
 {
     const char *path = spell(v, shunt_str_of(name));
     shunt_read_outcome outcome = SHUNT_ZNODE_ABSENT;
-    if (can_be_znode(name) && shunt_controller_api_put(v->segments->api, path, 0, &outcome, err) != SHUNT_OK) {
+    if (can_be_znode(name) &&
+        shunt_controller_api_put(v->segments->api, path, &(shunt_znode_stat){0}, &outcome, err) != SHUNT_OK) {
         return err->status;
     }
     v->segments->changed |= outcome != SHUNT_ZNODE_ABSENT;

@@ -16,12 +16,12 @@
 #include "routing/source/controller_segments.h"
 #include "routing/source/layout.h"
 
-enum { LEAST_PAUSE_MS = 2000, STRICT_PASSES = 2 };
+enum { LEAST_PAUSE_MS = 2000, DETAILS_EVERY_MS = 60000, STRICT_PASSES = 2 };
 
 /* Zxids. A znode is read after it is listed, so the router may have a later version than `put` says. */
 typedef struct znode {
     int64_t listed, put;
-    int64_t created_ms;
+    shunt_znode_stat stat;
     bool is_unreadable;
     char path[];
 } znode;
@@ -39,7 +39,8 @@ typedef struct poller {
     bool in_round;
     shunt_buf path;
 
-    int64_t due_ms;
+    int64_t details_zxid; /* as `current_zxid`, for the metadata that only the details need */
+    int64_t due_ms, details_due_ms;
     bool is_cut_off;
 } poller;
 
@@ -76,7 +77,7 @@ static shunt_status take_stat(void *context, shunt_str name, const shunt_znode_s
             node->path);
     }
     node->listed = stat->modified;
-    node->created_ms = stat->created_ms;
+    node->stat = *stat;
     return SHUNT_OK;
 }
 
@@ -112,8 +113,7 @@ static shunt_status list_folder(poller *p, size_t index, shunt_error *err)
 static shunt_status read_znode(poller *p, znode *node, bool *moved, shunt_error *err)
 {
     shunt_read_outcome outcome = SHUNT_ZNODE_ABSENT;
-    if (node->listed != 0 &&
-        shunt_controller_api_put(p->api, node->path, node->created_ms, &outcome, err) != SHUNT_OK) {
+    if (node->listed != 0 && shunt_controller_api_put(p->api, node->path, &node->stat, &outcome, err) != SHUNT_OK) {
         return err->status;
     }
     bool was_unreadable = node->is_unreadable;
@@ -157,12 +157,16 @@ static shunt_status read_until_still(poller *p, shunt_error *err)
         bool is_still = true;
         for (size_t i = 0; i < SHUNT_FOLDER_COUNT; i++) {
             bool moved = false;
+            bool is_jobs = strcmp(shunt_folders[i].path, SHUNT_JOBS) == 0;
+            if (is_jobs && (pass > 0 || !shunt_cluster_wants(p->cluster, SHUNT_REBALANCES))) {
+                continue;
+            }
             if (read_folder(p, i, &moved, err) != SHUNT_OK) {
                 return err->status;
             }
             bool may_move = pass >= STRICT_PASSES && shunt_folders[i].of_tables &&
                             strcmp(shunt_folders[i].path, SHUNT_LINEAGES) != 0;
-            is_still &= !moved || may_move;
+            is_still &= !moved || may_move || is_jobs;
         }
         if (is_still) {
             return SHUNT_OK;
@@ -215,12 +219,19 @@ static shunt_status run_round(void *context, shunt_error *err)
         return err->status;
     }
     int64_t known_zxid = p->segments.newest_zxid;
-    if (shunt_cluster_recheck_metadata(p->cluster, poll_held, &p->segments, err) != SHUNT_OK ||
+    bool with_details = shunt_clock_steady_ms() >= p->details_due_ms;
+    p->segments.current_zxid = with_details ? p->details_zxid : p->segments.current_zxid;
+    if (shunt_cluster_recheck_metadata(p->cluster, with_details, poll_held, &p->segments, err) != SHUNT_OK ||
         (shunt_cluster_get_options(p->cluster)->all_metadata && read_all_segments(p, err) != SHUNT_OK) ||
         commit_changes(p, err) != SHUNT_OK) {
         return err->status;
     }
     p->segments.current_zxid = known_zxid;
+    if (with_details) {
+        p->details_zxid = known_zxid;
+        p->details_due_ms =
+            shunt_cluster_get_options(p->cluster)->details ? shunt_clock_steady_ms() + DETAILS_EVERY_MS : 0;
+    }
     p->is_loaded = true;
     return SHUNT_OK;
 }

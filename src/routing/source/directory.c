@@ -124,8 +124,7 @@ static shunt_status put_file(walk *w, const entry *found)
     if (status == SHUNT_OK) {
         return shunt_cluster_put(w->cluster, path, shunt_buf_str(&w->bytes), w->err);
     }
-    /* Without an instance's config, its segments would pass for unavailable. */
-    if (status == SHUNT_ERR_NO_MEMORY || shunt_path_table(path).ptr == NULL) {
+    if (status == SHUNT_ERR_NO_MEMORY || !shunt_path_may_be_unreadable(path)) {
         return shunt_fail(w->err, status, "%s", fault.message);
     }
     return shunt_cluster_put_unreadable(w->cluster, path, fault.message, w->err);

@@ -6,7 +6,7 @@ const shunt_folder shunt_folders[SHUNT_FOLDER_COUNT] = {
     {SHUNT_LOGICAL_TABLES, false, true},   {SHUNT_INSTANCE_PARTITIONS, false, true},
     {SHUNT_IDEAL_STATES, true, true},      {SHUNT_EXTERNAL_VIEWS, true, true},
     {SHUNT_LINEAGES, false, true},         {SHUNT_LIVE_INSTANCES, false, false},
-    {SHUNT_CONTROLLER, false, false},
+    {SHUNT_CONTROLLER, false, false},      {SHUNT_JOBS, false, false},
 };
 
 shunt_str shunt_path_below(const char *path, const char *folder)
@@ -41,10 +41,18 @@ shunt_str shunt_path_table(const char *path)
     return name.ptr == NULL || of_brokers ? (shunt_str){0} : shunt_raw_table_name(name);
 }
 
-bool shunt_path_is_helix_own(const char *path)
+bool shunt_path_is_passed_over(const char *path)
 {
+    if (shunt_path_below(path, SHUNT_JOBS).ptr != NULL) {
+        return strcmp(path, SHUNT_REBALANCES) != 0;
+    }
     shunt_str name = shunt_path_below(path, SHUNT_CONTROLLER);
     return name.ptr != NULL && !shunt_str_is(name, "LEADER") && !shunt_str_is(name, "PAUSE");
+}
+
+bool shunt_path_may_be_unreadable(const char *path)
+{
+    return shunt_path_table(path).ptr != NULL || strcmp(path, SHUNT_REBALANCES) == 0;
 }
 
 bool shunt_path_is_liveness_folder(const char *path)
@@ -66,7 +74,7 @@ bool shunt_path_is_routed(const char *path)
     }
     for (size_t i = 0; i < SHUNT_FOLDER_COUNT; i++) {
         if (is_file_name(shunt_path_below(path, shunt_folders[i].path))) {
-            return !shunt_path_is_helix_own(path);
+            return !shunt_path_is_passed_over(path);
         }
     }
     return false;

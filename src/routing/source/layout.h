@@ -18,6 +18,10 @@
 #define SHUNT_LIVE_INSTANCES "LIVEINSTANCES" /* has a znode for each process with a session */
 #define SHUNT_CONTROLLER "CONTROLLER"        /* of its children, only LEADER and PAUSE are read */
 
+/* Of its children only this one is read, and only for the details. No answer fails for want of it. */
+#define SHUNT_JOBS "PROPERTYSTORE/CONTROLLER_JOBS"
+#define SHUNT_REBALANCES SHUNT_JOBS "/TABLE_REBALANCE"
+
 /* Say which tables each broker should serve, and which it does. */
 #define SHUNT_BROKER_RESOURCE SHUNT_IDEAL_STATES "/brokerResource"
 #define SHUNT_BROKER_VIEW SHUNT_EXTERNAL_VIEWS "/brokerResource"
@@ -33,7 +37,7 @@ typedef struct shunt_folder {
 
 /* Every folder but those of segments. Lineage comes after the ideal states, and must be read after them: otherwise a
  * replacement's new segments could be seen without the entry that hides them. */
-enum { SHUNT_FOLDER_COUNT = 11 };
+enum { SHUNT_FOLDER_COUNT = 12 };
 extern const shunt_folder shunt_folders[SHUNT_FOLDER_COUNT];
 
 /* What follows "<folder>/" in the path; absent if it lies elsewhere. */
@@ -46,8 +50,12 @@ shunt_str shunt_path_table(const char *path);
  * use below a directory, up to the segment's name. */
 bool shunt_path_is_routed(const char *path);
 
-/* Whether the path lies below CONTROLLER, and is none of the znodes that are read there. */
-bool shunt_path_is_helix_own(const char *path);
+/* Whether the path lies below CONTROLLER or CONTROLLER_JOBS, and is none of the znodes that are read there. */
+bool shunt_path_is_passed_over(const char *path);
+
+/* Whether the rest of the cluster can be judged while this znode cannot be read. Not without an instance's config, say:
+ * its segments would pass for unavailable. */
+bool shunt_path_may_be_unreadable(const char *path);
 
 /* Whether the path is that of a folder which says something by being empty: that no process is alive, or that no
  * controller leads. A cluster without such a folder is judged without it. */

@@ -20,7 +20,7 @@ static const struct kept {
 } kept[SHUNT_ZNODE_IGNORED + 1] = {
     [SHUNT_ZNODE_TABLE_CONFIG] =
         {.simple =
-             "tableType,tenants{},metadata{},"
+             "tableType,tenants{broker},metadata{},"
              "segmentsConfig{timeColumnName,segmentPushFrequency,schemaName},"
              "routing{instanceSelectorType,routingTableBuilderName,useFixedReplica,segmentPrunerTypes},"
              "tableIndexConfig{streamConfigs{streamType},"
@@ -36,16 +36,51 @@ static const struct kept {
                                              "timeBoundaryConfig{boundaryStrategy,parameters{includedTables}}," QUERY,
                                    .maps = "physicalTableConfigMap{}"},
     [SHUNT_ZNODE_SEGMENT] =
-        {.simple = "segment.start.time,segment.end.time,segment.time.unit,segment.total.docs,segment.creation.time,"
+        {.simple = "segment.start.time,segment.end.time,segment.time.unit,segment.total.docs,segment.size.in.bytes,"
+                   "segment.creation.time,"
                    "segment.push.time,segment.offline.push.time,segment.realtime.status,"
                    "segment.partition.metadata{columnPartitionMap{*{functionName,numPartitions,partitions,"
                    "partitionRanges," FUNCTION_CONFIG "}}}"},
     [SHUNT_ZNODE_LINEAGE] = {.lists = "*"},
     [SHUNT_ZNODE_INSTANCE_PARTITIONS] = {.lists = "*"},
-    [SHUNT_ZNODE_INSTANCE] = {"HELIX_HOST,HELIX_PORT,HELIX_ENABLED,shutdownInProgress,queriesDisabled,pinotVersion",
-                              "TAG_LIST", "pool"},
+    [SHUNT_ZNODE_INSTANCE] =
+        {"HELIX_HOST,HELIX_PORT,HELIX_ENABLED,HELIX_ENABLED_TIMESTAMP,shutdownInProgress,queriesDisabled,pinotVersion",
+         "TAG_LIST", "pool"},
     [SHUNT_ZNODE_SESSION] = {.simple = "SESSION_ID," SHUNT_SESSION_START_FIELD},
 };
+
+/* Each map of that znode is a job. */
+static const char kept_of_job[] =
+    "tableName,submissionTimeMs,"
+    "REBALANCE_PROGRESS_STATS{status,startTimeMs,currentToTargetConvergence{_segmentsToRebalance}}";
+
+static void write_field(shunt_buf *out, shunt_field field, shunt_shape inner)
+{
+    shunt_json_member(out, field.key);
+    if (inner.ptr != NULL && field.value.ptr != NULL) {
+        shunt_redact_document(out, field.value, inner);
+    } else {
+        shunt_json_value(out, field.value);
+    }
+}
+
+static void write_jobs(shunt_buf *out, const shunt_znrecord *record)
+{
+    shunt_json_raw(out, "mapFields", "{");
+    for (size_t i = 0; i < record->map_count; i++) {
+        const shunt_map_field *job = &record->maps[i];
+        shunt_json_member(out, job->key);
+        shunt_buf_putc(out, '{');
+        for (size_t j = 0; j < job->fields.count; j++) {
+            shunt_shape inner = {0};
+            if (shunt_shape_keeps(shunt_str_of(kept_of_job), job->fields.items[j].key, &inner)) {
+                write_field(out, job->fields.items[j], inner);
+            }
+        }
+        shunt_buf_putc(out, '}');
+    }
+    shunt_buf_putc(out, '}');
+}
 
 static void write_simple_fields(shunt_buf *out, shunt_znode_kind kind, shunt_fields fields)
 {
@@ -58,12 +93,7 @@ static void write_simple_fields(shunt_buf *out, shunt_znode_kind kind, shunt_fie
                 : !shunt_shape_keeps(shunt_str_of(kept[kind].simple), field.key, &inner)) {
             continue;
         }
-        shunt_json_member(out, field.key);
-        if (inner.ptr != NULL && field.value.ptr != NULL) {
-            shunt_redact_document(out, field.value, inner);
-        } else {
-            shunt_json_value(out, field.value);
-        }
+        write_field(out, field, inner);
     }
     shunt_buf_putc(out, '}');
 }
@@ -123,6 +153,9 @@ static shunt_status write_record(shunt_redactor *redactor, shunt_znode_kind kind
     write_simple_fields(out, kind, record.simple);
     if (kept[kind].lists != NULL) {
         write_lists(out, shunt_str_of(kept[kind].lists), &record);
+    }
+    if (kind == SHUNT_ZNODE_REBALANCES) {
+        write_jobs(out, &record);
     }
     if (kept[kind].maps != NULL) {
         write_maps(out, shunt_str_of(kept[kind].maps), &record);

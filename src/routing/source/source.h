@@ -27,6 +27,7 @@ typedef struct shunt_cluster_options {
     size_t table_count;
     bool has_at; /* for files: the clock stands at `at_ms` */
     int64_t at_ms;
+    bool details; /* see shunt_router_keep_details(); `all_metadata` implies it */
 
     /* For ZooKeeper. */
     bool follow; /* set watches; without them the cluster is read once */
@@ -64,7 +65,7 @@ typedef struct shunt_source {
 
 const shunt_cluster_options *shunt_cluster_get_options(const shunt_cluster *cluster);
 
-/* False for the znodes of tables that are not followed, and for Helix's own below CONTROLLER. Putting one does nothing,
+/* False for the znodes of tables that are not followed, and for others that are not needed. Putting one does nothing,
  * so this only saves reading it. */
 bool shunt_cluster_wants(shunt_cluster *cluster, const char *path);
 
@@ -82,13 +83,18 @@ SHUNT_MUST_CHECK shunt_status shunt_cluster_delete(shunt_cluster *cluster, const
 SHUNT_MUST_CHECK shunt_status shunt_cluster_put_created(shunt_cluster *cluster, const char *path, shunt_str bytes,
                                                         int64_t created_ms, shunt_error *err);
 
+/* As shunt_router_note_stored_size(). */
+SHUNT_MUST_CHECK shunt_status shunt_cluster_note_stored_size(shunt_cluster *cluster, const char *path, uint64_t bytes,
+                                                             shunt_error *err);
+
 /* Says that one of shunt_folders exists, and that all its children are put in this update. Only so does an empty
  * LIVEINSTANCES mean that nothing is alive, and an empty CONTROLLER that nobody leads. Once is enough. */
 SHUNT_MUST_CHECK shunt_status shunt_cluster_put_folder(shunt_cluster *cluster, const char *folder, shunt_error *err);
 
-/* Names to `recheck`, table by table, every segment whose metadata the router holds. It may put or delete those. */
-SHUNT_MUST_CHECK shunt_status shunt_cluster_recheck_metadata(shunt_cluster *cluster, shunt_metadata_reader recheck,
-                                                             void *context, shunt_error *err);
+/* As shunt_router_recheck_metadata(). `recheck` may put or delete the segments that are named to it. */
+SHUNT_MUST_CHECK shunt_status shunt_cluster_recheck_metadata(shunt_cluster *cluster, bool with_details,
+                                                             shunt_metadata_reader recheck, void *context,
+                                                             shunt_error *err);
 
 /* Publishes at the cluster's time. Errors: also those of `read_metadata`. */
 SHUNT_MUST_CHECK shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err);

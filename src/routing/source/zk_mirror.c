@@ -150,8 +150,7 @@ static shunt_status take_denial(shunt_mirror *mirror, shunt_zk_znode *znode, shu
     if (znode == NULL) {
         return shunt_fail_memory(err);
     }
-    /* Without an instance's config, its segments would pass for unavailable. */
-    if (shunt_path_table(znode->path).ptr == NULL) {
+    if (!shunt_path_may_be_unreadable(znode->path)) {
         return fail_denied(mirror, znode->path, err);
     }
     mirror->retry_ms = mirror->retry_ms != 0 ? mirror->retry_ms : shunt_clock_steady_ms() + DENIED_RETRY_MS;
@@ -242,6 +241,12 @@ static shunt_status take_listing(void *context, size_t index, const shunt_zk_res
 {
     shunt_mirror *mirror = context;
     const shunt_folder *folder = &shunt_folders[index];
+    if (result->outcome == SHUNT_ZK_DENIED && strcmp(folder->path, SHUNT_JOBS) == 0) {
+        bool is_wanted = is_followed(mirror, SHUNT_REBALANCES);
+        shunt_zk_tree_mark_due(&mirror->tree,
+                               is_wanted ? shunt_zk_tree_add(&mirror->tree, SHUNT_STR(SHUNT_REBALANCES)) : NULL);
+        return SHUNT_OK;
+    }
     if (result->outcome == SHUNT_ZK_DENIED) {
         return fail_denied(mirror, folder->path, err);
     }
@@ -264,7 +269,8 @@ static shunt_status take_listing(void *context, size_t index, const shunt_zk_res
 static shunt_status take_watch(void *context, size_t index, const shunt_zk_result *result, shunt_error *err)
 {
     const char *path = index < SHUNT_FOLDER_COUNT ? shunt_folders[index].path : SHUNT_SEGMENTS;
-    return result->outcome == SHUNT_ZK_FOUND ? SHUNT_OK : fail_denied(context, path, err);
+    return result->outcome == SHUNT_ZK_FOUND || strcmp(path, SHUNT_JOBS) == 0 ? SHUNT_OK
+                                                                              : fail_denied(context, path, err);
 }
 
 /* Lists each folder, or watches each and the segments. Not the cluster's root: Helix's messages below it are busy. */
@@ -439,7 +445,7 @@ shunt_status shunt_mirror_attach(shunt_mirror *mirror, shunt_zk_session *session
     if ((mirror->options->follow && ask_folders(mirror, SHUNT_ZK_WATCH, err) != SHUNT_OK) ||
         sync_with_leader(mirror, &zxid, err) != SHUNT_OK || check_not_behind(mirror, err) != SHUNT_OK ||
         ask_folders(mirror, SHUNT_ZK_LIST, err) != SHUNT_OK || survey(mirror, err) != SHUNT_OK ||
-        shunt_cluster_recheck_metadata(mirror->cluster, recheck_segments, mirror, err) != SHUNT_OK ||
+        shunt_cluster_recheck_metadata(mirror->cluster, true, recheck_segments, mirror, err) != SHUNT_OK ||
         read_changes(mirror, err) != SHUNT_OK ||
         (mirror->options->all_metadata && read_all_segments(mirror, err) != SHUNT_OK) ||
         commit(mirror, err) != SHUNT_OK) {

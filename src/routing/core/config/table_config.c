@@ -286,6 +286,20 @@ static void read_query(const sections *in, shunt_table_config *config)
     }
 }
 
+/* No route depends on it, so it has a document of its own, whose faults cost nothing else. False if memory ran out. */
+static bool read_broker_tenant(const sections *in, shunt_table_config *config)
+{
+    shunt_error ignored;
+    shunt_document document = {.arena = in->document->arena, .err = &ignored, .variables = in->document->variables};
+    shunt_str name =
+        shunt_member_text(shunt_member_get(shunt_document_field(&document, in->record, "tenants"), "broker"));
+    shunt_status status = shunt_document_close(&document);
+    if (status == SHUNT_OK && document.guesses == 0) {
+        config->broker_tenant = name.ptr != NULL ? name : SHUNT_STR("DefaultTenant");
+    }
+    return status != SHUNT_ERR_NO_MEMORY;
+}
+
 shunt_status shunt_table_config_parse(const shunt_znrecord *record, shunt_side side, const shunt_dialect *dialect,
                                       shunt_arena *arena, const shunt_table_config **out, shunt_error *err)
 {
@@ -315,8 +329,12 @@ shunt_status shunt_table_config_parse(const shunt_znrecord *record, shunt_side s
     config->prune_time &= config->time_guess.ptr == NULL;
     config->prune_partition &= config->partition_guess.ptr == NULL;
     shunt_status status = shunt_document_close(&document);
-    if (status == SHUNT_OK) {
-        *out = config;
+    if (status != SHUNT_OK) {
+        return status;
     }
-    return status;
+    if (!read_broker_tenant(&in, config)) {
+        return shunt_fail_memory(err);
+    }
+    *out = config;
+    return SHUNT_OK;
 }

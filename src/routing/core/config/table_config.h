@@ -54,6 +54,8 @@ typedef struct shunt_table_config {
     const shunt_sampler *samplers; /* the usable ones */
     size_t sampler_count;
 
+    shunt_str broker_tenant; /* for advice; absent if it cannot be read */
+
     int64_t timeout_ms;     /* 0 if it has none */
     shunt_fields overrides; /* expressionOverrideMap: SQL text to SQL text */
 } shunt_table_config;

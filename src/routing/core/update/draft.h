@@ -20,6 +20,7 @@ typedef struct shunt_draft {
     bool dialect_changed; /* since every table config was last parsed */
     int64_t now_ms;
     shunt_metadata_use metadata_use;
+    bool keeps_details;
     bool pulls_metadata; /* there is a metadata reader */
     bool changed;        /* since the last snapshot */
     shunt_arena scratch; /* reset for each znode and each commit */

@@ -15,9 +15,20 @@ typedef enum shunt_metadata_use {
 /* Call it before the first commit. */
 void shunt_router_set_metadata_use(shunt_router *router, shunt_metadata_use use);
 
-/* Names to the reader, table by table, every segment whose metadata the router holds. It is for a source that may have
- * missed writes: the reader puts what was rewritten, and deletes what is gone. */
-SHUNT_MUST_CHECK shunt_status shunt_router_recheck_metadata(shunt_router *router, shunt_metadata_reader reader,
-                                                            void *context, shunt_error *err);
+/* Makes snapshots hold what core/details.h describes, so the reader is asked for every segment's metadata. Call it
+ * before the first put. */
+void shunt_router_keep_details(shunt_router *router);
+
+/* Says how many bytes ZooKeeper stores of the ideal state that was just put, for a source that does not get it as it is
+ * stored. Give 0 if it is not gzipped there. Any other path is ignored. */
+SHUNT_MUST_CHECK shunt_status shunt_router_note_stored_size(shunt_router *router, const char *path, uint64_t bytes,
+                                                            shunt_error *err);
+
+/* Names to the reader, table by table, the segments whose metadata the router holds. It is for a source that may have
+ * missed writes: the reader puts what was rewritten, and deletes what is gone. Without `with_details`, it leaves out
+ * those that only the details need. */
+SHUNT_MUST_CHECK shunt_status shunt_router_recheck_metadata(shunt_router *router, bool with_details,
+                                                            shunt_metadata_reader reader, void *context,
+                                                            shunt_error *err);
 
 #endif

@@ -1,5 +1,7 @@
 #include "routing/core/update/instance_config.h"
 
+#include <stdio.h>
+
 static bool is_int(shunt_str text)
 {
     int64_t value;
@@ -65,6 +67,17 @@ static int32_t pool_of(const shunt_znrecord *config)
     return (int32_t)pool;
 }
 
+static int64_t disabled_since(const shunt_znrecord *config)
+{
+    int64_t since_ms;
+    if (!field_is(config, "HELIX_ENABLED", "false")) {
+        return 0;
+    }
+    return shunt_str_to_i64(shunt_fields_get(config->simple, "HELIX_ENABLED_TIMESTAMP"), &since_ms) && since_ms > 0
+               ? since_ms
+               : -1;
+}
+
 const shunt_server_labels *shunt_instance_labels(shunt_store *store, const shunt_znrecord *config)
 {
     shunt_list_field tags = {0};
@@ -79,7 +92,9 @@ const shunt_server_labels *shunt_instance_labels(shunt_store *store, const shunt
     if (labels == NULL) {
         return NULL;
     }
-    *labels = (shunt_server_labels){.pool = pool_of(config)};
+    *labels = (shunt_server_labels){.disabled_ms = disabled_since(config), .pool = pool_of(config)};
+    snprintf(labels->release, sizeof labels->release, "%.*s",
+             SHUNT_STR_ARG(shunt_fields_get(config->simple, "pinotVersion")));
     for (size_t i = 0; i < tags.count; i++) {
         if (tags.items[i].ptr != NULL) {
             memcpy(labels->tags + labels->tags_size, tags.items[i].ptr, tags.items[i].len + 1);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/hash.h"
+#include "routing/core/update/details.h"
 
 typedef struct shunt_table_brokers table_brokers;
 
@@ -122,6 +123,18 @@ static shunt_status stage_brokers(shunt_draft *draft, shunt_liveness_draft *live
     return status;
 }
 
+static shunt_status stage_rebalances(shunt_draft *draft, shunt_liveness_draft *liveness, bool exists,
+                                     const shunt_znrecord *record, shunt_error *err)
+{
+    shunt_shared_config *jobs;
+    shunt_status status =
+        shunt_shared_config_read(&draft->store, NULL, record, shunt_rebalances_parse, NULL, &jobs, err);
+    set_flag(draft, &liveness->flags.rebalances_unreadable, exists && jobs == NULL);
+    draft->changed |= jobs != liveness->rebalances;
+    shunt_shared_config_assign(&draft->store, &liveness->rebalances, jobs);
+    return status;
+}
+
 shunt_status shunt_liveness_stage(shunt_draft *draft, shunt_liveness_draft *liveness, const shunt_znode *znode,
                                   bool exists, const shunt_znrecord *record, shunt_error *err)
 {
@@ -143,6 +156,8 @@ shunt_status shunt_liveness_stage(shunt_draft *draft, shunt_liveness_draft *live
         set_flag(draft, &flags->knows_controller, flags->knows_controller || exists);
         set_flag(draft, &flags->controller_paused, exists);
         return SHUNT_OK;
+    case SHUNT_ZNODE_REBALANCES:
+        return stage_rebalances(draft, liveness, exists, record, err);
     default:
         return stage_brokers(draft, liveness, exists, record, err);
     }
@@ -153,6 +168,7 @@ shunt_liveness shunt_liveness_seal(const shunt_draft *draft, const shunt_livenes
     shunt_liveness sealed = liveness->flags;
     sealed.leader = shunt_shared_config_value(liveness->leader);
     sealed.brokers = shunt_shared_config_value(liveness->brokers);
+    sealed.rebalances = shunt_shared_config_value(liveness->rebalances);
     sealed.dead_routable = sealed.knows_sessions ? draft->servers.sessionless : 0;
     return sealed;
 }
@@ -161,4 +177,5 @@ void shunt_liveness_fini(shunt_store *store, shunt_liveness_draft *liveness)
 {
     shunt_shared_config_assign(store, &liveness->leader, NULL);
     shunt_shared_config_assign(store, &liveness->brokers, NULL);
+    shunt_shared_config_assign(store, &liveness->rebalances, NULL);
 }

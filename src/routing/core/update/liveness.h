@@ -1,4 +1,5 @@
-/* The znodes that say who is alive: sessions, the controller's leader and pause, and the brokers of each table.
+/* The znodes that say who is alive: sessions, the controller's leader, pause and rebalances, and the brokers of each
+ * table.
  *
  * No route depends on them, so a change here publishes a snapshot and touches no table. Threads: the writer's. */
 #ifndef SHUNT_ROUTING_CORE_UPDATE_LIVENESS_H
@@ -11,7 +12,7 @@
 /* Zero-initialised, it knows nothing. */
 typedef struct shunt_liveness_draft {
     shunt_liveness flags; /* only its bools are kept up */
-    shunt_shared_config *leader, *brokers;
+    shunt_shared_config *leader, *brokers, *rebalances;
 } shunt_liveness_draft;
 
 /* Stages a znode of liveness. `record` is NULL if it is gone or, with `exists`, could not be read. Most of these znodes

@@ -103,14 +103,19 @@ void shunt_router_set_metadata_use(shunt_router *router, shunt_metadata_use use)
     router->draft.metadata_use = use;
 }
 
-shunt_status shunt_router_recheck_metadata(shunt_router *router, shunt_metadata_reader reader, void *context,
-                                           shunt_error *err)
+void shunt_router_keep_details(shunt_router *router)
+{
+    router->draft.keeps_details = true;
+}
+
+shunt_status shunt_router_recheck_metadata(shunt_router *router, bool with_details, shunt_metadata_reader reader,
+                                           void *context, shunt_error *err)
 {
     shunt_metadata_source source = {reader, context, router};
     shunt_status status = router->broken ? shunt_fail_memory(err) : SHUNT_OK;
     shunt_table_draft *table;
     for (size_t at = 0; status == SHUNT_OK && (table = shunt_catalog_next_table(&router->catalog, &at)) != NULL;) {
-        status = shunt_table_recheck_metadata(&router->draft, table, &source, err);
+        status = shunt_table_recheck_metadata(&router->draft, table, with_details, &source, err);
     }
     return status;
 }
@@ -277,6 +282,8 @@ static shunt_status dispatch(shunt_router *router, const shunt_znode *znode, cha
     switch (znode->kind) {
     case SHUNT_ZNODE_IGNORED:
         return SHUNT_OK;
+    case SHUNT_ZNODE_REBALANCES:
+        return router->draft.keeps_details ? stage_liveness(router, znode, to, err) : SHUNT_OK;
     case SHUNT_ZNODE_INSTANCE:
         return stage_instance(&router->draft, znode->name, to, err);
     case SHUNT_ZNODE_CLUSTER_CONFIG: {
@@ -326,6 +333,20 @@ shunt_status shunt_router_put_unreadable(shunt_router *router, const char *path,
 {
     shunt_status status = stage(router, path, (change){.unreadable = cause}, NULL);
     return status == SHUNT_ERR_NO_MEMORY ? shunt_fail_memory(err) : SHUNT_OK;
+}
+
+shunt_status shunt_router_note_stored_size(shunt_router *router, const char *path, uint64_t bytes, shunt_error *err)
+{
+    shunt_znode znode = shunt_znode_identify(path);
+    shunt_table_draft *table;
+    shunt_error cause;
+    shunt_status status = SHUNT_OK;
+    if (znode.kind == SHUNT_ZNODE_IDEAL_STATE && !router->broken &&
+        (status = shunt_catalog_open_table(&router->draft, &router->catalog, znode.name, znode.side, &table, &cause)) ==
+            SHUNT_OK) {
+        shunt_table_note_stored_size(&router->draft, table, bytes);
+    }
+    return conclude(router, status == SHUNT_ERR_NO_MEMORY ? status : SHUNT_OK, &cause, err); /* the put has warned */
 }
 
 shunt_status shunt_router_exclude(shunt_router *router, const char *server, bool excluded, shunt_error *err)

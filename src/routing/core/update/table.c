@@ -39,6 +39,8 @@ void shunt_table_draft_free(shunt_store *store, shunt_table_draft *table)
     shunt_shared_config_assign(store, &table->staged_config, NULL);
     shunt_shared_config_assign(store, &table->config, NULL);
     shunt_shared_config_assign(store, &table->instance_partitions, NULL);
+    shunt_shared_config_assign(store, &table->replacements, NULL);
+    shunt_column_clear(store, &table->sizes);
     shunt_store_retire(store, table->name);
     free(table);
 }

@@ -34,6 +34,11 @@ typedef struct shunt_table_draft {
     bool has_instance_partitions;
     uint32_t logical_users; /* logical tables that take their time boundary from this one */
 
+    /* Details take effect as they are put. */
+    shunt_column sizes;
+    shunt_shared_config *replacements;
+    uint64_t ideal_state_bytes;
+
     /* What is in effect. */
     shunt_shared_config *config; /* NULL without routing */
     shunt_table_switches switches;
@@ -46,7 +51,8 @@ typedef struct shunt_table_draft {
 
     /* With a metadata reader. */
     bool has_asked_all;
-    shunt_ids missing; /* asked for in vain */
+    bool routes_need_all; /* and not only the details */
+    shunt_ids missing;    /* asked for in vain */
     int64_t retry_ms;
 } shunt_table_draft;
 
@@ -70,6 +76,9 @@ bool shunt_table_draft_is_empty(const shunt_table_draft *table);
 SHUNT_MUST_CHECK shunt_status shunt_table_stage_assignment(shunt_draft *draft, shunt_table_draft *table,
                                                            const shunt_znode *znode, const void *bytes, size_t len,
                                                            shunt_error *err);
+
+/* See shunt_router_note_stored_size(). */
+void shunt_table_note_stored_size(const shunt_draft *draft, shunt_table_draft *table, uint64_t bytes);
 
 /* Stages any other znode of the table; `record` is NULL for its removal. */
 SHUNT_MUST_CHECK shunt_status shunt_table_stage_record(shunt_draft *draft, shunt_table_draft *table,
@@ -99,9 +108,10 @@ SHUNT_MUST_CHECK shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shu
                                                          const shunt_table_intent *intent,
                                                          const shunt_metadata_source *source, shunt_error *err);
 
-/* Asks, in one batch, for all the metadata that it has. */
+/* Asks, in one batch, for the metadata that it has, as shunt_router_recheck_metadata() says. */
 SHUNT_MUST_CHECK shunt_status shunt_table_recheck_metadata(shunt_draft *draft, const shunt_table_draft *table,
-                                                           const shunt_metadata_source *source, shunt_error *err);
+                                                           bool with_details, const shunt_metadata_source *source,
+                                                           shunt_error *err);
 
 bool shunt_table_apply(shunt_draft *draft, shunt_table_draft *table, const shunt_table_intent *intent);
 

@@ -103,7 +103,8 @@ shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shunt_table_draft *t
         return SHUNT_OK;
     }
     request r = {.draft = draft, .segments = &table->segments, .judging = intent->how.effort >= SHUNT_REJUDGE};
-    r.wants_all = needs_all(draft->metadata_use, intent);
+    table->routes_need_all = needs_all(draft->metadata_use, intent);
+    r.wants_all = table->routes_need_all || draft->keeps_details;
     bool retry = table->segments.staged_count > 0 || draft->now_ms >= table->retry_ms;
 
     shunt_status status = gather(&r, table, retry) ? SHUNT_OK : shunt_fail_memory(err);
@@ -118,14 +119,16 @@ shunt_status shunt_table_fetch_metadata(shunt_draft *draft, shunt_table_draft *t
     return status;
 }
 
-shunt_status shunt_table_recheck_metadata(shunt_draft *draft, const shunt_table_draft *table,
+shunt_status shunt_table_recheck_metadata(shunt_draft *draft, const shunt_table_draft *table, bool with_details,
                                           const shunt_metadata_source *source, shunt_error *err)
 {
+    bool all = with_details || !draft->keeps_details || table->routes_need_all;
     shunt_ids held = {0};
     bool ok = true;
     for (uint32_t id = 1; ok && id <= table->segments.names.ids.highest; id++) {
-        ok = (shunt_segments_latest(&table->segments, id)->flags & SHUNT_SEGMENT_HAS_METADATA) == 0 ||
-             shunt_ids_push(&held, id);
+        const shunt_segment *row = shunt_segments_latest(&table->segments, id);
+        bool matters = all || shunt_is_unconverged(draft->replica_maps.maps, row->ideal, row->external);
+        ok = (row->flags & SHUNT_SEGMENT_HAS_METADATA) == 0 || !matters || shunt_ids_push(&held, id);
     }
     shunt_status status = ok ? SHUNT_OK : shunt_fail_memory(err);
     if (ok && held.count > 0) {

@@ -93,6 +93,9 @@ static void describe_routing(const shunt_table_draft *table, shunt_table *sealed
     sealed->names = table->segments.names.names;
     sealed->segments = table->segments.rows;
     sealed->instance_partitions = shunt_shared_config_value(table->instance_partitions);
+    sealed->sizes = table->sizes;
+    sealed->replacements = shunt_shared_config_value(table->replacements);
+    sealed->ideal_state_bytes = table->ideal_state_bytes;
     sealed->by_time = derived->by_time;
     sealed->by_name = derived->by_name;
     sealed->has_partition_metadata = derived->has_coverages;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "routing/core/update/details.h"
 #include "routing/core/update/instance_partitions.h"
 
 /* Assignments */
@@ -68,6 +69,14 @@ static shunt_status stage_text(shunt_draft *draft, shunt_segments *segments, shu
     return status;
 }
 
+void shunt_table_note_stored_size(const shunt_draft *draft, shunt_table_draft *table, uint64_t bytes)
+{
+    if (draft->keeps_details && bytes != table->ideal_state_bytes) {
+        table->ideal_state_bytes = bytes;
+        table->changed = true;
+    }
+}
+
 shunt_status shunt_table_stage_assignment(shunt_draft *draft, shunt_table_draft *table, const shunt_znode *znode,
                                           const void *bytes, size_t len, shunt_error *err)
 {
@@ -77,8 +86,13 @@ shunt_status shunt_table_stage_assignment(shunt_draft *draft, shunt_table_draft 
     }
     shunt_status status =
         stage_text(draft, &table->segments, &table->ideal_state, true, text, &table->staged_switches, err);
-    table->has_ideal_state = status == SHUNT_OK ? bytes != NULL : table->has_ideal_state;
-    return status;
+    if (status != SHUNT_OK) {
+        return status;
+    }
+    table->has_ideal_state = bytes != NULL;
+    bool is_gzipped = text.len >= 2 && memcmp(text.ptr, "\x1f\x8b", 2) == 0;
+    shunt_table_note_stored_size(draft, table, is_gzipped ? text.len : 0);
+    return SHUNT_OK;
 }
 
 /* Lineage */
@@ -131,6 +145,18 @@ static bool stage_hiding(shunt_draft *draft, shunt_segments *segments, const shu
     return true;
 }
 
+static bool keep_replacements(shunt_draft *draft, shunt_table_draft *table, const shunt_znrecord *record)
+{
+    shunt_shared_config *replacements;
+    if (shunt_shared_config_read(&draft->store, NULL, draft->keeps_details ? record : NULL, shunt_replacements_parse,
+                                 NULL, &replacements, NULL) != SHUNT_OK) {
+        return false;
+    }
+    table->changed |= replacements != table->replacements;
+    shunt_shared_config_assign(&draft->store, &table->replacements, replacements);
+    return true;
+}
+
 static shunt_status stage_lineage(shunt_draft *draft, shunt_table_draft *table, const shunt_znrecord *record,
                                   shunt_error *err)
 {
@@ -144,7 +170,8 @@ static shunt_status stage_lineage(shunt_draft *draft, shunt_table_draft *table, 
         status = list_hidden(draft, &table->segments, &record->lists[i], &hidden, err);
     }
     shunt_ids_sort_unique(&hidden);
-    if (status == SHUNT_OK && !stage_hiding(draft, &table->segments, &table->hidden, &hidden)) {
+    if (status == SHUNT_OK &&
+        !(stage_hiding(draft, &table->segments, &table->hidden, &hidden) && keep_replacements(draft, table, record))) {
         status = shunt_fail_memory(err);
     }
     if (status != SHUNT_OK) {
@@ -160,9 +187,21 @@ static shunt_status stage_lineage(shunt_draft *draft, shunt_table_draft *table, 
 
 /* The rest */
 
-static shunt_status stage_metadata(shunt_draft *draft, shunt_segments *segments, shunt_str name,
+static bool keep_size(shunt_draft *draft, shunt_table_draft *table, uint32_t id, const shunt_znrecord *record)
+{
+    shunt_segment_size old = shunt_segment_size_get(table->sizes, id);
+    shunt_segment_size size = shunt_segment_size_of(record);
+    if (size.rows == old.rows && size.bytes == old.bytes) {
+        return true;
+    }
+    table->changed = true;
+    return shunt_column_set(&draft->store, &table->sizes, id, &size, sizeof size);
+}
+
+static shunt_status stage_metadata(shunt_draft *draft, shunt_table_draft *table, shunt_str name,
                                    const shunt_znrecord *record, shunt_error *err)
 {
+    shunt_segments *segments = &table->segments;
     uint32_t id = 0;
     shunt_status status = shunt_segments_intern(draft, segments, name, &id, err);
     if (status != SHUNT_OK) {
@@ -170,7 +209,8 @@ static shunt_status stage_metadata(shunt_draft *draft, shunt_segments *segments,
     }
     shunt_segment row = *shunt_segments_latest(segments, id);
     bool ok = shunt_segment_set_metadata(&draft->partition_sets, &row, record) &&
-              shunt_segments_stage(draft, segments, id, row);
+              shunt_segments_stage(draft, segments, id, row) &&
+              (!draft->keeps_details || keep_size(draft, table, id, record));
     shunt_partition_set_release(&draft->partition_sets, row.partitions);
     return ok ? SHUNT_OK : shunt_fail_memory(err);
 }
@@ -254,7 +294,7 @@ shunt_status shunt_table_stage_record(shunt_draft *draft, shunt_table_draft *tab
 {
     switch (znode->kind) {
     case SHUNT_ZNODE_SEGMENT:
-        return stage_metadata(draft, &table->segments, znode->segment, record, err);
+        return stage_metadata(draft, table, znode->segment, record, err);
     case SHUNT_ZNODE_LINEAGE:
         return stage_lineage(draft, table, record, err);
     case SHUNT_ZNODE_TABLE_CONFIG:
