@@ -1,21 +1,19 @@
 // The charts of one table. Widths are percentages, so they fit any screen without stretching text or hatching.
 
-import { count, duration, el, grid, plural, svg } from "./dom.js";
+import { count, duration, el, grid, plural, svg, utc } from "./dom.js";
+import { paged } from "./folds.js";
 import { alarm } from "./view.js";
 
 /**
- * @typedef {{table: string, untimed: number, steps: [whole: number, partly: number, unserved: number][]}} Lane
+ * @typedef {{table: string, consuming: number, unread: number, untimed: number, steps: [whole: number, partly: number, unserved: number][]}} Lane
  * @typedef {{firstMs: number, stepMs: number, boundaryMs?: number, lanes: Lane[]}} Timeline
  * @typedef {{sinceMs: number, hasGauges: boolean, percent: number, withoutRedundancy: number, unavailable: number}} Point
- * @typedef {{segments: number, serverCount: number, servers: string[]}} Partition
- * @typedef {{column: string, function: string, count: number, invalid: Partition, partitions: Partition[]}} Partitioning
  */
 
 const DAY_MS = 86400000;
 const LANE_HEIGHT = 64;
 const LEAST_BAR = 5; // so that one segment among thousands still shows
 const LISTED_CHANGES = 5;
-const LISTED_GROUPS = 12;
 const MARKS = ["whole", "partly", "unserved"];
 
 /** The hatching that charts.css refers to. Put it on the page once. */
@@ -51,12 +49,7 @@ function percent(fraction) {
  * @param {Timeline} timeline
  */
 function moment(ms, { stepMs }) {
-  const date = new Date(ms);
-  if (Number.isNaN(date.getTime())) {
-    return `${ms} ms`;
-  }
-  const [day, time] = date.toISOString().split("T");
-  return stepMs >= DAY_MS ? day : `${day} ${time.slice(0, 5)}`;
+  return utc(ms).replace(stepMs >= DAY_MS ? / \d\d:.*/ : /:\d\d$/, "");
 }
 
 /**
@@ -76,7 +69,7 @@ function bar(timeline, lane, step, tallest) {
   });
   const when = moment(timeline.firstMs + step * timeline.stepMs, timeline);
   const counts = `${count(whole)} on all replicas, ${count(partly)} on some, ${count(unserved)} unavailable`;
-  return svg("g", {}, svg("title", {}, `${when}: ${counts}`), parts);
+  return svg("g", {}, svg("title", {}, `${when} UTC: ${counts}`), parts);
 }
 
 /**
@@ -88,7 +81,9 @@ function drawLane(timeline, lane, boundary) {
   const tallest = Math.max(0, ...lane.steps.map(([whole, partly, unserved]) => whole + partly + unserved));
   const facts = [
     tallest > 0 && `up to ${plural(tallest, "segment")} at a time`,
-    lane.untimed > 0 && `${plural(lane.untimed, "segment")} consuming, or with no known time range`,
+    lane.consuming > 0 && `${plural(lane.consuming, "segment")} consuming`,
+    lane.untimed > 0 && `${plural(lane.untimed, "segment")} with no time range`,
+    lane.unread > 0 && `${plural(lane.unread, "segment")} whose metadata was not read`,
   ];
   const summary = facts.filter(Boolean).join("; ") || "no segments";
   const x = percent(boundary ?? 0);
@@ -123,8 +118,11 @@ export function drawTimeline(timeline) {
     const line = svg("line", { class: "boundary", x1: 7, x2: 7, y1: 0, y2: 14 });
     key.append(el("span", {}, svg("svg", { width: 14, height: 14 }, line), "time boundary"));
   }
+  const unread =
+    lanes.some((lane) => lane.unread > 0) &&
+    el("p", { class: "dim small" }, "shunt reads a segment's metadata, which has its times, only where it needs it.");
   const plotted = drawn.filter(([, chart]) => chart).flat();
-  return [...plotted, plotted.length > 0 && axis, ...drawn.filter(([, chart]) => !chart).flat(), steps > 0 && key];
+  return [...plotted, plotted.length > 0 && axis, ...drawn.filter(([, chart]) => !chart).flat(), steps > 0 && key, unread];
 }
 
 /**
@@ -140,62 +138,18 @@ export function drawHistory(points, nowMs) {
     const end = ((points[i + 1]?.sinceMs ?? firstMs + length) - firstMs) / length;
     return svg("rect", { class: mark, x: percent(start), width: percent(Math.max(end - start, 0.003)), height: 26 });
   });
-  const changes = points
-    .slice(-LISTED_CHANGES)
-    .reverse()
-    .map((point) => [
-      new Date(point.sinceMs).toLocaleTimeString("en-GB"),
-      ...(point.hasGauges
-        ? [alarm(point.unavailable, "bad"), alarm(point.withoutRedundancy, "warn"), `${point.percent}%`]
-        : ["–", "–", "–"]),
-    ]);
+  const [shown, pages] = paged("changes", "Changes", [...points].reverse(), LISTED_CHANGES);
+  const changes = shown.map((point) => [
+    utc(point.sinceMs),
+    ...(point.hasGauges
+      ? [alarm(point.unavailable, "bad"), alarm(point.withoutRedundancy, "warn"), `${point.percent}%`]
+      : ["–", "–", "–"]),
+  ]);
   return [
     svg("svg", { class: "lane", height: 26, role: "img", "aria-label": "Health over time, as listed below" }, spells),
     el("div", { class: "axis" }, el("span", {}, `${duration(length / 1000)} ago`), el("span", {}, "now")),
     legend(["healthy", "replicas missing", "segments unavailable"]),
-    grid(["Since", ">Unavailable", ">No spare", ">Fewest replicas"], changes),
-  ];
-}
-
-/**
- * Partitions that lie on the same servers share a row. Those on the fewest come first.
- * @param {Partitioning} partitioning
- */
-export function drawPartitions(partitioning) {
-  const { column, invalid, partitions } = partitioning;
-  /** @type {Map<string, Partition & {ids: number[]}>} */
-  const groups = new Map();
-  partitions.forEach((partition, id) => {
-    const key = JSON.stringify([partition.serverCount, partition.segments > 0, partition.servers]);
-    const group = groups.get(key) ?? { ...partition, segments: 0, ids: [] };
-    group.segments += partition.segments;
-    group.ids.push(id);
-    groups.set(key, group);
-  });
-  const sorted = [...groups.values()]
-    .filter((group) => group.segments > 0)
-    .sort((a, b) => a.serverCount - b.serverCount);
-  const rows = sorted
-    .slice(0, LISTED_GROUPS)
-    .map(({ ids, segments, serverCount, servers }) => [
-      ids.slice(0, 8).join(", ") + (ids.length > 8 ? ` and ${count(ids.length - 8)} more` : ""),
-      segments,
-      serverCount === 0
-        ? el("span", { class: "alarm bad" }, "✕ none")
-        : [
-            ...servers.sort().map((server) => el("div", { class: "names small" }, server)),
-            serverCount > servers.length &&
-              el("div", { class: "small" }, `and ${count(serverCount - servers.length)} more`),
-          ],
-    ]);
-  const remarks = [
-    `${partitioning.function} on ${column}, in ${plural(partitioning.count, "partition")}.`,
-    partitioning.count > partitions.length && `Only the first ${count(partitions.length)} are looked at.`,
-    sorted.length > rows.length && `Of ${count(sorted.length)} sets of servers, the ${rows.length} smallest are shown.`,
-    invalid.segments > 0 && `${plural(invalid.segments, "segment")} without a valid partition.`,
-  ];
-  return [
-    el("p", { class: "dim" }, remarks.filter(Boolean).join(" ")),
-    rows.length > 0 && grid(["Partitions", ">Segments", "Servers that hold them all"], rows),
+    grid(["Since (UTC)", ">Unavailable", ">No spare", ">Fewest replicas"], changes),
+    pages,
   ];
 }

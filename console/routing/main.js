@@ -1,9 +1,12 @@
 // Chooses the view from the address, and keeps it current.
 
-import { ask, Refusal, repeat, tokenForm } from "./api.js";
+import { ask, Refusal, repeat, token } from "./api.js";
 import { badge, byId, duration, show } from "./dom.js";
+import { moveFold, resetFolds } from "./folds.js";
+import { tokenForm } from "./login.js";
 import { planView } from "./plan.js";
 import { queryView } from "./query.js";
+import { segmentsView } from "./segments.js";
 import { serversView } from "./servers.js";
 import { tableView } from "./table.js";
 import { tablesView } from "./tables.js";
@@ -15,6 +18,7 @@ const REDRAW_MS = 5000; // even with no change, because charts and now() move wi
 const views = {
   "#/tables": [tablesView, "#/tables"],
   "#/table": [tableView, "#/tables"],
+  "#/segments": [segmentsView, "#/tables"],
   "#/servers": [serversView, "#/servers"],
   "#/query": [queryView, "#/query"],
   "#/plan": [planView, "#/plan"],
@@ -29,6 +33,7 @@ let locked = false;
 function open() {
   const [, path, search] = /^([^?]*)\??(.*)$/.exec(location.hash) ?? [];
   const [make, tab] = views[path] ?? views["#/tables"];
+  resetFolds();
   view = make(new URLSearchParams(search));
   document.title = `${view.title} · shunt`;
   byId("view").replaceChildren(...view.nodes);
@@ -41,11 +46,32 @@ function open() {
   }
 }
 
-/** @param {string} warning why what is shown cannot be trusted, or "" */
-function showFreshness(warning) {
-  show(byId("freshness"), warning ? badge("bad", "stale") : badge("good", "live"));
+/**
+ * @param {HTMLElement} state a badge
+ * @param {string} [warning] why what is shown cannot be trusted
+ */
+function showFreshness(state, warning = "") {
+  show(byId("freshness"), state);
   show(byId("banner"), warning);
-  byId("banner").hidden = !warning;
+  byId("banner").hidden = warning === "";
+  byId("view").classList.toggle("stale", warning !== "");
+}
+
+/** @param {{stale: boolean, live: boolean, ageSeconds: number, cause: string | null}} source */
+function showSource({ stale, live, ageSeconds, cause }) {
+  if (stale) {
+    showFreshness(badge("bad", "stale"), `Stale: this is the cluster as it was ${duration(ageSeconds)} ago. ${cause}`);
+  } else {
+    showFreshness(live ? badge("good", "live") : badge("idle", "saved copy"));
+  }
+}
+
+function lock() {
+  locked = true;
+  showFreshness(badge("idle", "locked"));
+  byId("sign-out").hidden = true;
+  byId("view").replaceChildren(tokenForm());
+  byId("token").focus();
 }
 
 function refresh() {
@@ -54,12 +80,9 @@ function refresh() {
 
 async function poll() {
   try {
-    /** @type {{snapshot: number, stale: boolean, ageSeconds: number, cause: string | null}} */
     const now = await ask("api/v1/view");
     heardMs = Date.now();
-    showFreshness(
-      now.stale ? `Stale: this is the cluster as it was ${duration(now.ageSeconds)} ago. ${now.cause}` : "",
-    );
+    showSource(now);
     const state = `${now.snapshot} ${now.stale}`;
     if (state !== drawn.state || heardMs - drawn.atMs > REDRAW_MS) {
       drawn = { state, atMs: heardMs };
@@ -67,13 +90,11 @@ async function poll() {
     }
   } catch (error) {
     if (error instanceof Refusal && error.status === 401) {
-      locked = true;
-      byId("view").replaceChildren(tokenForm());
-      byId("token").focus();
+      lock();
       return false;
     }
     const silence = `Stale: the daemon has not answered for ${duration((Date.now() - heardMs) / 1000)}.`;
-    showFreshness(error instanceof Refusal ? error.message : silence);
+    showFreshness(badge("bad", "stale"), error instanceof Refusal ? error.message : silence);
     view.panels.forEach((panel) => panel.lose());
     drawn.state = "";
   }
@@ -88,5 +109,9 @@ addEventListener("hashchange", () => {
     refresh();
   }
 });
+byId("view").addEventListener("click", ({ target }) => moveFold(target) && refresh());
+byId("sign-out").hidden = token.get() === null;
+byId("sign-out").addEventListener("click", () => (token.forget(), location.reload()));
+token.watch(() => location.reload());
 open();
 repeat(POLL_MS, poll);

@@ -4,7 +4,41 @@ import { ask } from "./api.js";
 import { card, el, grid, plural } from "./dom.js";
 import { address, catchUpNote, drainControls, note, Panel, remember } from "./view.js";
 
-/** @typedef {{staleCause: string | null, waves: string[][], held: {server: string, text: string, flags: string}[], catchUp: import("./view.js").CatchUp}} Plan */
+/** @typedef {{server: string, kind: string, text: string, flags: string}} Held */
+/** @typedef {{staleCause: string | null, waves: string[][], held: Held[], catchUp: import("./view.js").CatchUp}} Plan */
+
+/**
+ * What would put a server that is held back into a wave.
+ * @param {Held} held
+ */
+function remedy({ kind, flags }) {
+  const minimum = /^--min-replicas (\d+)/.exec(flags);
+  const mend =
+    kind === "others-down"
+      ? "Bring back the servers that are down or lack segments"
+      : kind === "others-behind"
+        ? "Wait until the other replicas have caught up"
+        : "Give the tables below more replicas, and rebalance them";
+  const accept = minimum
+    ? `set “Replicas to keep” to ${minimum[1]}`
+    : flags === "--ignore-single-replica"
+      ? "tick “Ignore single replicas”, which accepts that those segments are away meanwhile"
+      : "accept the loss with the flags below";
+  return `${mend}; or ${accept}.`;
+}
+
+/** @param {Held[]} held */
+function drawEmpty(held) {
+  const remedies = [...new Set(held.map(remedy))];
+  return held.length === 0
+    ? el("p", {}, "The cluster has no servers. Waves appear here once a server has joined it.")
+    : el(
+        "div",
+        { class: "note warn", id: "empty" },
+        el("b", {}, "The plan is empty, because no server is safe to stop. To fill it:"),
+        remedies.map((text) => el("p", {}, text)),
+      );
+}
 
 /**
  * @param {Plan} plan
@@ -22,10 +56,16 @@ function drawPlan({ staleCause, waves, held, catchUp }, options) {
       el("a", { href: address("#/servers", { stop: servers, ...options }) }, "Drain check"),
     ),
   );
-  const rows = held.map(({ server, text, flags }) => [server, el("p", { class: "prose" }, text), flags]);
+  const rows = held.map(({ server, text, flags }) => [
+    el("span", { class: "names" }, server),
+    el("p", { class: "prose" }, text),
+    el("code", {}, flags),
+  ]);
   return [
     staleCause !== null && note("bad", `Do not rely on this plan, because the view is stale: ${staleCause}`),
-    rows.length > 0 && card("✕ Not safe to stop, even alone", grid(["Server", "Why", "To accept that"], rows)),
+    waves.length === 0 && drawEmpty(held),
+    rows.length > 0 &&
+      card("✕ Not safe to stop, even alone", grid(["Server", "Why", "Flags of restart-plan that accept that"], rows)),
     el("div", { class: "waves" }, cards),
     catchUpNote(catchUp),
   ];
@@ -38,7 +78,7 @@ function drawPlan({ staleCause, waves, held, catchUp }, options) {
 export function planView(params) {
   const options = drainControls(params);
   const panel = new Panel(
-    async () => drawPlan(await ask(address("api/v1/restart-plan", options.values())), options.values()),
+    async () => drawPlan(await ask(address("api/v1/restart-plan", options.checked())), options.values()),
     { perishable: true },
   );
   options.node.addEventListener("input", () => {

@@ -2,13 +2,26 @@
 
 import { ask } from "./api.js";
 import { badge, count, el, grid, plural } from "./dom.js";
-import { address, alarm, catchUpNote, drainControls, few, field, note, Panel, remember, segmentLinks, tableLink } from "./view.js";
+import { few, paged, pager, position, resetFolds } from "./folds.js";
+import {
+  address,
+  catchUpNote,
+  countLink,
+  drainControls,
+  field,
+  note,
+  Panel,
+  remember,
+  segmentLine,
+  tableLink,
+} from "./view.js";
 
 /**
  * @typedef {import("./view.js").Segments} Segments
+ * @typedef {import("./folds.js").Page} Page
  * @typedef {[assigned: number, missing: number]} Cell
  * @typedef {{name: string, pool: number, notRoutable: string | null, notReady: string | null, assigned: number, missing: number, cells: Cell[]}} Server
- * @typedef {{tables: {name: string}[], matchedTables: number, servers: Server[], matchedServers: number}} HeatMap
+ * @typedef {{tables: {name: string}[], tablePage: Page, servers: Server[], serverPage: Page}} HeatMap
  * @typedef {{table: string, fault: string | null, unavailable: Segments, belowMinimum: Segments, notCaughtUp: Segments, withoutRedundancy: Segments}} Loss
  */
 
@@ -27,6 +40,7 @@ import { address, alarm, catchUpNote, drainControls, few, field, note, Panel, re
  */
 
 const LISTED_LOSSES = 20;
+const LISTED_TROUBLES = 10;
 const SHADES = 4;
 
 /**
@@ -47,10 +61,10 @@ function drawCell([assigned, missing], busiest) {
 /** @param {Server} server */
 function drawState({ notRoutable, notReady, assigned, missing }) {
   if (notRoutable !== null) {
-    return el("span", { title: `It ${notRoutable}` }, badge("bad", "no queries"));
+    return badge("bad", "no queries");
   }
   if (missing === 0 && notReady !== null) {
-    return el("span", { title: `It ${notReady}` }, badge("warn", "catching up"));
+    return badge("warn", "catching up");
   }
   return missing === 0
     ? badge("good", "serving")
@@ -60,10 +74,24 @@ function drawState({ notRoutable, notReady, assigned, missing }) {
 }
 
 /**
+ * Why each server is not simply serving.
+ * @param {Server[]} servers
+ */
+function drawTroubles(servers) {
+  const troubles = servers.flatMap(({ name, notRoutable, notReady, assigned, missing }) => {
+    const lack = missing > 0 && `fails to serve ${count(missing)} of its ${plural(assigned, "segment")}`;
+    const reasons = [notRoutable ?? notReady, lack].filter(Boolean);
+    return reasons.length > 0 ? [el("p", {}, el("b", {}, name), ` ${reasons.join(", and ")}.`)] : [];
+  });
+  const [shown, pages] = paged("troubles", "Troubled servers", troubles, LISTED_TROUBLES);
+  return shown.length > 0 && el("div", { id: "troubles" }, shown, pages);
+}
+
+/**
  * @param {HeatMap} map
  * @param {Set<string>} ticked
  */
-function drawMap({ tables, matchedTables, servers, matchedServers }, ticked) {
+function drawMap({ tables, tablePage, servers, serverPage }, ticked) {
   const busiest = Math.max(...servers.flatMap((server) => server.cells.map(([assigned]) => assigned)));
   const pooled = servers.some((server) => server.pool >= 0);
   const head = el(
@@ -72,7 +100,7 @@ function drawMap({ tables, matchedTables, servers, matchedServers }, ticked) {
     el("th", { scope: "col" }, "Server"),
     el("th", { scope: "col" }, "State"),
     pooled && el("th", { scope: "col", class: "pool" }, "Pool"),
-    tables.map((table) => el("th", { scope: "col", class: "upright", title: table.name }, tableLink(table.name))),
+    tables.map((table) => el("th", { scope: "col", class: "upright" }, tableLink(table.name))),
   );
   const rows = servers.map((server) => {
     const box = el("input", { type: "checkbox", value: server.name, checked: ticked.has(server.name) });
@@ -85,19 +113,16 @@ function drawMap({ tables, matchedTables, servers, matchedServers }, ticked) {
       server.cells.map((cell) => drawCell(cell, busiest)),
     );
   });
-  const remarks = [
-    "A cell counts the segments that a server serves. With ▲ (some) or ✕ (all), it counts those that it fails to.",
-    matchedTables > tables.length && `These are the worst ${tables.length} of ${count(matchedTables)} tables.`,
-    matchedServers > rows.length &&
-      `These are ${rows.length} of ${count(matchedServers)} servers, troubled ones first.`,
-  ];
-  const troubled = servers.filter((server) => server.missing > 0 || server.notRoutable !== null);
+  const key =
+    "A cell counts the segments that a server serves. With ▲ (some) or ✕ (all), it counts those that it fails to.";
   return [
     rows.length > 0
       ? el("div", { class: "scroll" }, el("table", { class: "map" }, el("thead", {}, head), el("tbody", {}, rows)))
       : el("p", {}, "No server matches."),
-    troubled.length > 0 && el("p", {}, `Not serving all their segments: ${few(troubled.map(({ name }) => name))}.`),
-    el("p", { class: "dim small" }, remarks.filter(Boolean).join(" ")),
+    pager("servers", "Troubled first: servers", serverPage),
+    pager("tables", "Worst first: tables", tablePage),
+    drawTroubles(servers),
+    el("p", { class: "dim small" }, key),
   ];
 }
 
@@ -126,33 +151,46 @@ function drawVerdict({ safe, staleCause, unavailable, belowMinimum, notCaughtUp,
   return note("bad", el("b", {}, "✕ Not safe"), `: ${why}.`);
 }
 
-/** @param {Drain} drain */
-function drawDrain(drain) {
-  const minimum = drain.belowMinimum > 0;
-  const rows = drain.tables
-    .slice(0, LISTED_LOSSES)
-    .map((loss) => [
-      [
-        el("p", {}, tableLink(loss.table)),
-        loss.unavailable.count > 0 && el("p", { class: "small" }, segmentLinks(loss.table, loss.unavailable)),
-        loss.notCaughtUp.count > 0 &&
-          el("p", { class: "small" }, "Not caught up: ", segmentLinks(loss.table, loss.notCaughtUp)),
-        loss.fault !== null && el("p", { class: "small" }, loss.fault),
-      ],
-      alarm(loss.unavailable.count, "bad"),
-      minimum ? alarm(loss.belowMinimum.count, "bad") : alarm(loss.withoutRedundancy.count, "warn"),
-    ]);
-  const remarks = [
-    `Stopping ${few(drain.servers)}.`,
-    drain.tables.length > rows.length && `${plural(drain.tables.length, "table")} would be affected.`,
-    drain.alreadyUnavailable > 0 && `Not counted: ${plural(drain.alreadyUnavailable, "segment")} already unavailable.`,
-    "This speaks for the cluster's state, not for each broker.",
+/**
+ * @param {Loss} loss
+ * @param {boolean} showsMinimum
+ * @param {import("./view.js").Parameters} asked
+ */
+function drawLoss(loss, showsMinimum, asked) {
+  const lists = (/** @type {string} */ list) => ({ table: loss.table, list, ...asked });
+  return [
+    [
+      el("p", {}, tableLink(loss.table)),
+      segmentLine("Unavailable", lists("unavailable"), loss.unavailable),
+      segmentLine("Not caught up", lists("notCaughtUp"), loss.notCaughtUp),
+      loss.fault !== null && el("p", { class: "small" }, loss.fault),
+    ],
+    countLink(lists("unavailable"), loss.unavailable.count, "bad"),
+    showsMinimum
+      ? countLink(lists("belowMinimum"), loss.belowMinimum.count, "bad")
+      : countLink(lists("withoutRedundancy"), loss.withoutRedundancy.count, "warn"),
   ];
+}
+
+/** @param {import("./view.js").Parameters} asked */
+async function drawDrain(asked) {
+  /** @type {Drain} */
+  const drain = await ask(address("api/v1/drain", { ...asked, limit: 1 }));
+  const minimum = drain.belowMinimum > 0;
+  const [losses, pages] = paged("losses", "Tables", drain.tables, LISTED_LOSSES);
+  const rows = losses.map((loss) => drawLoss(loss, minimum, asked));
   return [
     drawVerdict(drain),
     rows.length > 0 && grid(["Table", ">Unavailable", minimum ? ">Too few" : ">No spare"], rows),
+    pages,
     catchUpNote(drain.catchUp),
-    el("p", { class: "dim small" }, remarks.filter(Boolean).join(" ")),
+    el(
+      "p",
+      { class: "dim small" },
+      ["Stopping ", few("stopping", drain.servers), ". "],
+      drain.alreadyUnavailable > 0 && `Not counted: ${plural(drain.alreadyUnavailable, "segment")} already unavailable. `,
+      "This speaks for the cluster's state, not for each broker.",
+    ),
   ];
 }
 
@@ -168,19 +206,22 @@ export function serversView(params) {
   const options = drainControls(params);
   const clear = el("button", { type: "button" }, "Clear");
 
-  const map = new Panel(async () => drawMap(await ask(address("console/data/map", searches())), ticked));
+  const map = new Panel(async () => {
+    const pages = { serverPage: position("servers"), tablePage: position("tables") };
+    return drawMap(await ask(address("console/data/map", { ...searches(), ...pages })), ticked);
+  });
   const drain = new Panel(
     async () =>
       ticked.size === 0
         ? [el("p", { class: "dim" }, "Tick servers to see what is lost if they stop. Nothing is changed.")]
-        : drawDrain(await ask(address("api/v1/drain", { server: [...ticked], ...options.values(), limit: 1 }))),
+        : drawDrain({ server: [...ticked], ...options.checked() }),
     { perishable: true },
   );
   const keep = () => remember(address("#/servers", { ...searches(), stop: [...ticked], ...options.values() }));
   const check = () => (keep(), drain.restart());
 
   const top = el("div", { class: "controls top" }, el("h1", {}, "Servers"), servers.node, tables.node);
-  top.addEventListener("input", () => (keep(), map.refresh()));
+  top.addEventListener("input", () => (keep(), resetFolds(), map.refresh()));
   options.node.addEventListener("input", check);
   clear.addEventListener("click", () => (ticked.clear(), map.refresh(), check()));
   map.node.addEventListener("change", ({ target }) => {

@@ -1,55 +1,94 @@
 // One table: the causes of its health, its segments in time, its partitions, and any one segment's replicas.
 
 import { ask } from "./api.js";
-import { drawHistory, drawPartitions, drawTimeline, hatching } from "./charts.js";
-import { badge, card, count, el, grid, plural, show, tiles } from "./dom.js";
-import { address, alarm, field, healthBadge, NAMES, note, Panel, segmentLinks, staleNote } from "./view.js";
+import { drawHistory, drawTimeline, hatching } from "./charts.js";
+import { card, el, grid, show, tiles } from "./dom.js";
+import { few, paged, position } from "./folds.js";
+import { drawPartitions } from "./partitions.js";
+import { drawSegment } from "./segment.js";
+import { address, countLink, field, healthBadge, NAMES, note, Panel, segmentLine, staleNote } from "./view.js";
 
 /**
  * @typedef {import("./view.js").Segments} Segments
- * @typedef {{kind: string, text: string, segments: Segments, affected: number, unavailable: number}} Cause
- * @typedef {{text: string, gaps: {text: string}[]}} Boundary
- * @typedef {{stale?: {path: string, cause: string}, fault: string | null, problems: {kind: string, text: string}[], causes: Cause[], boundary: Boundary | null}} Why
- * @typedef {{server: string, idealState: string | null, externalView: string | null, kind: string, text: string}} Replica
- * @typedef {{segment: string, kind: string, text: string, replicas: Replica[]}} Segment
+ * @typedef {{kind: string, text: string, servers: string[], segments: Segments}} Problem
+ * @typedef {Problem & {affected: number, unavailableSegments: Segments}} Cause
+ * @typedef {{table: string, text: string, waiting: Segments, gaps: {text: string}[]}} Boundary
+ * @typedef {{stale?: {path: string, cause: string}, fault: string | null, causes: Cause[], boundary: Boundary | null}} Why
  */
 
 /**
  * @typedef {object} Facts
  * @property {import("./view.js").Summary} summary
+ * @property {Problem[]} problems
  * @property {number} nowMs
  * @property {import("./charts.js").Point[]} history
  * @property {import("./charts.js").Timeline} timeline
- * @property {import("./charts.js").Partitioning} [partitioning]
+ * @property {import("./partitions.js").Partitioning} [partitioning]
  */
 
 const LISTED_CAUSES = 20;
+const NAMED_IN_TEXT = 3; // the daemon's sentences name so many, and count the rest
 
-/** @type {Record<string, import("./dom.js").Tone>} */
-const tones = {
-  available: "good",
-  serves: "good",
-  new: "warn",
-  optional: "warn",
-  "not-routed": "idle",
-  "not-wanted": "idle",
-  hidden: "idle",
-};
-
-/** @param {string} kind */
-function verdict(kind) {
-  return badge(tones[kind] ?? "bad", kind.replace("-", " "));
+/** @param {import("./view.js").Summary} summary */
+function gauges({ name: table, unavailable, withoutRedundancy, percent, segments, newSegments }) {
+  return tiles([
+    ["Unavailable", countLink({ table, list: "problem", of: "unavailable" }, unavailable, "bad"), unavailable > 0 && "bad"],
+    ["Without a spare replica", withoutRedundancy, withoutRedundancy > 0 && "warn"],
+    ["Fewest replicas", `${percent}%`, percent < 100 && "warn"],
+    ["Segments", countLink({ table, list: "all" }, segments)],
+    ["New", newSegments],
+  ]);
 }
 
-/** @param {import("./view.js").Summary} table */
-function gauges(table) {
-  return tiles([
-    ["Unavailable", table.unavailable, table.unavailable > 0 && "bad"],
-    ["Without a spare replica", table.withoutRedundancy, table.withoutRedundancy > 0 && "warn"],
-    ["Fewest replicas", `${table.percent}%`, table.percent < 100 && "warn"],
-    ["Segments", table.segments],
-    ["New", table.newSegments],
-  ]);
+/**
+ * All the servers of a sentence that names only some.
+ * @param {string} key
+ * @param {string[]} servers
+ */
+function serverLine(key, servers) {
+  return (
+    servers.length > NAMED_IN_TEXT &&
+    el("p", { class: "small" }, el("span", { class: "dim" }, "Servers: "), few(key, servers))
+  );
+}
+
+/**
+ * @param {string} table
+ * @param {Problem} problem
+ */
+function drawProblem(table, { kind, text, servers, segments }) {
+  return el(
+    "div",
+    { class: "note bad" },
+    el("p", {}, `Not whole: ${text}`),
+    serverLine(`problem ${kind}`, servers),
+    segmentLine("Segments", { table, list: "problem", of: kind }, segments),
+  );
+}
+
+/**
+ * The segments that a server lacks are mostly served by others, so they are not named beside those that nobody serves.
+ * @param {string} table
+ * @param {Cause} cause
+ */
+function drawCause(table, { kind, text, servers, segments, affected, unavailableSegments }) {
+  const stuck = kind === "segment-stuck";
+  const of = stuck ? segments.names[0] : servers[0];
+  const unloaded = { table, list: "unloaded", of };
+  const lost = { table, list: "lost", of };
+  return [
+    [
+      el("p", { class: "prose" }, text),
+      serverLine(`cause ${of}`, servers),
+      segmentLine("Unavailable", lost, unavailableSegments),
+      stuck
+        ? segmentLine("Stuck", unloaded, segments)
+        : segments.count > 0 &&
+          el("p", { class: "small dim" }, "Not loaded on this server: ", countLink(unloaded, segments.count)),
+    ],
+    affected,
+    countLink(lost, unavailableSegments.count, "bad"),
+  ];
 }
 
 /**
@@ -57,23 +96,8 @@ function gauges(table) {
  * @param {Cause[]} causes
  */
 function drawCauses(table, causes) {
-  const rows = causes
-    .slice(0, LISTED_CAUSES)
-    .map((cause) => [
-      [
-        el("p", { class: "prose" }, cause.text),
-        cause.segments.count > 0 &&
-          cause.kind !== "server-down" &&
-          el(
-            "p",
-            { class: "small" },
-            el("span", { class: "dim" }, "Not loaded: "),
-            segmentLinks(table, cause.segments),
-          ),
-      ],
-      cause.affected,
-      alarm(cause.unavailable, "bad"),
-    ]);
+  const [shown, pages] = paged("causes", "Causes", causes, LISTED_CAUSES);
+  const rows = shown.map((cause) => drawCause(table, cause));
   return el(
     "section",
     { class: "card", id: "causes" },
@@ -81,53 +105,38 @@ function drawCauses(table, causes) {
     rows.length > 0
       ? grid(["Cause", ">Affected", ">Unavailable"], rows)
       : el("p", { class: "dim" }, "Nothing holds a gauge down."),
-    causes.length > rows.length && el("p", { class: "dim" }, `And ${count(causes.length - rows.length)} smaller ones.`),
+    pages,
   );
 }
 
-/** @param {Segment} segment */
-function drawSegment({ segment, kind, text, replicas }) {
-  const rows = replicas.map((replica) => [
-    replica.server,
-    verdict(replica.kind),
-    replica.idealState ?? "–",
-    replica.externalView ?? "–",
-    el("p", { class: "prose" }, replica.text),
-  ]);
-  return el(
-    "section",
-    { class: "card", id: "segment" },
-    el("div", { class: "row" }, el("h2", {}, segment), verdict(kind)),
+/** @param {Boundary} boundary */
+function drawBoundary({ table, text, waiting, gaps }) {
+  return [
     el("p", {}, text),
-    grid([plural(rows.length, "replica"), "Verdict", "Ideal state", "External view", "Why"], rows),
-  );
+    segmentLine("Awaited", { table, list: "waiting" }, waiting),
+    ...gaps.map((gap) => note("bad", gap.text)),
+  ];
 }
 
 /**
  * @param {Facts} facts
  * @param {Why} why
  */
-function drawTable({ summary, nowMs, history, timeline, partitioning }, { stale, fault, problems, causes, boundary }) {
+function drawTable({ summary, problems, nowMs, history, timeline, partitioning }, { stale, fault, causes, boundary }) {
   const unpartitioned = el("p", { class: "dim" }, "The table does not have exactly one partition column.");
   return [
     staleNote(stale),
     fault !== null && note("bad", `Queries fail: ${fault}`),
     problems
       .filter(({ kind, text }) => text !== fault && kind !== "not-routed" && !(kind === "stale" && stale))
-      .map(({ text }) => note("bad", `Not whole: ${text}`)),
+      .map((problem) => drawProblem(summary.name, problem)),
     summary.hasGauges && [gauges(summary), drawCauses(summary.name, causes)],
-    timeline.lanes.length > 0 &&
-      card(
-        "Segments in time",
-        drawTimeline(timeline),
-        boundary && el("p", {}, boundary.text),
-        boundary?.gaps.map((gap) => note("bad", gap.text)),
-      ),
+    timeline.lanes.length > 0 && card("Segments in time", drawTimeline(timeline), boundary && drawBoundary(boundary)),
     el(
       "div",
       { class: "columns" },
       card("Recent health", drawHistory(history, nowMs)),
-      card("Partitions", partitioning ? drawPartitions(partitioning) : unpartitioned),
+      card("Partitions", partitioning ? drawPartitions(summary.name, partitioning) : unpartitioned),
     ),
   ];
 }
@@ -141,13 +150,18 @@ export function tableView(params) {
   const segment = params.get("segment") ?? "";
   const health = el("span", { id: "health" });
   const main = new Panel(async () => {
-    /** @type {[Facts, {tables: Why[]}]} */
-    const [facts, why] = await Promise.all([
-      ask(address("console/data/table", { table })),
-      ask(address("api/v1/explain", { table, limit: NAMES })),
-    ]);
-    show(health, healthBadge(facts.summary));
-    return drawTable(facts, why.tables[0]);
+    try {
+      /** @type {[Facts, {tables: Why[]}]} */
+      const [facts, why] = await Promise.all([
+        ask(address("console/data/table", { table, groupPage: position("partitions") })),
+        ask(address("api/v1/explain", { table, limit: NAMES })),
+      ]);
+      show(health, healthBadge(facts.summary));
+      return drawTable(facts, why.tables[0]);
+    } catch (error) {
+      show(health); // the table may be gone, and its last health with it
+      throw error;
+    }
   });
   const detail = new Panel(async () => [
     drawSegment((await ask(address("api/v1/explain", { table, segment }))).segment),

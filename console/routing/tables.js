@@ -1,8 +1,9 @@
 // All tables by health, worst first.
 
 import { ask } from "./api.js";
-import { count, el, grid, tiles } from "./dom.js";
-import { address, alarm, field, healthBadge, note, Panel, remember, tableLink } from "./view.js";
+import { el, grid, tiles } from "./dom.js";
+import { pager, position, resetFolds } from "./folds.js";
+import { address, alarm, countLink, field, healthBadge, note, Panel, remember, tableLink } from "./view.js";
 
 /**
  * @typedef {object} Tables
@@ -11,7 +12,7 @@ import { address, alarm, field, healthBadge, note, Panel, remember, tableLink } 
  * @property {string | null} controllerFault
  * @property {number} segments
  * @property {number} unavailable
- * @property {number} matchedTables
+ * @property {import("./folds.js").Page} tablePage
  * @property {import("./view.js").Summary[]} tables
  */
 
@@ -30,7 +31,8 @@ function totals({ byHealth, failing, segments, unavailable }) {
 
 /** @param {import("./view.js").Summary} table */
 function row(table) {
-  const gauges = [alarm(table.unavailable, "bad"), alarm(table.withoutRedundancy, "warn"), `${table.percent}%`];
+  const unavailable = countLink({ table: table.name, list: "problem", of: "unavailable" }, table.unavailable, "bad");
+  const gauges = [unavailable, alarm(table.withoutRedundancy, "warn"), `${table.percent}%`];
   return [
     tableLink(table.name),
     healthBadge(table),
@@ -41,14 +43,13 @@ function row(table) {
 }
 
 /** @param {Tables} all */
-function list({ tables, matchedTables }) {
+function list({ tables, tablePage }) {
   const headings = ["Table", "Health", ">Unavailable", ">No spare", ">Fewest replicas", ">Segments", ">New"];
-  const cut = `The worst ${count(tables.length)} of ${count(matchedTables)}. Search to find the others.`;
   return el(
     "section",
     { class: "card", id: "tables" },
     tables.length > 0 ? grid(headings, tables.map(row)) : el("p", { class: "dim" }, "No table matches."),
-    matchedTables > tables.length && el("p", { class: "dim" }, cut),
+    pager("tables", "Worst first: tables", tablePage),
   );
 }
 
@@ -60,11 +61,14 @@ export function tablesView(params) {
   const search = field("Search tables", { type: "search", id: "search", value: params.get("table") ?? "" });
   const panel = new Panel(async () => {
     /** @type {Tables} */
-    const all = await ask(address("console/data/tables", { table: search.input.value.trim() }));
+    const all = await ask(
+      address("console/data/tables", { table: search.input.value.trim(), tablePage: position("tables") }),
+    );
     return [all.controllerFault !== null && note("warn", `Warning: ${all.controllerFault}.`), totals(all), list(all)];
   });
   search.input.addEventListener("input", () => {
     remember(address("#/tables", { table: search.input.value }));
+    resetFolds();
     panel.refresh();
   });
   const top = el("div", { class: "controls top" }, el("h1", {}, "Tables"), search.node);

@@ -1,12 +1,15 @@
 // What the views are made of. All of a view's state is in its address, so that each can be linked to.
 
-import { Refusal } from "./api.js";
+import { Complaint } from "./api.js";
 import { badge, count, el, show } from "./dom.js";
+import { few } from "./folds.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 /** @typedef {import("./dom.js").Tone} Tone */
 /** @typedef {{title: string, nodes: Node[], panels: Panel[]}} View */
 /** @typedef {{count: number, names: string[]}} Segments */
+/** @typedef {Record<string, string | number | null | string[]>} Parameters */
+/** @typedef {{table: string, list: string} & Parameters} List as segments.js describes */
 
 /**
  * @typedef {object} Summary
@@ -48,8 +51,10 @@ export class Panel {
       }
     } catch (error) {
       if (turn === this.#turn) {
-        const message = error instanceof Refusal ? error.message : `No answer from the daemon: ${error}`;
-        show(this.node, note("bad", message));
+        show(this.node, note("bad", error instanceof Complaint ? error.message : "The page cannot show this answer."));
+      }
+      if (!(error instanceof Complaint)) {
+        console.error(error);
       }
     }
   }
@@ -72,7 +77,7 @@ export class Panel {
 /**
  * A path with those of the parameters that are not empty.
  * @param {string} path
- * @param {Record<string, string | number | null | string[]>} parameters
+ * @param {Parameters} parameters
  */
 export function address(path, parameters) {
   const search = new URLSearchParams();
@@ -108,19 +113,41 @@ export function healthBadge({ health, whole }) {
 
 /** @param {string} name */
 export function tableLink(name) {
-  return el("a", { href: address("#/table", { name }) }, name);
+  return el("a", { class: "names", href: address("#/table", { name }) }, name);
 }
 
 /**
- * @param {string} table
+ * A link to why a segment of a list is where it is: in its query, if the list has one, and otherwise in its table.
+ * @param {List} list
+ * @param {string} segment
+ */
+export function segmentLink({ table, sql, requestId }, segment) {
+  const href = sql ? address("#/query", { sql, requestId, segment }) : address("#/table", { name: table, segment });
+  return el("a", { href }, segment);
+}
+
+/**
+ * The first names of a list, and a link to the rest.
+ * @param {List} list
  * @param {Segments} segments
  */
-export function segmentLinks(table, { count: total, names }) {
-  const links = names.flatMap((segment, i) => [
-    i > 0 && ", ",
-    el("a", { href: address("#/table", { name: table, segment }) }, segment),
-  ]);
-  return el("span", { class: "names" }, links, total > names.length && ` and ${count(total - names.length)} more`);
+export function segmentLinks(list, { count: total, names }) {
+  const links = names.flatMap((segment, i) => [i > 0 && ", ", segmentLink(list, segment)]);
+  const rest = el("a", { class: "more", href: address("#/segments", list) }, `and ${count(total - names.length)} more`);
+  return el("span", { class: "names" }, links, total > names.length && [" ", rest]);
+}
+
+/**
+ * A line that names some of a list's segments, if it has any.
+ * @param {string} label
+ * @param {List} list
+ * @param {Segments} segments
+ */
+export function segmentLine(label, list, segments) {
+  return (
+    segments.count > 0 &&
+    el("p", { class: "small" }, el("span", { class: "dim" }, `${label}: `), segmentLinks(list, segments))
+  );
 }
 
 /**
@@ -130,6 +157,18 @@ export function segmentLinks(table, { count: total, names }) {
  */
 export function alarm(value, tone) {
   return el("span", { class: value > 0 ? `alarm ${tone}` : "dim" }, value);
+}
+
+/**
+ * A count that opens the list of its segments.
+ * @param {List} list
+ * @param {number} value
+ * @param {Tone} [tone]
+ */
+export function countLink(list, value, tone) {
+  return value > 0
+    ? el("a", { class: tone ? `count alarm ${tone}` : "count", href: address("#/segments", list) }, value)
+    : el("span", { class: "dim" }, value);
 }
 
 /** @param {{path: string, cause: string} | undefined} stale */
@@ -144,16 +183,38 @@ export function staleNote(stale) {
  */
 export function field(label, attributes) {
   const input = el("input", { autocomplete: "off", spellcheck: "false", ...attributes });
-  return { input, node: el("label", { class: attributes.type === "number" ? "short" : "grow" }, label, input) };
+  return { input, node: el("label", { class: "grow" }, label, input) };
 }
 
 /**
- * The options that the drain check and the plan share.
+ * A field for a whole number, which may be left empty. It is a text field, because a number field would turn what it
+ * cannot read into nothing, and so into the default.
+ * @param {string} label
+ * @param {string | null} value
+ * @param {number} least also the default
+ * @param {number} digits
+ */
+export function numberField(label, value, least, digits) {
+  const { input, node } = field(label, { inputmode: "numeric", placeholder: least, value: value ?? "" });
+  node.className = "short";
+  /** @param {string} text */
+  function check(text) {
+    if (text !== "" && !(/^\d+$/.test(text) && Number(text) >= least && text.length <= digits)) {
+      throw new Complaint(`“${label}” must be a whole number from ${least} up, of at most ${digits} digits.`);
+    }
+    return text;
+  }
+  return { node, text: () => input.value.trim(), check };
+}
+
+/**
+ * The options that the drain check and the plan share. `checked` complains of values that the daemon would refuse.
  * @param {URLSearchParams} params
  */
 export function drainControls(params) {
-  const minimum = field("Replicas to keep", { type: "number", min: 1, value: params.get("minReplicas") ?? "" });
-  const single = el("input", { type: "checkbox", checked: params.has("ignoreSingleReplica") });
+  const minimum = numberField("Replicas to keep", params.get("minReplicas"), 1, 5);
+  const single = el("input", { type: "checkbox", checked: params.get("ignoreSingleReplica") === "true" });
+  const values = () => ({ minReplicas: minimum.text(), ignoreSingleReplica: single.checked ? "true" : "" });
   return {
     node: el(
       "div",
@@ -161,28 +222,26 @@ export function drainControls(params) {
       minimum.node,
       el("label", { class: "switch" }, single, "Ignore single replicas"),
     ),
-    values: () => ({ minReplicas: minimum.input.value, ignoreSingleReplica: single.checked ? "true" : "" }),
+    values,
+    checked: () => ({ ...values(), minReplicas: minimum.check(minimum.text()) }),
   };
 }
 
 /** @typedef {{byOffsets: string[], bySettlingTime: string[], settling: string[], behind: string[], offsetsFault: string | null}} CatchUp */
-
-/** @param {string[]} names */
-export function few(names) {
-  return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${count(names.length - 3)} more` : "");
-}
 
 /**
  * What a verdict rests on, where replicas consume.
  * @param {CatchUp} catchUp
  */
 export function catchUpNote({ byOffsets, bySettlingTime, settling, behind, offsetsFault }) {
+  const remark = (/** @type {string} */ words, /** @type {string[]} */ servers) =>
+    servers.length > 0 && el("span", {}, `${words}: `, few(words, servers), ". ");
   const remarks = [
-    behind.length > 0 && `Behind, as their offsets show: ${few(behind)}.`,
-    settling.length > 0 && `Perhaps still catching up, since the settling time has not passed: ${few(settling)}.`,
-    byOffsets.length > 0 && `Caught up, as their offsets show: ${few(byOffsets)}.`,
-    bySettlingTime.length > 0 && `Taken as caught up, since the settling time has passed: ${few(bySettlingTime)}.`,
+    remark("Behind, as their offsets show", behind),
+    remark("Perhaps still catching up, since the settling time has not passed", settling),
+    remark("Caught up, as their offsets show", byOffsets),
+    remark("Taken as caught up, since the settling time has passed", bySettlingTime),
     offsetsFault !== null && settling.length + bySettlingTime.length > 0 && `Offsets could not be had: ${offsetsFault}`,
-  ].filter(Boolean);
-  return remarks.length > 0 && el("p", { class: "dim small" }, remarks.join(" "));
+  ];
+  return remarks.some(Boolean) && el("p", { class: "dim small" }, remarks);
 }

@@ -1,12 +1,14 @@
 // Asking the daemon. Paths are relative, so a page also works behind a proxy that adds a prefix.
 
-import { el } from "./dom.js";
-
-const TOKEN_KEY = "shunt-token";
+// Daemons behind one proxy share an origin, and each has its own token.
+const TOKEN_KEY = `shunt-token ${location.pathname}`;
 const TIMEOUT_MS = 10000;
 
-/** The daemon answered, and said no. Any other error means that it did not answer. */
-export class Refusal extends Error {
+/** An error whose message is fit for the user. */
+export class Complaint extends Error {}
+
+/** The daemon answered, and said no. Any other complaint from ask() means that it did not answer. */
+export class Refusal extends Complaint {
   /**
    * @param {number} status
    * @param {string} message
@@ -17,52 +19,63 @@ export class Refusal extends Error {
   }
 }
 
+/** The token that every tab sends. It is kept in the browser until it is forgotten. */
+export const token = {
+  get: () => localStorage.getItem(TOKEN_KEY),
+  keep: (/** @type {string} */ value) => localStorage.setItem(TOKEN_KEY, value),
+  forget: () => localStorage.removeItem(TOKEN_KEY),
+  /** @param {() => void} listener called when another tab changes it */
+  watch: (listener) => addEventListener("storage", ({ key }) => (key === TOKEN_KEY || key === null) && listener()),
+};
+
 /**
- * Gets JSON; with a body, posts it.
- * @param {string} path
- * @param {string} [body]
- * @returns {Promise<any>}
+ * @param {Response} response
+ * @param {string} text its body
  */
-export async function ask(path, body) {
-  const token = sessionStorage.getItem(TOKEN_KEY);
-  const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
+function readAnswer({ ok, status, statusText }, text) {
+  let answer;
   try {
-    const response = await fetch(path, {
-      method: body === undefined ? "GET" : "POST",
-      body,
-      headers: token === null ? {} : { Authorization: `Bearer ${token}` },
-      signal: abort.signal,
-    });
-    const answer = await response.json();
-    if (!response.ok) {
-      throw new Refusal(response.status, answer.error ?? response.statusText);
-    }
-    return answer;
-  } finally {
-    clearTimeout(timer);
+    answer = JSON.parse(text);
+  } catch {
+    throw status === 413
+      ? new Refusal(status, "That is more than the daemon takes in one request. Its --max-body-bytes sets the limit.")
+      : new Complaint(`The answer was HTTP ${status}, and not the daemon's own. A proxy may have sent it.`);
   }
+  if (!ok) {
+    throw new Refusal(status, answer?.error ?? statusText);
+  }
+  return answer;
 }
 
 /**
- * A form to show after a 401. The token is kept until the tab closes.
- * @returns {HTMLFormElement}
+ * Gets JSON; with a body, posts it.
+ * @param {string} path
+ * @param {string | Blob} [body]
+ * @param {{bearer?: string | null, timeoutMs?: number}} [options]
+ * @returns {Promise<any>}
  */
-export function tokenForm() {
-  const input = el("input", { type: "password", id: "token", required: true, pattern: "[ -~]+", autocomplete: "off" });
-  const known = sessionStorage.getItem(TOKEN_KEY) !== null;
-  const form = el(
-    "form",
-    { class: "card" },
-    el("h1", {}, known ? "That token was refused" : "This daemon wants its token"),
-    el("div", { class: "controls" }, el("label", { class: "grow" }, "Token", input), el("button", {}, "Continue")),
-  );
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    sessionStorage.setItem(TOKEN_KEY, input.value.trim());
-    location.reload();
-  });
-  return form;
+export async function ask(path, body, options = {}) {
+  const { bearer = token.get(), timeoutMs = TIMEOUT_MS } = options;
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), timeoutMs);
+  let response;
+  let text;
+  try {
+    response = await fetch(path, {
+      method: body === undefined ? "GET" : "POST",
+      body,
+      headers: bearer === null ? {} : { Authorization: `Bearer ${bearer}` },
+      signal: abort.signal,
+    });
+    text = await response.text();
+  } catch {
+    throw new Complaint(
+      abort.signal.aborted ? `The daemon did not answer within ${timeoutMs / 1000} s.` : "The daemon does not answer.",
+    );
+  } finally {
+    clearTimeout(timer);
+  }
+  return readAnswer(response, text);
 }
 
 /**

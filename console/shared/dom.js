@@ -92,13 +92,29 @@ function patchChildren(old, fresh) {
 }
 
 /**
- * Gives a container these children by changing only what differs, so that focus, selection and scrolling outlast a
- * live update. Listeners on the new nodes may be dropped: put them on the container.
- * @param {Element} container
+ * What a link or a control stands for, wherever it is on the page.
+ * @param {Element} element
+ */
+function identity(element) {
+  return JSON.stringify([element.nodeName, ...["href", "name", "value"].map((name) => element.getAttribute(name))]);
+}
+
+/**
+ * Gives a container these children by changing only what differs, so that selection and scrolling outlast a live
+ * update. The keyboard's focus follows its link or control, or goes to the container if that is gone. Listeners on the
+ * new nodes may be dropped: put them on the container.
+ * @param {HTMLElement} container
  * @param {...Child} children
  */
 export function show(container, ...children) {
+  const focused = document.activeElement;
+  const wanted = focused !== null && focused !== container && container.contains(focused) && identity(focused);
   patchChildren(container, el("div", {}, ...children));
+  if (wanted && (!container.contains(focused) || identity(focused) !== wanted)) {
+    const same = [...container.querySelectorAll(focused.localName)].find((each) => identity(each) === wanted);
+    container.tabIndex = -1;
+    (same instanceof HTMLElement ? same : container).focus({ preventScroll: true });
+  }
 }
 
 /** @param {string} id */
@@ -126,6 +142,15 @@ export function plural(value, noun) {
 export function duration(seconds) {
   const whole = Math.round(seconds);
   return whole < 120 ? `${whole} s` : whole < 7200 ? `${Math.round(whole / 60)} min` : `${Math.round(whole / 3600)} h`;
+}
+
+/**
+ * "2024-01-31 12:00:00", in UTC as are the times in the daemon's own sentences.
+ * @param {number} ms
+ */
+export function utc(ms) {
+  const date = new Date(ms);
+  return Number.isNaN(date.getTime()) ? `${ms} ms` : date.toISOString().slice(0, -".000Z".length).replace("T", " ");
 }
 
 /** @typedef {"good" | "warn" | "bad" | "idle"} Tone */
@@ -165,7 +190,7 @@ export function card(title, ...children) {
 
 /**
  * A row of large figures.
- * @param {[label: string, value: string | number, tone?: Tone | false][]} figures
+ * @param {[label: string, value: Leaf, tone?: Tone | false][]} figures
  */
 export function tiles(figures) {
   const each = figures.map(([label, value, tone]) =>

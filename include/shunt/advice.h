@@ -117,6 +117,7 @@ typedef struct shunt_cause {
     shunt_id_list segments; /**< Those that are not loaded there; in a strict group they affect others too. */
     uint32_t affected;      /**< Segments that it costs a replica. The next three count those in each gauge. */
     uint32_t unavailable, without_redundancy, at_min_percent;
+    shunt_id_list unavailable_segments; /**< Those that `unavailable` counts. */
 } shunt_cause;
 
 /** Times that neither half of a hybrid table serves. */
@@ -179,6 +180,7 @@ typedef struct shunt_pruner_explanation {
     const char *text;
     uint32_t removed;       /**< Of the segments that those before it kept. */
     shunt_id_list unjudged; /**< Kept because their metadata does not tell. */
+    shunt_id_list kept;     /**< All that are left after it. Filled only if it removed any. */
 } shunt_pruner_explanation;
 
 typedef struct shunt_predicate_explanation {
@@ -194,6 +196,7 @@ typedef struct shunt_server_share {
     const struct shunt_server_share *next;
     uint32_t server;
     uint32_t segments, optional_segments;
+    shunt_id_list sent; /**< Those segments: first the required ones, then the optional ones. */
 } shunt_server_share;
 
 /** One physical table's part in a query. */

@@ -117,14 +117,18 @@ enum {
     SHUNT_MAX_WAITING_CALLS = 256,
 
     /* Section: The console */
-    /** Tables in the list | {count} | The worst are shown; search for others */
+    /** Tables in the list | {count} | The rest are on further pages, worst first */
     SHUNT_SHOWN_TABLES = 200,
-    /** Tables in the heat map | {count} | The worst are shown; search for others */
+    /** Tables in the heat map | {count} | The same */
     SHUNT_MAP_TABLES = 24,
-    /** Servers in the heat map | {count} | Troubled ones are shown first; search for others */
+    /** Servers in the heat map | {count} | The rest are on further pages, troubled ones first */
     SHUNT_MAP_SERVERS = 200,
-    /** Partitions | {count} | The first are shown */
-    SHUNT_SHOWN_PARTITIONS = 1024,
+    /** Rows of partitions that lie on the same servers | {count} | The rest are on further pages */
+    SHUNT_SHOWN_PARTITION_GROUPS = 12,
+    /** Segments named beside a count | {count} | A link opens the whole list */
+    SHUNT_PREVIEWED_SEGMENTS = 5,
+    /** Segments in such a list | {count} | The rest are on further pages */
+    SHUNT_SHOWN_SEGMENTS = 200,
     /** Recent health | A table's last {count} changes, sampled each second, in memory | The oldest are dropped */
     SHUNT_MAX_HEALTH_POINTS = 100,
 };

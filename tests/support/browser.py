@@ -54,6 +54,26 @@ class Browser:
         eventually(lambda: len(self.texts(selector)) > 0, True)
         return self.driver.find_element(By.CSS_SELECTOR, selector)
 
+    def click(self, text, selector="a, button"):
+        """Waits for a link or a button with just this text, and clicks it."""
+        script = """const found = [...document.querySelectorAll(arguments[0])].find(e => e.innerText === arguments[1]);
+                    found?.click();
+                    return found !== undefined;"""
+        eventually(lambda: self.driver.execute_script(script, selector, text) and text, text)
+
+    def fill(self, selector, text):
+        """Pastes over what a field holds, and leaves the focus there."""
+        script = "arguments[0].value = arguments[1]; arguments[0].focus()"
+        self.driver.execute_script(script, self.find(selector), text)
+
+    def cut_off(self, selector, vertically=False):
+        """The text of each element that matches and reaches out of the window."""
+        script = """return [...document.querySelectorAll(arguments[0])].filter(e => {
+                      const box = e.getBoundingClientRect();
+                      return box.right > innerWidth || (arguments[1] && (box.top < 0 || box.bottom > innerHeight));
+                    }).map(e => e.innerText)"""
+        return self.driver.execute_script(script, selector, vertically)
+
     def press(self, *keys):
         """Types into whatever has the focus."""
         self.driver.switch_to.active_element.send_keys(*keys)

@@ -70,25 +70,27 @@ static shunt_status run_pruner(trace *t, const char *kind, const shunt_plan *pla
     if (status != SHUNT_OK || !shunt_selection_spell_out(&t->selection, view)) {
         return status != SHUNT_OK ? status : shunt_fail_memory(err);
     }
-    uint32_t kept = 0;
+    shunt_id_list kept = {0};
+    size_t kept_capacity = 0;
     bool keeps_segment = false;
     shunt_id_list unjudged = {0};
     size_t capacity = 0;
     for (size_t i = 0; i < t->selection.ids.count; i++) {
         uint32_t id = t->selection.ids.items[i];
         if ((shunt_column_u32(view->cells, id) & SHUNT_CELL_PRUNED) == 0) {
-            kept++;
+            shunt_advice_append(t->advice, &kept, &kept_capacity, (shunt_id_list){&id, 1});
             keeps_segment |= id == t->segment;
             if (is_unjudged(table, plan, shunt_segment_get(table->segments, id))) {
                 shunt_advice_append(t->advice, &unjudged, &capacity, (shunt_id_list){&id, 1});
             }
         }
     }
-    *out = add_pruner(t, kind, kept, keeps_segment);
+    *out = add_pruner(t, kind, (uint32_t)kept.count, keeps_segment);
     if (*out == NULL) {
         return shunt_fail_memory(err);
     }
     (*out)->unjudged = unjudged;
+    (*out)->kept = (*out)->removed > 0 ? kept : (shunt_id_list){0};
     return SHUNT_OK;
 }
 
@@ -150,6 +152,21 @@ static shunt_status explain_pruner(trace *t, bool by_time, shunt_plan plan, shun
     return status;
 }
 
+static void explain_sampler(trace *t, const shunt_view *sample)
+{
+    shunt_pruner_explanation *pruner =
+        add_pruner(t, "sampler", sample->segments, shunt_column_u32(sample->cells, t->segment) != 0);
+    if (pruner == NULL) {
+        return;
+    }
+    pruner->text = "it keeps the first segments by name";
+    size_t capacity = 0;
+    for (uint32_t i = 0; pruner->removed > 0 && i < sample->segments; i++) {
+        shunt_advice_append(t->advice, &pruner->kept, &capacity,
+                            (shunt_id_list){&(uint32_t){shunt_tree_at(sample->by_cell, i)}, 1});
+    }
+}
+
 static shunt_status explain_pruners(trace *t, const shunt_plan *plan, shunt_error *err)
 {
     const shunt_table *table = t->out->table;
@@ -158,11 +175,7 @@ static shunt_status explain_pruners(trace *t, const shunt_plan *plan, shunt_erro
     t->view = shunt_table_find_view(table, t->prepared.query.sampler);
     t->out->segments = t->out->selected = table->views[0].segments;
     if (t->view > 0) {
-        const shunt_view *sample = &table->views[t->view];
-        pruner = add_pruner(t, "sampler", sample->segments, shunt_column_u32(sample->cells, t->segment) != 0);
-        if (pruner != NULL) {
-            pruner->text = "it keeps the first segments by name";
-        }
+        explain_sampler(t, &table->views[t->view]);
     }
     shunt_status status = SHUNT_OK;
     if (table->config->prune_empty && (status = run_pruner(t, "empty", &(shunt_plan){0}, &pruner, err)) == SHUNT_OK) {
@@ -214,8 +227,12 @@ static void explain_route(trace *t, const shunt_route_table *routed)
     }
     for (size_t i = 0; i < routed->server_count; i++) {
         const shunt_route_server *server = shunt_route_server_at(routed, i);
-        shares[i] = (shunt_server_share){NULL, server->server, (uint32_t)server->segments.count,
-                                         (uint32_t)server->optional_segments.count};
+        shares[i] = (shunt_server_share){.server = server->server,
+                                         .segments = (uint32_t)server->segments.count,
+                                         .optional_segments = (uint32_t)server->optional_segments.count};
+        size_t capacity = 0;
+        shunt_advice_append(t->advice, &shares[i].sent, &capacity, server->segments);
+        shunt_advice_append(t->advice, &shares[i].sent, &capacity, server->optional_segments);
         bool optional = holds(server->optional_segments, t->segment);
         if (optional || holds(server->segments, t->segment)) {
             out->segment_text = describe_pick(t, server->server, optional);

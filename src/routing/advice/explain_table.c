@@ -14,7 +14,7 @@ enum { FEW_SEGMENTS = 5 };
 typedef struct cause {
     shunt_cause shown;
     struct cause *older;
-    size_t server_capacity, segment_capacity;
+    size_t server_capacity, segment_capacity, unavailable_capacity;
     uint32_t placement;   /* of a stuck segment; 0 for a server's cause */
     uint32_t last_blamed; /* so that no placement counts twice */
 } cause;
@@ -156,7 +156,7 @@ static void find_faults(inquiry *q, uint32_t ring, uint32_t id)
     }
 }
 
-static void lay_blame(const inquiry *q, uint32_t id)
+static void lay_blame(inquiry *q, uint32_t id)
 {
     const shunt_placement *placement = shunt_placement_get(q->view, id);
     shunt_replicas wanted = shunt_replicas_get(q->state->replica_maps, placement->ideal);
@@ -167,6 +167,10 @@ static void lay_blame(const inquiry *q, uint32_t id)
             f->cause->last_blamed = id;
             shown->affected += placement->segments;
             shown->unavailable += health.unavailable ? placement->segments : 0;
+            if (health.unavailable) {
+                shunt_advice_append(q->advice, &shown->unavailable_segments, &f->cause->unavailable_capacity,
+                                    shunt_members_of(q->advice, &q->members, id));
+            }
             shown->without_redundancy += health.without_redundancy ? placement->segments : 0;
             shown->at_min_percent +=
                 health.replicated && health.percent == q->view->lowest_percent ? placement->segments : 0;

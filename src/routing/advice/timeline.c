@@ -50,15 +50,30 @@ static void choose_steps(extent all, shunt_timeline *out)
     out->steps = (size_t)((all.span.last - out->first_ms) / out->step_ms) + 1;
 }
 
+static void count_undrawn(const shunt_state *state, const shunt_segment *row, shunt_lane *lane)
+{
+    if ((row->flags & SHUNT_SEGMENT_UNFINISHED) != 0 ||
+        shunt_replicas_have(shunt_replicas_get(state->replica_maps, row->ideal), SHUNT_STATE_CONSUMING)) {
+        lane->consuming++;
+    } else if ((row->flags & SHUNT_SEGMENT_HAS_METADATA) == 0) {
+        lane->unread++;
+    } else {
+        lane->untimed++;
+    }
+}
+
 /* Marks where each segment begins and ends, and then sums up, so that a long one costs no more than a short one. */
-static void fill(const shunt_timeline *timeline, shunt_lane *lane)
+static void fill(const shunt_state *state, const shunt_timeline *timeline, shunt_lane *lane)
 {
     const shunt_view *view = &lane->table->views[0];
     for (uint32_t id = 1, limit = shunt_column_limit(view->cells); id < limit; id++) {
         uint32_t cell = shunt_column_u32(view->cells, id) & ~SHUNT_CELL_PRUNED;
         const shunt_segment *row = shunt_segment_get(lane->table->segments, id);
-        if (cell == 0 || !is_drawn(row)) {
-            lane->untimed += cell != 0;
+        if (cell == 0) {
+            continue;
+        }
+        if (!is_drawn(row)) {
+            count_undrawn(state, row, lane);
             continue;
         }
         const shunt_placement *placement = shunt_placement_get(view, cell);
@@ -89,6 +104,6 @@ void shunt_timeline_of(const shunt_state *state, const shunt_table *table, shunt
         choose_steps(all, out);
     }
     for (size_t i = 0; i < out->lane_count; i++) {
-        fill(out, &out->lanes[i]);
+        fill(state, out, &out->lanes[i]);
     }
 }

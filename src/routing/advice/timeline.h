@@ -11,7 +11,7 @@ typedef enum shunt_coverage { SHUNT_WHOLE, SHUNT_PARTLY, SHUNT_UNSERVED, SHUNT_C
 typedef struct shunt_lane {
     const shunt_table *table;
     uint32_t counts[SHUNT_MAX_TIMELINE_STEPS + 1][SHUNT_COVERAGES]; /* a segment is in each step that it overlaps */
-    uint32_t untimed;
+    uint32_t consuming, unread, untimed; /* not drawn: still being filled; without metadata; with no times in it */
 } shunt_lane;
 
 typedef struct shunt_timeline {

@@ -57,6 +57,7 @@ void shunt_call_add_view(shunt_call *call)
     shunt_buf_printf(out, "{\"snapshot\":%" PRIu64 ",\"ageSeconds\":%.3f,\"stale\":%s",
                      shunt_snapshot_version(call->snapshot), (double)call->view.age_ms / 1000,
                      call->view.stale ? "true" : "false");
+    shunt_json_bool(out, "live", shunt_cluster_is_live(call->observer->cluster));
     shunt_json_text(out, "cause", call->view.stale ? call->view.cause : NULL);
     shunt_buf_putc(out, '}');
 }

@@ -51,7 +51,7 @@ shunt_call *shunt_call_begin(shunt_http_request *request, void *observer);
 /* A route that lasts as long as the call; `index` is 0 or 1. */
 SHUNT_MUST_CHECK shunt_status shunt_call_route(shunt_call *call, size_t index, shunt_route **out, shunt_error *err);
 
-/* Adds {"snapshot":7,"ageSeconds":0.4,"stale":false,"cause":null} to the answer. */
+/* Adds {"snapshot":7,"ageSeconds":0.4,"stale":false,"live":true,"cause":null} to the answer. */
 void shunt_call_add_view(shunt_call *call);
 
 typedef shunt_status (*shunt_call_ask)(shunt_call *call, shunt_error *err);

@@ -3,8 +3,8 @@
 #include "common/json/writer.h"
 #include "routing/report/health.h"
 
-static void add_segments(shunt_answer *answer, const char *key, const shunt_table *table, shunt_id_list segments,
-                         size_t limit)
+void shunt_answer_segment_list(shunt_answer *answer, const char *key, const shunt_table *table, shunt_id_list segments,
+                               size_t limit)
 {
     shunt_json_raw(&answer->text, key, "{");
     shunt_json_number(&answer->text, "count", (int64_t)segments.count);
@@ -52,7 +52,7 @@ static void add_boundary(shunt_answer *answer, const shunt_boundary_explanation 
     open_table(out, "boundary", boundary->table);
     shunt_json_text(out, "text", boundary->text);
     shunt_json_text(out, "segment", shunt_table_segment_name(boundary->table, boundary->segment));
-    add_segments(answer, "waiting", boundary->table, boundary->waiting, limit);
+    shunt_answer_segment_list(answer, "waiting", boundary->table, boundary->waiting, limit);
     shunt_json_raw(out, "gaps", "[");
     for (const shunt_gap *gap = boundary->gaps; gap != NULL; gap = gap->next) {
         shunt_json_raw(out, NULL, "{");
@@ -77,9 +77,10 @@ static void add_table(shunt_answer *answer, const shunt_table_explanation *table
         shunt_json_raw(out, NULL, "{");
         add_words(out, cause->kind, cause->text);
         shunt_answer_server_names(answer, "servers", cause->servers);
-        add_segments(answer, "segments", table->table, cause->segments, limit);
+        shunt_answer_segment_list(answer, "segments", table->table, cause->segments, limit);
         shunt_json_number(out, "affected", cause->affected);
         shunt_json_number(out, "unavailable", cause->unavailable);
+        shunt_answer_segment_list(answer, "unavailableSegments", table->table, cause->unavailable_segments, limit);
         shunt_json_number(out, "withoutRedundancy", cause->without_redundancy);
         shunt_json_number(out, "atMinPercent", cause->at_min_percent);
         shunt_buf_putc(out, '}');
@@ -116,7 +117,7 @@ static void add_pruning(shunt_answer *answer, const shunt_query_explanation *par
         shunt_json_raw(out, NULL, "{");
         add_words(out, pruner->kind, pruner->text);
         shunt_json_number(out, "removed", pruner->removed);
-        add_segments(answer, "unjudged", part->table, pruner->unjudged, limit);
+        shunt_answer_segment_list(answer, "unjudged", part->table, pruner->unjudged, limit);
         shunt_buf_putc(out, '}');
     }
     shunt_buf_putc(out, ']');
@@ -149,7 +150,7 @@ static void add_query_part(shunt_answer *answer, const shunt_query_explanation *
         shunt_buf_putc(out, '}');
     }
     shunt_buf_putc(out, ']');
-    add_segments(answer, "unavailable", part->table, part->unavailable, limit);
+    shunt_answer_segment_list(answer, "unavailable", part->table, part->unavailable, limit);
     shunt_json_text(out, "segmentText", part->segment_text);
     shunt_buf_putc(out, '}');
 }
@@ -204,10 +205,10 @@ void shunt_answer_drain(shunt_answer *answer, const shunt_drain_result *result, 
     for (const shunt_table_loss *loss = result->tables; loss != NULL; loss = loss->next) {
         open_table(out, NULL, loss->table);
         shunt_json_text(out, "fault", loss->fault);
-        add_segments(answer, "unavailable", loss->table, loss->unavailable, limit);
-        add_segments(answer, "belowMinimum", loss->table, loss->below_minimum, limit);
-        add_segments(answer, "notCaughtUp", loss->table, loss->not_caught_up, limit);
-        add_segments(answer, "withoutRedundancy", loss->table, loss->without_redundancy, limit);
+        shunt_answer_segment_list(answer, "unavailable", loss->table, loss->unavailable, limit);
+        shunt_answer_segment_list(answer, "belowMinimum", loss->table, loss->below_minimum, limit);
+        shunt_answer_segment_list(answer, "notCaughtUp", loss->table, loss->not_caught_up, limit);
+        shunt_answer_segment_list(answer, "withoutRedundancy", loss->table, loss->without_redundancy, limit);
         shunt_buf_putc(out, '}');
     }
     shunt_buf_putc(out, ']');

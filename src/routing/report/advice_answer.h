@@ -15,6 +15,9 @@ void shunt_answer_drain(shunt_answer *answer, const shunt_drain_result *result, 
 void shunt_answer_return(shunt_answer *answer, const shunt_return_result *result);
 void shunt_answer_plan(shunt_answer *answer, const shunt_restart_plan *plan);
 
+void shunt_answer_segment_list(shunt_answer *answer, const char *key, const shunt_table *table, shunt_id_list segments,
+                               size_t limit);
+
 /* The names of servers, as an array in the list's own order. */
 void shunt_answer_server_names(shunt_answer *answer, const char *key, shunt_id_list servers);
 

@@ -39,7 +39,7 @@ SHUNT_MUST_CHECK shunt_status shunt_cluster_load(shunt_cluster *cluster, shunt_e
  * An error means that it cannot go on at all. */
 SHUNT_MUST_CHECK shunt_status shunt_cluster_follow(shunt_cluster *cluster, int64_t wait_ms, shunt_error *err);
 
-/* Whether the source can change once it is loaded. */
+/* Whether the source can change once it is loaded. Threads: any. */
 bool shunt_cluster_is_live(const shunt_cluster *cluster);
 
 /* Makes the present and every later load or follow return soon. Threads: any, and signal handlers. */

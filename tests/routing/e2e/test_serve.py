@@ -55,6 +55,7 @@ def test_the_api_answers_as_the_commands_do(daemon, tmp_path):
         "snapshot": int(view.headers["Shunt-Snapshot"]),
         "ageSeconds": 0,
         "stale": False,
+        "live": False,
         "cause": None,
     }
 
