@@ -42,7 +42,8 @@ static int run(const shunt_args *args, void (*invite)(const shunt_endpoint *endp
     shunt_error err = {0};
     shunt_cluster *cluster;
     shunt_source story = {.load = play, .follow = follow, .state = &(player){0}};
-    if (shunt_cluster_new(story, &(shunt_cluster_options){.follow = true}, &cluster, &err) != SHUNT_OK) {
+    if (shunt_cluster_new(story, &(shunt_cluster_options){.follow = true, .details = true}, &cluster, &err) !=
+        SHUNT_OK) {
         return shunt_cli_fail(&err);
     }
     int exit_status = shunt_cli_serve(cluster, args, invite);

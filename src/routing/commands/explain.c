@@ -1,6 +1,8 @@
 /* shunt explain */
 #include "common/base/text.h"
+#include "common/terminal/terminal.h"
 #include "routing/commands/advice_print.h"
+#include "routing/commands/findings.h"
 #include "routing/commands/routing_commands.h"
 #include "routing/commands/source_flags.h"
 #include "routing/commands/verdict_flags.h"
@@ -31,6 +33,9 @@ static shunt_status read_request(explain_run *run, shunt_error *err)
     request->sql = shunt_str_of(shunt_args_text(args, "--query", NULL));
     if (request->table == NULL && request->sql.ptr == NULL) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "explain: name a table, or give --query SQL");
+    }
+    if (shunt_cli_site(args, &request->site, err) != SHUNT_OK) {
+        return err->status;
     }
     shunt_status status = shunt_cli_route_options(args, &request->options, err);
     if (status == SHUNT_OK && shunt_str_is(request->sql, "-")) {
@@ -82,6 +87,10 @@ static int explain(explain_run *run)
         status = shunt_answer_print(&answer, stdout, &err);
     } else if (status == SHUNT_OK) {
         shunt_print_explanations((shunt_advice_printer){snapshot, shunt_args_has(run->args, "--all")}, &found);
+        if (found.findings.count > 0) {
+            shunt_term_print(stdout, SHUNT_BOLD, "\nWhat to do\n");
+            shunt_print_findings(run->args, &found.findings);
+        }
     }
     return status == SHUNT_OK ? SHUNT_EXIT_DONE : shunt_cli_fail(&err);
 }
@@ -108,7 +117,7 @@ const shunt_command shunt_explain_command = {
                                  "For a table: the root causes of its health, and what holds its time boundary.\n"
                                  "For a segment: each replica, and the rule that admits or removes it.\n"
                                  "With --query, where TABLE may be left out: what each pruner and predicate does.\n",
-    .flags = {flags, shunt_query_flags, shunt_what_if_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags,
-              shunt_access_flags},
+    .flags = {flags, shunt_query_flags, shunt_what_if_flags, shunt_site_flags, shunt_verdict_flags, shunt_json_flags,
+              shunt_cluster_flags, shunt_access_flags},
     .run = run_explain,
 };

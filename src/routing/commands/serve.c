@@ -3,6 +3,7 @@
 
 #include "common/base/limits.h"
 #include "common/base/text.h"
+#include "routing/commands/findings.h"
 #include "routing/commands/routing_commands.h"
 #include "routing/commands/verdict_flags.h"
 
@@ -77,6 +78,7 @@ int shunt_cli_serve(shunt_cluster *cluster, const shunt_args *args, void (*on_re
     shunt_cli_verdicts verdicts = {0};
     shunt_observer_options options = {.on_ready = announce, .context = &(announcement){on_ready}};
     bool done = read_limits(args, &options, &err) == SHUNT_OK &&
+                shunt_cli_site(args, &options.site, &err) == SHUNT_OK &&
                 read_listener(args, &options.http, &token, &err) == SHUNT_OK &&
                 shunt_cli_verdicts_init(&verdicts, args, cluster, &err) == SHUNT_OK &&
                 shunt_observer_run(cluster, verdicts.offsets, &options, &err) == SHUNT_OK;
@@ -90,7 +92,7 @@ static int run_serve(const shunt_args *args)
     shunt_error err = {0};
     shunt_cli_source source = {0};
     bool ready = shunt_cli_source_init(&source, args, &err) == SHUNT_OK;
-    source.options.follow = true;
+    source.options.follow = source.options.details = true;
     source.options.log = shunt_cli_log_with_time;
     source.options.progress = NULL;
     ready = ready && shunt_cli_source_open(&source, args, &err) == SHUNT_OK;
@@ -106,6 +108,6 @@ const shunt_command shunt_serve_command = {
     .max_operands = 1,
     .summary = "Follow a cluster, and serve its routing, health and metrics over HTTP",
     .details = SHUNT_SOURCE_HELP "It prints 'ready http=HOST:PORT' once the cluster is read, and ends on SIGTERM.\n",
-    .flags = {shunt_serve_flags, shunt_verdict_flags, shunt_cluster_flags, shunt_access_flags},
+    .flags = {shunt_serve_flags, shunt_site_flags, shunt_verdict_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_serve,
 };

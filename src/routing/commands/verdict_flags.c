@@ -12,10 +12,9 @@ const shunt_flag shunt_verdict_flags[] = {
     {0},
 };
 
-/* A source that is a controller is also asked for the offsets; of several, the first. */
-static shunt_status read_controller(shunt_cli_verdicts *verdicts, const shunt_args *args,
-                                    const shunt_cluster_options *given, shunt_offsets_options *options,
-                                    shunt_error *err)
+/* A source that is a controller is also asked for the offsets. */
+static shunt_status read_controller(const shunt_args *args, const shunt_cluster_options *given,
+                                    shunt_offsets_options *options, shunt_error *err)
 {
     shunt_controller_options *controller = &options->controller;
     *controller =
@@ -25,9 +24,8 @@ static shunt_status read_controller(shunt_cli_verdicts *verdicts, const shunt_ar
     }
     const char *source = args->operand_count > 0 ? args->operands[0] : "";
     if (controller->url == NULL && shunt_is_controller_address(source)) {
-        shunt_buf_printf(&verdicts->url, "%.*s", (int)strcspn(source, ","), source);
-        controller->url = options->ask ? verdicts->url.data : NULL;
-        return verdicts->url.failed ? shunt_fail_memory(err) : SHUNT_OK;
+        controller->url = options->ask ? source : NULL;
+        return SHUNT_OK;
     }
     if (controller->url == NULL && (given->authorization != NULL || given->ca_file != NULL)) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "%s: it goes with --controller, or with a controller as the SOURCE",
@@ -43,7 +41,7 @@ shunt_status shunt_cli_verdicts_init(shunt_cli_verdicts *verdicts, const shunt_a
     shunt_offsets_options options = {.ask = is_live && !shunt_args_has(args, "--no-offsets"),
                                      .settle_ms = SHUNT_DEFAULT_SETTLE_MS};
     if (shunt_args_duration_ms(args, "--settle", 0, &options.settle_ms, err) != SHUNT_OK ||
-        read_controller(verdicts, args, shunt_cluster_get_options(cluster), &options, err) != SHUNT_OK) {
+        read_controller(args, shunt_cluster_get_options(cluster), &options, err) != SHUNT_OK) {
         return err->status;
     }
     options.settle_ms = options.settle_ms > 0 ? options.settle_ms : -1;
@@ -51,7 +49,7 @@ shunt_status shunt_cli_verdicts_init(shunt_cli_verdicts *verdicts, const shunt_a
         signal(SIGPIPE, SIG_IGN);
     }
     shunt_status status = shunt_offsets_new(cluster, &options, &verdicts->offsets, err);
-    if (status == SHUNT_ERR_INVALID && verdicts->url.len == 0) {
+    if (status == SHUNT_ERR_INVALID && shunt_args_has(args, "--controller")) {
         shunt_error_wrap(err, "--controller");
     }
     return status;
@@ -71,6 +69,5 @@ void shunt_cli_verdicts_fini(shunt_cli_verdicts *verdicts)
 {
     shunt_offsets_free(verdicts->offsets);
     shunt_advice_free(verdicts->advice);
-    shunt_buf_fini(&verdicts->url);
     *verdicts = (shunt_cli_verdicts){0};
 }

@@ -10,7 +10,6 @@ extern const shunt_flag shunt_verdict_flags[];
 /* Zero it, and call shunt_cli_verdicts_fini() whatever fails. */
 typedef struct shunt_cli_verdicts {
     shunt_offsets *offsets;
-    shunt_buf url; /* of the source, if that is a controller */
 
     /* For one answer. */
     shunt_advice *advice;

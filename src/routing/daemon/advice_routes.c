@@ -131,7 +131,8 @@ static shunt_status ask_explain(shunt_call *call, shunt_error *err)
     shunt_explain_request request = {.table = shunt_http_query(call->request, "table"),
                                      .segment = shunt_http_query(call->request, "segment"),
                                      .sql = shunt_call_sql(call),
-                                     .evidence = call->answer.evidence};
+                                     .evidence = call->answer.evidence,
+                                     .site = call->observer->site};
     shunt_explanations found;
     if (open_answer(&q) == SHUNT_OK && shunt_call_route_options(call, &request.options, err) == SHUNT_OK &&
         shunt_explain(call->advice, call->snapshot, &request, &found, err) == SHUNT_OK) {

@@ -107,6 +107,7 @@ shunt_status shunt_observer_run(shunt_cluster *cluster, shunt_offsets *offsets, 
     daemon_state state = {
         .observer = {.cluster = cluster,
                      .offsets = offsets,
+                     .site = options->site,
                      .max_age_ms = options->max_age_ms != 0 ? options->max_age_ms : SHUNT_DEFAULT_MAX_AGE_MS,
                      .started_epoch_ms = shunt_clock_epoch_ms(),
                      .started_steady_ms = shunt_clock_steady_ms()},

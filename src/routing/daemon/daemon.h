@@ -4,6 +4,7 @@
 #define SHUNT_ROUTING_DAEMON_DAEMON_H
 
 #include "common/net/http_server.h"
+#include "routing/advice/doctor/finding.h"
 #include "routing/offsets/offsets.h"
 
 enum { SHUNT_DEFAULT_MAX_AGE_MS = 60000 };
@@ -11,6 +12,7 @@ enum { SHUNT_DEFAULT_MAX_AGE_MS = 60000 };
 typedef struct shunt_observer_options {
     shunt_http_options http;
     int64_t max_age_ms; /* /health fails once a stale view is older; 0 for the default */
+    shunt_site site;
     /* Called once the cluster is loaded, on the caller's thread. */
     void (*on_ready)(const shunt_endpoint *endpoint, void *context);
     void *context;

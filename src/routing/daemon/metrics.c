@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
-#include "routing/daemon/routes.h"
+#include "routing/daemon/doctor_routes.h"
 #include "routing/daemon/verdict_metrics.h"
 
 typedef enum gauge {
@@ -42,6 +42,7 @@ typedef struct scrape {
     gauge gauge;
     size_t table, stale_tables;
     shunt_verdict_scrape verdicts;
+    shunt_finding_counts findings;
 } scrape;
 
 static bool read_gauge(gauge which, const shunt_table_state *state, double *value)
@@ -167,6 +168,9 @@ static bool write_piece(void *state, shunt_buf *out)
     }
     shunt_cluster_stats stats = shunt_cluster_get_stats(s->observer->cluster);
     shunt_http_stats http = shunt_http_server_stats(s->observer->server);
+    if (s->snapshot != NULL) {
+        shunt_write_finding_counts(&s->findings, out);
+    }
     write_view(s, table_count, out);
     write_work(&stats, out);
     if (stats.zookeeper.in_use) {
@@ -203,7 +207,8 @@ static void get_metrics(shunt_http_request *request, void *context)
     s->view = shunt_cluster_freshness(observer->cluster);
     shunt_error err;
     if (shunt_snapshot_acquire(shunt_cluster_router(observer->cluster), &s->snapshot, NULL) == SHUNT_OK &&
-        shunt_verdict_scrape_init(&s->verdicts, s->snapshot, observer->offsets, &err) != SHUNT_OK) {
+        (shunt_verdict_scrape_init(&s->verdicts, s->snapshot, observer->offsets, &err) != SHUNT_OK ||
+         shunt_count_findings(observer, s->snapshot, &s->view, &s->findings, &err) != SHUNT_OK)) {
         shunt_http_reply_error(request, 500, "%s", err.message);
         free_scrape(s);
         return;

@@ -3,6 +3,7 @@
 #define SHUNT_ROUTING_DAEMON_ROUTES_H
 
 #include "common/net/http_server.h"
+#include "routing/advice/doctor/finding.h"
 #include "routing/offsets/offsets.h"
 #include "routing/report/answer.h"
 #include "routing/source/cluster.h"
@@ -11,6 +12,7 @@
 typedef struct shunt_observer {
     shunt_cluster *cluster; /* only its functions for any thread may be used */
     shunt_offsets *offsets;
+    shunt_site site;
     struct event_base *base;
     shunt_http_server *server;
     int64_t max_age_ms;
@@ -27,6 +29,7 @@ extern const shunt_http_route shunt_api_routes[];
 extern const shunt_http_route shunt_metrics_routes[];
 extern const shunt_http_route shunt_advice_routes[];
 extern const shunt_http_route shunt_console_routes[];
+extern const shunt_http_route shunt_doctor_routes[];
 
 /* Loaded, and not stale for longer than the limit. */
 bool shunt_observer_is_ready(const shunt_observer *observer, const shunt_freshness *view);

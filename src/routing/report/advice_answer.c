@@ -1,6 +1,7 @@
 #include "routing/report/advice_answer.h"
 
 #include "common/json/writer.h"
+#include "routing/report/findings.h"
 #include "routing/report/health.h"
 
 void shunt_answer_segment_list(shunt_answer *answer, const char *key, const shunt_table *table, shunt_id_list segments,
@@ -168,7 +169,9 @@ void shunt_answer_explanations(shunt_answer *answer, const shunt_explanations *e
     if (explanations->segment != NULL) {
         add_segment(answer, explanations->segment);
     }
-    if (explanations->has_query) {
+    if (!explanations->has_query) {
+        shunt_write_findings(out, answer->snapshot, &explanations->findings);
+    } else {
         shunt_json_raw(out, "query", "[");
         for (const shunt_query_explanation *part = explanations->query; part != NULL; part = part->next) {
             add_query_part(answer, part, limit);

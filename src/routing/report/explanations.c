@@ -1,5 +1,6 @@
 #include "routing/report/explanations.h"
 
+#include "routing/advice/doctor/doctor.h"
 #include "routing/advice/explain_segment.h"
 
 static bool is_logical(const shunt_snapshot *snapshot, const shunt_explain_request *request)
@@ -47,6 +48,20 @@ static shunt_status explain_segment(shunt_advice *advice, const shunt_snapshot *
     return shunt_fail_unknown_segment(tables->items, tables->count, segment, err);
 }
 
+static shunt_status find_cures(shunt_advice *advice, const shunt_snapshot *snapshot,
+                               const shunt_explain_request *request, const shunt_tables *tables,
+                               shunt_explanations *out, shunt_error *err)
+{
+    shunt_doctor_options options = {
+        .site = request->site, .evidence = request->evidence, .tables = tables->items, .table_count = tables->count};
+    if (out->segment != NULL) {
+        options.tables = &out->segment->table;
+        options.table_count = 1;
+        options.segment = out->segment->segment;
+    }
+    return shunt_diagnose(advice, snapshot, &options, &out->findings, err);
+}
+
 shunt_status shunt_explain(shunt_advice *advice, const shunt_snapshot *snapshot, const shunt_explain_request *request,
                            shunt_explanations *out, shunt_error *err)
 {
@@ -69,15 +84,16 @@ shunt_status shunt_explain(shunt_advice *advice, const shunt_snapshot *snapshot,
     if (has_query) {
         return explain_query(advice, snapshot, request, &tables, out, err);
     }
-    if (request->segment != NULL) {
-        return explain_segment(advice, snapshot, &tables, request->segment, out, err);
+    if (request->segment != NULL &&
+        explain_segment(advice, snapshot, &tables, request->segment, out, err) != SHUNT_OK) {
+        return err->status;
     }
-    for (size_t i = 0; i < tables.count; out->table_count = ++i) {
+    for (size_t i = 0; request->segment == NULL && i < tables.count; out->table_count = ++i) {
         if (shunt_explain_table(advice, snapshot, tables.items[i], &out->tables[i], err) != SHUNT_OK ||
             shunt_check_health(advice, snapshot, tables.items[i], request->evidence, &out->healths[i], err) !=
                 SHUNT_OK) {
             return err->status;
         }
     }
-    return SHUNT_OK;
+    return find_cures(advice, snapshot, request, &tables, out, err);
 }

@@ -3,6 +3,7 @@
 #define SHUNT_ROUTING_REPORT_EXPLANATIONS_H
 
 #include "common/base/str.h"
+#include "routing/advice/doctor/finding.h"
 #include "routing/report/names.h"
 #include "shunt/advice.h"
 
@@ -11,6 +12,7 @@ typedef struct shunt_explain_request {
     shunt_str sql;
     shunt_route_options options;    /* its database is also that of `table` */
     const shunt_evidence *evidence; /* may be NULL */
+    shunt_site site;                /* for the cures */
 } shunt_explain_request;
 
 typedef struct shunt_explanations {
@@ -18,6 +20,7 @@ typedef struct shunt_explanations {
     const shunt_table_health *healths[2];
     size_t table_count;
     const shunt_segment_explanation *segment; /* or NULL */
+    shunt_findings findings;                  /* the doctor's, for the table or segment, unless there is a query */
     bool has_query;
     const shunt_query_explanation *query;
 } shunt_explanations;

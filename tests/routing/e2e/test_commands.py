@@ -168,7 +168,7 @@ def test_output_that_cannot_be_written_is_a_failure():
     assert done.returncode == 3 and done.stderr.startswith("shunt: ")
 
 
-@pytest.mark.parametrize("command", ["status", "route", "replay", "dump", "record", "compare", "serve"])
+@pytest.mark.parametrize("command", ["doctor", "status", "route", "replay", "dump", "record", "compare", "serve"])
 def test_every_flag_is_in_the_manual(command):
     manual = "".join(page.read_text() for page in (ROOT / "docs/routing").glob("*.md"))
     flags = set(re.findall(r"^ +(--[a-z-]+)", run(command, "--help").stdout, re.MULTILINE))

@@ -11,6 +11,7 @@ import pytest
 import znodes as z
 from observer import DEADLINE_S, eventually, serve
 from openapi import described
+from ports import dead_address
 from programs import SHUNT, SHUNT_TSAN, run
 from zookeeper import ZooKeeper
 
@@ -295,6 +296,24 @@ def test_offsets_outrank_the_settling_time(make, controller):
         controller.offsets = {A: 100, B: 100}
         assert process.wait(DEADLINE_S) == 0 and json.load(process.stdout)["catchUp"]["byOffsets"] == [B]
         eventually(lambda: daemon.ask(f"/api/v1/tables/{R}").json["health"], "healthy")
+
+
+def test_offsets_come_from_the_first_controller_that_answers(make, controller):
+    url = make(running()).url
+    with dead_address() as dead:
+        flags = ("--controller", f"http://{dead},127.0.0.1:{controller.server_port}", "--settle", "0s")
+        assert ask("drain", url, A, *flags, expect=1)["catchUp"]["behind"] == [B]
+        controller.status = 401
+        assert "answers 401" in ask("drain", url, A, *flags[:2], expect=1)["catchUp"]["offsetsFault"]
+
+
+def test_the_doctor_names_a_server_that_is_behind(make, controller):
+    (finding,) = [
+        each
+        for each in ask("doctor", make(running() | controller.leader).url, expect=1)["findings"]
+        if each["kind"] == "behind"
+    ]
+    assert (finding["subject"], finding["tables"]) == (B, [R]) and finding["action"].endswith(f"{B} --wait-back")
 
 
 def test_offsets_that_cannot_be_had_leave_the_settling_time(make, controller, tmp_path):
