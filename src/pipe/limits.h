@@ -32,6 +32,27 @@ enum {
     /** Statements in one `executeBatchStatement` | {count} | 301 */
     SHUNT_MAX_BATCH_STATEMENTS = 1 << 17,
 
+    /* Section: The table model */
+    /** A database's name | {count} characters | 509 */
+    SHUNT_MAX_DATABASE_CHARACTERS = 64,
+    /** The name of a table or column | {count} | 701 */
+    SHUNT_MAX_TABLE_NAME_BYTES = 4096,
+    /** Tag and attribute columns in an insert | {count} | 301 */
+    SHUNT_MAX_LABELS = 256,
+    /** The names and values of a row's tags, with the name of its table | {size} | 701 */
+    SHUNT_MAX_TAGS_BYTES = 64 << 10,
+    /** Columns in a statement | {count} | 701 */
+    SHUNT_MAX_STATEMENT_COLUMNS = 8192,
+    /** Alternatives in the condition of a `DELETE`, with its brackets multiplied out | {count} | 701 */
+    SHUNT_MAX_ALTERNATIVES = 1024,
+    /** Brackets in that condition, or in a regular expression | {count} levels | 701; 1107 */
+    SHUNT_MAX_BRACKET_DEPTH = 32,
+    /** Room for the definitions of tables once the catalogue is full | {size} | 550 for an `INSERT` into a later table
+     */
+    SHUNT_TABLE_RESERVE_BYTES = 1 << 20,
+    /** The expression in `database-name` or `table-name`, with each counted repeat written out | {count} | 1107 */
+    SHUNT_MAX_EXPRESSION_BYTES = 4096,
+
     /* Section: The catalogue */
     /** `--catalogue-limit` | {size} | It does not start */
     SHUNT_MAX_CATALOGUE_BYTES = 256 << 20,

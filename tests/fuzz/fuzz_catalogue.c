@@ -21,8 +21,9 @@ static void forward(const shunt_change *change, shunt_arena *arena)
     shunt_cut cut;
     FUZZ_CHECK(shunt_pattern_new(&pattern, NULL) == SHUNT_OK);
     FUZZ_CHECK(shunt_pattern_add(pattern, SHUNT_PATTERN_INCLUDE, "root.a*.**", strlen("root.a*.**"), NULL) == SHUNT_OK);
-    FUZZ_CHECK(shunt_change_cut(change, &(shunt_scope){pattern, SHUNT_ALL_TIME, SHUNT_STR("root"), SHUNT_STR("root.s")},
-                                arena, &cut));
+    FUZZ_CHECK(shunt_change_cut(
+        change, &(shunt_scope){pattern, SHUNT_ALL_TIME, .from = SHUNT_STR("root"), .to = SHUNT_STR("root.s")}, arena,
+        &cut));
     if (!cut.is_empty) {
         shunt_buf sql = {0};
         shunt_statement again;

@@ -6,6 +6,7 @@
 #include "common/base/number.h"
 #include "common/json/writer.h"
 #include "pipe/catalogue/selection.h"
+#include "pipe/catalogue/table_answers.h"
 #include "pipe/core/details.h"
 #include "pipe/model/path.h"
 
@@ -284,6 +285,9 @@ shunt_code shunt_store_answer(const shunt_store *store, const shunt_catalogue_qu
         return shunt_refuse(err, SHUNT_CODE_FAILED,
                             "the gateway cannot answer: its catalogue has missed records. To start it anew, stop the "
                             "gateway and delete the file catalogue in its data directory");
+    }
+    if (query->kind >= SHUNT_QUERY_TABLE_DATABASES) {
+        return shunt_store_answer_of_tables(store, query, result, err);
     }
     result->columns = query->with_database ? placed_device_columns : forms[query->kind].columns;
     result->column_count = forms[query->kind].count + query->with_database;

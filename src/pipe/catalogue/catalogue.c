@@ -13,6 +13,7 @@
 #include "pipe/catalogue/last_values.h"
 #include "pipe/catalogue/schema.h"
 #include "pipe/catalogue/snapshot.h"
+#include "pipe/catalogue/table_answers.h"
 #include "pipe/core/record.h"
 #include "pipe/journal/state_file.h"
 
@@ -309,6 +310,26 @@ shunt_code shunt_catalogue_answer(shunt_catalogue *catalogue, const shunt_catalo
     }
     if (is_complete != NULL) {
         *is_complete = !catalogue->store.overflowed;
+    }
+    pthread_mutex_unlock(&catalogue->lock);
+    return code;
+}
+
+shunt_code shunt_catalogue_describe(shunt_catalogue *catalogue, shunt_str path, shunt_arena *arena,
+                                    shunt_table_definition *out, shunt_error *err)
+{
+    if (catalogue == NULL) {
+        return shunt_refuse(err, SHUNT_CODE_UNSUPPORTED,
+                            "the gateway keeps no catalogue of its tables, as --catalogue-limit is 0");
+    }
+    catalogue->askers++;
+    pthread_mutex_lock(&catalogue->lock);
+    catalogue->askers--;
+    shunt_code code = SHUNT_CODE_FAILED;
+    if (catch_up(catalogue, err) != SHUNT_OK) {
+        shunt_error_wrap(err, "the gateway cannot look up the table");
+    } else {
+        code = shunt_store_describe(&catalogue->store, path, arena, out, err);
     }
     pthread_mutex_unlock(&catalogue->lock);
     return code;

@@ -5,6 +5,7 @@
 
 #include "common/base/calendar.h"
 #include "pipe/catalogue/schema.h"
+#include "pipe/catalogue/tables.h"
 
 enum { REMEMBERED_NAMES = 256 };
 
@@ -258,7 +259,14 @@ static void take_run(update *u, const shunt_entry *first, const shunt_entry *las
 static bool goes_on(const shunt_entry *row)
 {
     return row[1].form != SHUNT_FORM_TABLET && row[1].device.ptr == row->device.ptr &&
-           shunt_names_same(row[1].names, row->names) && row[1].time >= row->time;
+           shunt_names_same(row[1].names, row->names) && row[1].labels.ptr == row->labels.ptr &&
+           row[1].time >= row->time;
+}
+
+static bool has_same_columns(const shunt_entry *entry, const shunt_entry *other)
+{
+    return shunt_names_same(entry->names, other->names) && entry->labels.ptr == other->labels.ptr &&
+           other->form != SHUNT_FORM_LOOSE_ROW && shunt_path_within(entry->device, shunt_table_of(other->device));
 }
 
 void shunt_store_insert(shunt_store *store, const shunt_insert *insert)
@@ -271,6 +279,10 @@ void shunt_store_insert(shunt_store *store, const shunt_insert *insert)
         while (entry->form != SHUNT_FORM_TABLET && entry + 1 < end && goes_on(entry)) {
             entry++;
         }
+        bool is_of_table = shunt_is_table_path(entry->device);
+        if (is_of_table && (first == insert->entries || !has_same_columns(first, first - 1))) {
+            shunt_store_learn_table(store, first);
+        }
         /* A client that goes round its devices does so in the order in which they were first seen. */
         const shunt_node *next = u.device < store->node_count ? &store->nodes[u.device + 1] : NULL;
         bool is_next = next != NULL && next->kind == SHUNT_NODE_DEVICE && !next->deleted &&
@@ -280,6 +292,9 @@ void shunt_store_insert(shunt_store *store, const shunt_insert *insert)
             take_tablet(&u, entry);
         } else if (u.device != 0) {
             take_run(&u, first, entry);
+        }
+        if (u.device != 0 && is_of_table) {
+            shunt_store_take_attributes(store, u.device, entry);
         }
     }
     shunt_buf_fini(&u.inferred);

@@ -1,6 +1,7 @@
 #include "pipe/catalogue/schema.h"
 
 #include "pipe/catalogue/selection.h"
+#include "pipe/catalogue/tables.h"
 #include "pipe/core/details.h"
 #include "pipe/core/write_statements.h"
 #include "pipe/model/path.h"
@@ -80,19 +81,13 @@ uint32_t shunt_store_open_device(shunt_store *store, shunt_str path, bool aligne
     return device;
 }
 
-static bool lies_below(shunt_str path, shunt_str top)
-{
-    return path.len >= top.len && memcmp(path.ptr, top.ptr, top.len) == 0 &&
-           (path.len == top.len || path.ptr[top.len] == '.');
-}
-
 static void create_database(shunt_store *store, const shunt_schema_item *item)
 {
     for (size_t id = 1; id <= store->node_count; id++) {
         const shunt_node *node = &store->nodes[id];
         shunt_str other = shunt_store_text(store, node->path);
         if (node->kind == SHUNT_NODE_DATABASE && !node->deleted &&
-            (lies_below(other, item->path) || lies_below(item->path, other))) {
+            (shunt_path_within(other, item->path) || shunt_path_within(item->path, other))) {
             return;
         }
     }
@@ -124,15 +119,6 @@ void shunt_store_create(shunt_store *store, const shunt_creation *creation)
 
 /* ---- Changing series ---- */
 
-/* If the last value goes, the one before it is not known, unless all earlier ones go too. */
-static void delete_data(shunt_store *store, shunt_known_series *series, shunt_span times)
-{
-    if (series->state != SHUNT_SERIES_EMPTY && shunt_span_holds(times, series->time)) {
-        series->time = times.first - (times.first > INT64_MIN);
-        shunt_store_forget(store, series, times.first > INT64_MIN ? SHUNT_SERIES_UNKNOWN : SHUNT_SERIES_EMPTY);
-    }
-}
-
 static void alter_series(shunt_store *store, shunt_known_series *series, shunt_str clauses)
 {
     shunt_arena arena = {0};
@@ -160,7 +146,7 @@ static void change_series(shunt_store *store, const shunt_change *change, const 
         shunt_known_series *series = &store->series[ids->items[i] & ~SHUNT_BY_ALIAS];
         bool of_template = store->nodes[series->device].note != 0;
         if (change->kind == SHUNT_DELETE_DATA) {
-            delete_data(store, series, change->times);
+            shunt_store_delete_data(store, series, change->times);
         } else if (change->kind == SHUNT_ALTER_SERIES && !of_template) {
             alter_series(store, series, change->clauses);
         } else if (!of_template) {
@@ -188,7 +174,7 @@ static void delete_database(shunt_store *store, uint32_t database)
 {
     shunt_str top = shunt_store_text(store, store->nodes[database].path);
     for (uint32_t id = 1; id <= store->node_count; id++) {
-        if (lies_below(shunt_store_text(store, store->nodes[id].path), top)) {
+        if (shunt_path_within(shunt_store_text(store, store->nodes[id].path), top)) {
             delete_node(store, id);
         }
     }
@@ -200,7 +186,7 @@ static uint32_t next_user(const shunt_store *store, uint32_t id, shunt_node_kind
     while (++id <= store->node_count) {
         const shunt_node *node = &store->nodes[id];
         if (node->kind == kind && !node->deleted && shunt_str_equal(shunt_store_text(store, node->note), name) &&
-            lies_below(shunt_store_text(store, node->path), top)) {
+            shunt_path_within(shunt_store_text(store, node->path), top)) {
             return id;
         }
     }
@@ -268,6 +254,10 @@ static shunt_status select_databases(const shunt_store *store, const shunt_paths
 
 void shunt_store_change(shunt_store *store, const shunt_change *change)
 {
+    if (shunt_change_is_of_table(change->kind)) {
+        shunt_store_change_table(store, change);
+        return;
+    }
     shunt_selection found = {0};
     shunt_error unused;
     switch (change->kind) {

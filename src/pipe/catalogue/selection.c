@@ -3,6 +3,7 @@
 #include "pipe/core/details.h"
 #include "pipe/core/pattern.h"
 #include "pipe/model/path.h"
+#include "pipe/model/table.h"
 
 bool shunt_device_has_series(const shunt_store *store, uint32_t device)
 {
@@ -45,11 +46,15 @@ static shunt_status scan(const shunt_store *store, shunt_node_kind kind, shunt_s
                          shunt_selection *out, shunt_error *err)
 {
     shunt_pattern *pattern = NULL;
+    bool of_tables = shunt_str_is(path, SHUNT_TABLE_ROOT "**");
     out->unsure |= store->overflowed;
     if (shunt_pattern_new(&pattern, err) != SHUNT_OK ||
-        shunt_pattern_add(pattern, SHUNT_PATTERN_INCLUDE, path.ptr, path.len, err) != SHUNT_OK) {
+        (!of_tables && shunt_pattern_add(pattern, SHUNT_PATTERN_INCLUDE, path.ptr, path.len, err) != SHUNT_OK)) {
         shunt_pattern_free(pattern);
         return err->status;
+    }
+    if (of_tables) {
+        shunt_pattern_take_tables(pattern, NULL, NULL);
     }
     bool fits = true;
     for (uint32_t id = first; id != 0 && id <= last && fits; id++) {

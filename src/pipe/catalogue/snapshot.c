@@ -2,6 +2,7 @@
 
 #include "pipe/journal/checksum.h"
 #include "pipe/limits.h"
+#include "pipe/model/table.h"
 
 #define MAGIC "shuntcat"
 
@@ -88,6 +89,7 @@ static uint32_t read_node(shunt_store *store, shunt_reader *in)
     if (kind >= SHUNT_NODE_KINDS || path.len == 0) {
         shunt_reader_fail(in);
     }
+    store->uses_reserve = kind != SHUNT_NODE_DEVICE && shunt_is_table_path(path); /* for its series too */
     uint32_t id = in->failed ? 0 : shunt_store_add_node(store, kind, path, note);
     if (id != 0) {
         store->nodes[id].aligned = aligned;
@@ -136,6 +138,7 @@ shunt_status shunt_store_load(shunt_store *store, uint64_t *position, FILE *file
             shunt_reader_fail(&in);
         }
     }
+    store->uses_reserve = false;
     store->overflowed |= (flags & OVERFLOWED) != 0;
     store->has_gap |= (flags & HAS_GAP) != 0;
     shunt_buf_fini(&block);

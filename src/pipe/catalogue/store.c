@@ -7,6 +7,7 @@
 #include "common/base/hash.h"
 #include "pipe/core/details.h"
 #include "pipe/model/path.h"
+#include "pipe/model/rows.h"
 
 /* The series of a device with no more than this are found by walking its list. */
 enum { FEW_SERIES = 8, MALLOC_BYTES = 24 };
@@ -14,7 +15,8 @@ enum { FEW_SERIES = 8, MALLOC_BYTES = 24 };
 /* A slot holds an id in its low bits, then whether that is a series', then some bits of the key's hash. */
 enum { ID_MASK = (1 << 24) - 1, IS_SERIES = 1 << 24, MARK_SHIFT = 25, FIRST_SLOTS = 16, ARRAYS = 4 };
 
-static_assert(SHUNT_MAX_CATALOGUE_BYTES / sizeof(shunt_node) < ID_MASK, "an id has 24 bits");
+static_assert((SHUNT_MAX_CATALOGUE_BYTES + SHUNT_TABLE_RESERVE_BYTES) / sizeof(shunt_node) < ID_MASK,
+              "an id has 24 bits");
 
 size_t shunt_store_bytes(const shunt_store *store)
 {
@@ -24,7 +26,7 @@ size_t shunt_store_bytes(const shunt_store *store)
 
 static size_t array_bytes(const shunt_store *store)
 {
-    return (store->limit | 63) + 1 + sizeof *store->series; /* nothing has the id 0 */
+    return (store->limit | 63) + 1 + SHUNT_TABLE_RESERVE_BYTES + sizeof *store->series; /* nothing has the id 0 */
 }
 
 static bool has_room(shunt_store *store, size_t bytes)
@@ -42,7 +44,7 @@ static bool has_room(shunt_store *store, size_t bytes)
         store->series = (void *)(all + 2 * each);
         store->slots = (void *)(all + 3 * each);
     }
-    return shunt_store_bytes(store) + bytes <= store->limit;
+    return shunt_store_bytes(store) + bytes <= store->limit + (store->uses_reserve ? SHUNT_TABLE_RESERVE_BYTES : 0);
 }
 
 void shunt_store_clear(shunt_store *store)
@@ -101,10 +103,11 @@ static void place(shunt_store *store, uint32_t device, uint32_t text, uint32_t i
 static bool prepare(shunt_store *store, size_t bytes, size_t slots)
 {
     size_t count = store->slot_count;
-    while (store->slots_used + slots > count / 4 * 3) {
+    while (store->slots_used + slots > (store->uses_reserve ? count / 16 * 15 : count / 4 * 3)) {
         count = SHUNT_MAX(2 * count, FIRST_SLOTS);
     }
-    if (store->overflowed || !has_room(store, bytes + (count - store->slot_count) * sizeof *store->slots)) {
+    if ((store->overflowed && !store->uses_reserve) ||
+        !has_room(store, bytes + (count - store->slot_count) * sizeof *store->slots)) {
         return false;
     }
     if (count > store->slot_count) {
@@ -310,4 +313,12 @@ shunt_value shunt_store_value(const shunt_known_series *series)
     }
     return (shunt_value){series->type, width > 0 ? (shunt_str){series->value.bytes, width}
                                                  : (shunt_str){series->value.text->bytes, series->value.text->len}};
+}
+
+void shunt_store_delete_data(shunt_store *store, shunt_known_series *series, shunt_span times)
+{
+    if (series->state != SHUNT_SERIES_EMPTY && shunt_span_holds(times, series->time)) {
+        series->time = times.first - (times.first > INT64_MIN);
+        shunt_store_forget(store, series, times.first > INT64_MIN ? SHUNT_SERIES_UNKNOWN : SHUNT_SERIES_EMPTY);
+    }
 }

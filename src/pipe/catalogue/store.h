@@ -4,11 +4,12 @@
  * bytes. Each array reserves addresses for the whole limit, of which only the pages in use take memory, so none ever
  * moves. Nothing is removed: what is deleted is marked, and is gone once the tables have been saved and loaded.
  *
- * Invariants: ids start at 1. The tables never take more than `limit`; what does not fit sets `overflowed`.
- * Threads: whichever holds the catalogue's lock. */
+ * Invariants: ids start at 1. The tables never take more than `limit` and a reserve; what does not fit sets
+ * `overflowed`. Threads: whichever holds the catalogue's lock. */
 #ifndef SHUNT_PIPE_CATALOGUE_STORE_H
 #define SHUNT_PIPE_CATALOGUE_STORE_H
 
+#include "pipe/model/times.h"
 #include "pipe/model/value.h"
 
 /* The numbers of both enumerations are stored. */
@@ -18,6 +19,7 @@ typedef enum shunt_node_kind {
     SHUNT_NODE_TTL,      /* of a device, or of a path that ends in .**; its note is the milliseconds or INF */
     SHUNT_NODE_TEMPLATE, /* its path is its name, and its note its lists of measurements */
     SHUNT_NODE_MOUNT,    /* a path at which a template is set; its note is the template's name */
+    SHUNT_NODE_TABLE,    /* its series are its columns, and it is `aligned` if it was declared: see tables.h */
     SHUNT_NODE_KINDS
 } shunt_node_kind;
 
@@ -59,6 +61,8 @@ typedef struct shunt_store {
     bool overflowed; /* a node or a series is missing; no more are added, as they might have missed writes */
     bool has_gap;    /* records were missed, so anything may be out of date */
     bool has_ttl, has_mounts;
+    bool
+        uses_reserve; /* what is being added defines a table, and may take SHUNT_TABLE_RESERVE_BYTES beyond the limit */
     shunt_node *nodes;
     shunt_known_series *series;
     char *pool;                      /* each text follows its length */
@@ -96,6 +100,8 @@ void shunt_store_set_details(shunt_store *store, shunt_known_series *series, shu
 void shunt_store_set_value(shunt_store *store, shunt_known_series *series, int64_t time, shunt_str bytes);
 shunt_value shunt_store_value(const shunt_known_series *series);
 
+/* If the last value goes, the one before it is not known, unless all earlier ones go too. */
+void shunt_store_delete_data(shunt_store *store, shunt_known_series *series, shunt_span times);
 /* Drops its value, and gives it another state. */
 void shunt_store_forget(shunt_store *store, shunt_known_series *series, shunt_series_state state);
 

@@ -135,7 +135,16 @@ static shunt_status log_in(shunt_session *session, const shunt_login *login, shu
     shunt_thrift_put_string(&writer, 2, SHUNT_STR("UTC"));
     shunt_thrift_put_string(&writer, 3, login->user);
     shunt_thrift_put_string(&writer, 4, login->password);
-    shunt_thrift_put_map(&writer, 5, SHUNT_THRIFT_STRING, 1); /* without it, statements are read as of version 0.12 */
+    shunt_thrift_put_map(&writer, 5, SHUNT_THRIFT_STRING, 1 + (size_t)login->is_table + (login->database.len > 0));
+    if (login->is_table) {
+        shunt_thrift_put_string(&writer, SHUNT_THRIFT_ELEMENT, SHUNT_STR("sql_dialect"));
+        shunt_thrift_put_string(&writer, SHUNT_THRIFT_ELEMENT, SHUNT_STR("table"));
+    }
+    if (login->database.len > 0) {
+        shunt_thrift_put_string(&writer, SHUNT_THRIFT_ELEMENT, SHUNT_STR("db"));
+        shunt_thrift_put_string(&writer, SHUNT_THRIFT_ELEMENT, login->database);
+    }
+    /* Without this, statements are read as of version 0.12. */
     shunt_thrift_put_string(&writer, SHUNT_THRIFT_ELEMENT, SHUNT_STR("version"));
     shunt_thrift_put_string(&writer, SHUNT_THRIFT_ELEMENT, SHUNT_STR("V_1_0"));
     shunt_thrift_end_struct(&writer);

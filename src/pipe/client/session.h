@@ -8,6 +8,8 @@
 
 typedef struct shunt_login {
     shunt_str user, password;
+    bool is_table;      /* the dialect */
+    shunt_str database; /* of the table model; may be empty */
     int timeout_ms;
     int cancel_fd;      /* see shunt_link */
     shunt_pacer *pacer; /* may be NULL */

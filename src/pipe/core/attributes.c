@@ -172,10 +172,14 @@ bool shunt_attribute_is_secret(const shunt_attribute *attribute)
 void shunt_attributes_show(const shunt_attributes *attributes, shunt_buf *out)
 {
     shunt_buf_putc(out, '{');
-    for (size_t i = 0; i < attributes->count; i++) {
+    for (size_t i = 0, shown = 0; i < attributes->count; i++) {
         const char *key = attributes->items[i].key.ptr;
+        if (shunt_attribute_below(&attributes->items[i], "__system.").ptr != NULL) {
+            continue;
+        }
         bool secret = shunt_attribute_is_secret(&attributes->items[i]);
-        shunt_buf_printf(out, "%s%s=%s", i > 0 ? ", " : "", key, secret ? "******" : attributes->items[i].value.ptr);
+        shunt_buf_printf(out, "%s%s=%s", shown++ > 0 ? ", " : "", key,
+                         secret ? "******" : attributes->items[i].value.ptr);
     }
     shunt_buf_putc(out, '}');
 }

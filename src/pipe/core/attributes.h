@@ -48,7 +48,7 @@ bool shunt_attributes_equal(const shunt_attributes *a, const shunt_attributes *b
 
 bool shunt_attribute_is_secret(const shunt_attribute *attribute);
 
-/* Appends "{k1=v1, k2=v2}", with secrets hidden. */
+/* Appends "{k1=v1, k2=v2}", with secrets hidden, and without the keys that shunt adds. */
 void shunt_attributes_show(const shunt_attributes *attributes, shunt_buf *out);
 
 /* The keys of a plug-in. The first two are lists with '|' between the keys. */

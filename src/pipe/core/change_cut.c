@@ -61,10 +61,60 @@ static bool cut_path(shunt_str path, const shunt_scope *scope, shunt_arena *aren
     return !found.failed;
 }
 
+static bool is_of_database(shunt_change_kind kind)
+{
+    return kind == SHUNT_TABLE_DROP_DATABASE || kind == SHUNT_TABLE_SET_DATABASE_TTL;
+}
+
+/* Whether it would erase what other sites, or other tables of this one, have at the target. */
+static bool reaches_others(shunt_change_kind kind, const shunt_scope *scope)
+{
+    if (!shunt_change_can_erase(kind) || kind == SHUNT_TABLE_DELETE_ROWS || kind == SHUNT_TABLE_DELETE_DEVICES) {
+        return false;
+    }
+    return scope->site.tag.ptr != NULL ||
+           (is_of_database(kind) && (!scope->takes_whole_databases || scope->site.database.ptr != NULL));
+}
+
+static bool cut_table_change(const shunt_change *change, const shunt_scope *scope, shunt_arena *arena, shunt_cut *out)
+{
+    if (!shunt_pattern_reaches_below(scope->pattern, shunt_table_of(change->paths.items[0]))) {
+        return true;
+    }
+    if (reaches_others(change->kind, scope)) {
+        out->partial = true;
+        return true;
+    }
+    shunt_buf path = {0}, spans = {0};
+    bool fits = true;
+    for (size_t i = 0; i < change->paths.count && fits; i++) {
+        shunt_span times = shunt_change_times_at(change, i);
+        times = (shunt_span){SHUNT_MAX(times.first, scope->times.first), SHUNT_MIN(times.last, scope->times.last)};
+        if (times.first <= times.last) {
+            path.len = 0;
+            shunt_site_rewrite(&path, &scope->site, change->paths.items[i]);
+            shunt_buf_be64(&spans, (uint64_t)times.first);
+            shunt_buf_be64(&spans, (uint64_t)times.last);
+            fits = shunt_paths_add(&out->change.paths, arena, shunt_arena_copy(arena, shunt_buf_str(&path)));
+        }
+    }
+    if (change->kind == SHUNT_TABLE_DELETE_ROWS) {
+        fits = fits && (out->change.clauses = shunt_arena_copy(arena, shunt_buf_str(&spans))).ptr != NULL;
+    }
+    out->is_empty = out->change.paths.count == 0;
+    fits = fits && !path.failed && !spans.failed;
+    shunt_buf_fini(&path);
+    shunt_buf_fini(&spans);
+    return fits;
+}
+
 bool shunt_change_cut(const shunt_change *change, const shunt_scope *scope, shunt_arena *arena, shunt_cut *out)
 {
     *out = (shunt_cut){.change = *change, .is_empty = true};
     out->change.paths = (shunt_paths){0};
+    if (shunt_change_is_of_table(change->kind)) {
+        return cut_table_change(change, scope, arena, out);
+    }
     out->change.times = (shunt_span){SHUNT_MAX(change->times.first, scope->times.first),
                                      SHUNT_MIN(change->times.last, scope->times.last)};
     if (out->change.times.first > out->change.times.last) {

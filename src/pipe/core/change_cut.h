@@ -6,12 +6,15 @@
 #define SHUNT_PIPE_CORE_CHANGE_CUT_H
 
 #include "pipe/model/change.h"
+#include "pipe/model/table.h"
 #include "shunt/event.h"
 
 typedef struct shunt_scope {
     const shunt_pattern *pattern;
     shunt_span times;
     shunt_str from, to; /* of the rewrite; absent if there is none */
+    shunt_site site;
+    bool takes_whole_databases; /* of the table model */
 } shunt_scope;
 
 typedef struct shunt_cut {

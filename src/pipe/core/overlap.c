@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "pipe/model/path.h"
+#include "pipe/model/table.h"
 
 /* Patterns with many ** can meet in very many ways. */
 enum { MAX_STEPS = 4096, MAX_DEPTH = 2 * SHUNT_MAX_PATTERN_NODES };
@@ -138,6 +139,9 @@ static shunt_overlap overlap_side(shunt_arena *arena, shunt_str path, const shun
     shunt_pattern_rule rule;
     shunt_str text;
     for (size_t i = 0; shunt_pattern_rule_at(rules, i, &rule, &text); i++) {
+        if (shunt_is_table_path(text)) {
+            continue;
+        }
         if (rule == (excluded ? SHUNT_PATTERN_EXCLUDE : SHUNT_PATTERN_INCLUDE)) {
             shunt_overlap_patterns(&found, path, text);
         } else if (rule == (excluded ? SHUNT_PATTERN_EXCLUDE_PREFIX : SHUNT_PATTERN_INCLUDE_PREFIX)) {

@@ -3,11 +3,25 @@
 #include "common/base/bytes.h"
 #include "pipe/model/path.h"
 
+#include <stdio.h>
+
 void shunt_parser_check(shunt_parser *parser, shunt_code code)
 {
     if (code != SHUNT_CODE_OK && shunt_parser_ok(parser)) {
         parser->code = code;
         parser->kind = SHUNT_LEXEME_END;
+    }
+}
+
+void shunt_parser_refuse(shunt_parser *parser, shunt_code code, const char *format, ...)
+{
+    if (shunt_parser_ok(parser)) {
+        char message[sizeof parser->err->message];
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(message, sizeof message, format, arguments);
+        va_end(arguments);
+        shunt_parser_check(parser, shunt_refuse(parser->err, code, "%s", message));
     }
 }
 

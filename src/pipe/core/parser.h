@@ -54,6 +54,8 @@ void shunt_parser_check_memory(shunt_parser *parser, bool enough);
 /* Stops with a syntax error at the current token. */
 void shunt_parser_expected(shunt_parser *parser, const char *what);
 
+/* Stops with this refusal, unless it has stopped already. */
+void shunt_parser_refuse(shunt_parser *parser, shunt_code code, const char *format, ...) SHUNT_PRINTF(3, 4);
 /* Stops unless the code is SHUNT_CODE_OK. */
 void shunt_parser_check(shunt_parser *parser, shunt_code code);
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "pipe/model/path.h"
+#include "pipe/model/table.h"
 
 static_assert(SHUNT_MAX_PATTERN_NODES < 64, "a rule's positions are the bits of one word");
 
@@ -17,7 +18,7 @@ typedef struct glob {
 
 typedef struct term {
     shunt_str text;
-    bool excludes, is_prefix;
+    bool excludes, is_prefix, is_selector;
     shunt_str subtree; /* "root.a" if the rule is root.a.** with no other wildcard, as most are; or absent */
     glob *nodes;
     unsigned count;
@@ -28,6 +29,8 @@ typedef struct term {
 struct shunt_pattern {
     term *terms;
     size_t count, capacity;
+    bool takes_tables;
+    shunt_name_expression *databases, *tables;
     shunt_arena arena;
 };
 
@@ -40,6 +43,8 @@ shunt_status shunt_pattern_new(shunt_pattern **out, shunt_error *err)
 void shunt_pattern_free(shunt_pattern *pattern)
 {
     if (pattern != NULL) {
+        shunt_name_expression_free(pattern->databases);
+        shunt_name_expression_free(pattern->tables);
         shunt_arena_fini(&pattern->arena);
         free(pattern);
     }
@@ -120,25 +125,67 @@ static shunt_status compile_prefix(term *made, shunt_arena *arena, shunt_error *
     return SHUNT_OK;
 }
 
-shunt_status shunt_pattern_add(shunt_pattern *pattern, shunt_pattern_rule rule, const char *text, size_t len,
-                               shunt_error *err)
+static shunt_status compile_selector(term *made, shunt_arena *arena, shunt_error *err)
+{
+    (void)arena;
+    (void)err;
+    for (shunt_str tags = shunt_table_parts_of(made->text).tags, name, value; shunt_tags_next(&tags, &name, &value);) {
+        made->last.core = value.ptr == NULL ? name : made->last.core;
+    }
+    return SHUNT_OK;
+}
+
+static shunt_status add_term(shunt_pattern *pattern, term made, shunt_error *err)
 {
     if (pattern->count == SHUNT_MAX_RULES) {
         return shunt_fail(err, SHUNT_ERR_TOO_BIG, "a list may have at most %d patterns", SHUNT_MAX_RULES);
     }
-    term made = {.text = shunt_arena_copy(&pattern->arena, (shunt_str){text, len}),
-                 .excludes = rule == SHUNT_PATTERN_EXCLUDE || rule == SHUNT_PATTERN_EXCLUDE_PREFIX,
-                 .is_prefix = rule == SHUNT_PATTERN_INCLUDE_PREFIX || rule == SHUNT_PATTERN_EXCLUDE_PREFIX};
+    made.text = shunt_arena_copy(&pattern->arena, made.text);
     term *terms = shunt_arena_extend(&pattern->arena, pattern->terms, pattern->count, &pattern->capacity, sizeof made);
     pattern->terms = terms != NULL ? terms : pattern->terms;
     if (made.text.ptr == NULL || terms == NULL) {
         return shunt_fail_memory(err);
     }
-    shunt_status status = (made.is_prefix ? compile_prefix : compile_path)(&made, &pattern->arena, err);
+    shunt_status status = (made.is_selector ? compile_selector
+                           : made.is_prefix ? compile_prefix
+                                            : compile_path)(&made, &pattern->arena, err);
     if (status == SHUNT_OK) {
         terms[pattern->count++] = made;
     }
     return status;
+}
+
+shunt_status shunt_pattern_add(shunt_pattern *pattern, shunt_pattern_rule rule, const char *text, size_t len,
+                               shunt_error *err)
+{
+    term made = {.text = {text, len},
+                 .excludes = rule == SHUNT_PATTERN_EXCLUDE || rule == SHUNT_PATTERN_EXCLUDE_PREFIX,
+                 .is_prefix = rule == SHUNT_PATTERN_INCLUDE_PREFIX || rule == SHUNT_PATTERN_EXCLUDE_PREFIX};
+    return add_term(pattern, made, err);
+}
+
+shunt_status shunt_pattern_add_selector(shunt_pattern *pattern, shunt_str selector, shunt_error *err)
+{
+    return add_term(pattern, (term){.text = selector, .is_selector = true}, err);
+}
+
+void shunt_pattern_take_tables(shunt_pattern *pattern, shunt_name_expression *databases, shunt_name_expression *tables)
+{
+    assert(!pattern->takes_tables);
+    pattern->takes_tables = true;
+    pattern->databases = databases;
+    pattern->tables = tables;
+}
+
+/* The path may be a database's. */
+static bool takes_table(const shunt_pattern *pattern, shunt_str path)
+{
+    if (!pattern->takes_tables || !shunt_is_table_path(path)) {
+        return false;
+    }
+    shunt_table_parts parts = shunt_table_parts_of(path);
+    return shunt_name_expression_matches(pattern->databases, parts.database) &&
+           (parts.table.ptr == NULL || shunt_name_expression_matches(pattern->tables, parts.table));
 }
 
 /* A bit for each node of the rule that could match whatever follows the path. */
@@ -169,6 +216,12 @@ static shunt_reach term_reach(const term *rule, shunt_str device)
         bool within = shunt_str_equal(device, rule->subtree) || prefix_goes_below(device, rule->subtree);
         return within ? SHUNT_REACH_ALL : SHUNT_REACH_NONE;
     }
+    if (rule->is_selector) {
+        shunt_str field;
+        return !shunt_selector_takes(rule->text, device, &field) ? SHUNT_REACH_NONE
+               : field.ptr != NULL                               ? SHUNT_REACH_SOME
+                                                                 : SHUNT_REACH_ALL;
+    }
     if (rule->is_prefix && starts_with(device, rule->text)) {
         return SHUNT_REACH_ALL;
     }
@@ -183,7 +236,7 @@ static shunt_reach term_reach(const term *rule, shunt_str device)
 
 shunt_reach shunt_pattern_bind(const shunt_pattern *pattern, shunt_str device, shunt_binding *binding)
 {
-    *binding = (shunt_binding){0};
+    *binding = (shunt_binding){.included = takes_table(pattern, device)};
     bool may_include = false, may_exclude = false;
     for (size_t i = 0; i < pattern->count; i++) {
         const term *rule = &pattern->terms[i];
@@ -233,12 +286,15 @@ bool shunt_pattern_reaches_below(const shunt_pattern *pattern, shunt_str path)
 {
     for (size_t i = 0; i < pattern->count; i++) {
         const term *rule = &pattern->terms[i];
-        if (!rule->excludes && (rule->is_prefix ? starts_with(path, rule->text) || prefix_goes_below(rule->text, path)
-                                                : positions_after(rule, path) != 0)) {
+        if (rule->is_selector
+                ? shunt_path_within(path, shunt_table_of(rule->text)) || shunt_path_within(rule->text, path)
+                : !rule->excludes &&
+                      (rule->is_prefix ? starts_with(path, rule->text) || prefix_goes_below(rule->text, path)
+                                       : positions_after(rule, path) != 0)) {
             return true;
         }
     }
-    return false;
+    return takes_table(pattern, path);
 }
 
 bool shunt_pattern_rule_at(const shunt_pattern *pattern, size_t index, shunt_pattern_rule *rule, shunt_str *text)

@@ -5,6 +5,7 @@
 #define SHUNT_PIPE_CORE_PATTERN_H
 
 #include "common/base/str.h"
+#include "pipe/core/name_expression.h"
 #include "pipe/limits.h"
 #include "shunt/event.h"
 
@@ -20,6 +21,12 @@ typedef struct shunt_binding {
 /* The binding is complete only for SHUNT_REACH_SOME. */
 shunt_reach shunt_pattern_bind(const shunt_pattern *pattern, shunt_str device, shunt_binding *binding);
 bool shunt_binding_takes(const shunt_pattern *pattern, const shunt_binding *binding, shunt_str name);
+
+/* A pattern takes no series of the table model until one of these two is called. This one has it take the tables whose
+ * names match, and gives it the expressions to keep. Its answer is then the same for all devices of a table. */
+void shunt_pattern_take_tables(shunt_pattern *pattern, shunt_name_expression *databases, shunt_name_expression *tables);
+/* Includes what a selector of model/table.h takes. Errors: SHUNT_ERR_TOO_BIG. */
+SHUNT_MUST_CHECK shunt_status shunt_pattern_add_selector(shunt_pattern *pattern, shunt_str selector, shunt_error *err);
 
 /* Whether an inclusion could match a series below this path. */
 bool shunt_pattern_reaches_below(const shunt_pattern *pattern, shunt_str path);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pipe/core/row_filter.h"
+#include "pipe/model/table.h"
 
 typedef struct pipe_state {
     shunt_row_filter filter;
@@ -66,13 +67,24 @@ void shunt_point_counter_free(shunt_point_counter *counter)
     free(counter);
 }
 
+/* Pipes choose among tables, not among their devices, so to an event and a matcher all of a table is one device. */
+static shunt_str subject_of(const shunt_entry *entry, shunt_str last)
+{
+    if (!shunt_is_table_path(entry->device)) {
+        return entry->device;
+    }
+    return shunt_is_table_path(last) && shunt_path_within(entry->device, last) ? last : shunt_table_of(entry->device);
+}
+
 shunt_status shunt_event_build(shunt_event *event, const shunt_insert *insert, shunt_error *err)
 {
     shunt_event_reset(event);
+    shunt_str subject = {0};
     for (size_t i = 0; i < insert->count; i++) {
         const shunt_entry *entry = &insert->entries[i];
         shunt_name_list names = {entry->names.packed.ptr, entry->names.packed.len};
-        shunt_status status = shunt_event_add(event, entry->device.ptr, entry->device.len, names, err);
+        subject = subject_of(entry, subject);
+        shunt_status status = shunt_event_add(event, subject.ptr, subject.len, names, err);
         if (status != SHUNT_OK) {
             return status;
         }
@@ -112,7 +124,7 @@ static bool count_entry(shunt_point_counter *counter, const shunt_entry *entry, 
     const shunt_candidate *candidates;
     size_t count, takers = 0;
     uint32_t taken = 0;
-    if (!shunt_matcher_candidates(counter->matcher, entry->device, &candidates, &count)) {
+    if (!shunt_matcher_candidates(counter->matcher, shunt_table_of(entry->device), &candidates, &count)) {
         return false;
     }
     for (size_t i = 0; i < count; i++) {

@@ -122,3 +122,34 @@ bool shunt_parse_query(shunt_parser *parser, shunt_catalogue_query *query)
     }
     return true;
 }
+
+bool shunt_parse_table_query(shunt_parser *parser, const shunt_dialect *dialect, shunt_catalogue_query *query)
+{
+    shunt_parser ahead = *parser;
+    *query = (shunt_catalogue_query){.times = SHUNT_ALL_TIME, .limit = UINT64_MAX};
+    shunt_str path = SHUNT_STR("");
+    bool shows = shunt_parser_accept(&ahead, "SHOW");
+    if (shows && shunt_parser_accept(&ahead, "DATABASES")) {
+        query->kind = SHUNT_QUERY_TABLE_DATABASES;
+    } else if (shows && shunt_parser_accept(&ahead, "TABLES")) {
+        query->kind = SHUNT_QUERY_TABLES;
+        path = shunt_parser_accept(&ahead, "FROM|IN") ? shunt_parse_database(&ahead)
+                                                      : shunt_parser_current_database(&ahead, dialect);
+    } else if (shows && shunt_parser_accept(&ahead, "DEVICES")) {
+        query->kind = SHUNT_QUERY_TABLE_DEVICES;
+        shunt_parser_expect(&ahead, "FROM");
+        path = shunt_parse_table(&ahead, dialect);
+        parse_paging(&ahead, query);
+    } else if (!shows && shunt_parser_accept(&ahead, "DESC|DESCRIBE")) {
+        query->kind = SHUNT_QUERY_COLUMNS;
+        path = shunt_parse_table(&ahead, dialect);
+    } else {
+        return false;
+    }
+    *parser = ahead;
+    shunt_parser_check_memory(parser, shunt_paths_add(&query->paths, parser->arena, path));
+    if (parser->kind == SHUNT_LEXEME_WORD) {
+        refuse_clause(parser);
+    }
+    return true;
+}

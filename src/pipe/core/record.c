@@ -1,6 +1,14 @@
 #include "pipe/core/record.h"
 
-enum { FORM_BITS = 3, ALIGNED = 4, SAME_DEVICE = 8, SAME_NAMES = 16, EARLIER_NAMES = 32 };
+enum {
+    FORM_BITS = 3,
+    ALIGNED = 4,
+    SAME_DEVICE = 8,
+    SAME_NAMES = 16,
+    EARLIER_NAMES = 32,
+    LABELS = 64,
+    SAME_LABELS = 128
+};
 enum { REMEMBERED_LISTS = 16 };
 
 /* Where the record holds a list already. */
@@ -45,6 +53,9 @@ void shunt_record_write_insert(shunt_buf *out, const shunt_insert *insert)
         unsigned flags = entry->form | (entry->aligned ? ALIGNED : 0);
         flags |= i > 0 && shunt_str_equal(entry->device, entry[-1].device) ? SAME_DEVICE : 0;
         flags |= i > 0 && shunt_names_same(entry->names, entry[-1].names) ? SAME_NAMES : 0;
+        if (entry->labels.len > 0) {
+            flags |= i > 0 && shunt_str_equal(entry->labels, entry[-1].labels) ? SAME_LABELS : LABELS;
+        }
         const written_list *earlier = NULL;
         for (size_t j = 0; (flags & SAME_NAMES) == 0 && j < SHUNT_MIN(list_count, REMEMBERED_LISTS); j++) {
             earlier = shunt_names_same(entry->names, lists[j].names) ? &lists[j] : earlier;
@@ -52,6 +63,9 @@ void shunt_record_write_insert(shunt_buf *out, const shunt_insert *insert)
         shunt_buf_u8(out, (uint8_t)(flags | (earlier != NULL ? EARLIER_NAMES : 0)));
         if ((flags & SAME_DEVICE) == 0) {
             shunt_buf_sized(out, entry->device);
+        }
+        if ((flags & LABELS) != 0) {
+            shunt_buf_sized(out, entry->labels);
         }
         if (earlier != NULL) {
             shunt_buf_be32(out, earlier->offset);
@@ -103,6 +117,9 @@ static void read_entry(shunt_reader *in, shunt_str payload, shunt_entry *entry)
     entry->aligned = (flags & ALIGNED) != 0;
     if ((flags & SAME_DEVICE) == 0) {
         entry->device = shunt_reader_sized(in);
+    }
+    if ((flags & SAME_LABELS) == 0) {
+        entry->labels = (flags & LABELS) != 0 ? shunt_reader_sized(in) : (shunt_str){0};
     }
     if ((flags & EARLIER_NAMES) != 0) {
         shunt_reader earlier = shunt_reader_over(payload);
@@ -172,6 +189,11 @@ static bool read_change(shunt_reader *in, shunt_arena *arena, shunt_change *chan
         if (!shunt_paths_add(&change->paths, arena, shunt_reader_sized(in))) {
             return false;
         }
+    }
+    if (shunt_change_is_of_table(change->kind) &&
+        (change->paths.count == 0 ||
+         (change->kind == SHUNT_TABLE_DELETE_ROWS && change->clauses.len != 16 * change->paths.count))) {
+        shunt_reader_fail(in);
     }
     return true;
 }

@@ -6,7 +6,7 @@
 #include "pipe/model/insert.h"
 #include "pipe/model/schema.h"
 
-/* The first byte of a payload. A new kind, such as rows of the table model, takes the next number. */
+/* The first byte of a payload. Each kind serves both models. */
 typedef enum shunt_record_kind {
     SHUNT_RECORD_INSERT = 1,
     SHUNT_RECORD_CREATION,

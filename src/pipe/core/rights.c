@@ -2,6 +2,7 @@
 
 #include "pipe/core/overlap.h"
 #include "pipe/model/path.h"
+#include "pipe/model/table.h"
 
 static const char *const role_names[] = {"reader", "writer", "administrator"};
 
@@ -83,7 +84,15 @@ shunt_status shunt_rights_add_database(shunt_rights *rights, shunt_str name, shu
                           "'%.*s' is neither a path that starts with root. nor a database of the table model",
                           SHUNT_STR_ARG(name));
     }
-    return add_place(rights, name, err);
+    shunt_buf path = {0};
+    shunt_buf_puts(&path, SHUNT_TABLE_ROOT);
+    shunt_node_write_name(&path, name);
+    shunt_status status = path.failed ? shunt_fail_memory(err) : add_place(rights, name, err);
+    if (status == SHUNT_OK) {
+        status = shunt_pattern_add_selector(rights->paths, shunt_buf_str(&path), err);
+    }
+    shunt_buf_fini(&path);
+    return status;
 }
 
 shunt_status shunt_rights_add_places(shunt_rights *rights, shunt_str places, shunt_error *err)
@@ -137,6 +146,16 @@ shunt_code shunt_rights_check(const shunt_rights *rights, shunt_need need, shunt
     bool allowed = rights->role == SHUNT_ROLE_ADMINISTRATOR ||
                    need == (rights->role == SHUNT_ROLE_WRITER ? SHUNT_NEED_DATA : SHUNT_NEED_STATUS);
     return allowed ? SHUNT_CODE_OK : refuse(rights, needs[need], (shunt_str){0}, (shunt_str){0}, err);
+}
+
+shunt_code shunt_rights_check_table(const shunt_rights *rights, shunt_str path, shunt_error *err)
+{
+    shunt_code code = shunt_rights_check(rights, SHUNT_NEED_DATA, err);
+    if (code == SHUNT_CODE_OK && rights->paths != NULL &&
+        shunt_pattern_bind(rights->paths, path, &(shunt_binding){0}) != SHUNT_REACH_ALL) {
+        return refuse(rights, "use the database ", shunt_table_parts_of(path).database, (shunt_str){0}, err);
+    }
+    return code;
 }
 
 static shunt_code check_names(const shunt_rights *rights, const shunt_entry *entry, shunt_reach reach,
@@ -203,6 +222,9 @@ shunt_code shunt_rights_check_change(const shunt_rights *rights, const shunt_cha
     shunt_code code = shunt_rights_check(rights, SHUNT_NEED_DATA, err);
     if (code != SHUNT_CODE_OK || rights->paths == NULL) {
         return code;
+    }
+    if (shunt_change_is_of_table(change->kind)) {
+        return shunt_rights_check_table(rights, shunt_table_of(change->paths.items[0]), err);
     }
     if (change->paths.count == 0) {
         return refuse(rights, "change a template, which all paths share", (shunt_str){0}, (shunt_str){0}, err);

@@ -41,6 +41,8 @@ typedef enum shunt_need {
 
 /* These give SHUNT_CODE_NO_PERMISSION for a request of which any part is not allowed. */
 SHUNT_MUST_CHECK shunt_code shunt_rights_check(const shunt_rights *rights, shunt_need need, shunt_error *err);
+/* For the path of a database or a table. */
+SHUNT_MUST_CHECK shunt_code shunt_rights_check_table(const shunt_rights *rights, shunt_str path, shunt_error *err);
 SHUNT_MUST_CHECK shunt_code shunt_rights_check_insert(const shunt_rights *rights, const shunt_insert *insert,
                                                       shunt_error *err);
 SHUNT_MUST_CHECK shunt_code shunt_rights_check_creation(const shunt_rights *rights, const shunt_creation *creation,

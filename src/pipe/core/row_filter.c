@@ -2,15 +2,35 @@
 
 #include <stdlib.h>
 
+#include "pipe/model/table.h"
+
 void shunt_row_filter_fini(shunt_row_filter *filter)
 {
     free(filter->columns);
+    shunt_buf_fini(&filter->table);
     shunt_rows_fini(&filter->rows);
     *filter = (shunt_row_filter){.pattern = filter->pattern};
 }
 
+/* A pipe takes a table whole or not at all. */
+static bool look_at_table(shunt_row_filter *filter, shunt_str device)
+{
+    if (filter->table.len == 0 || !shunt_path_within(device, (shunt_str){filter->table.data, filter->table.len})) {
+        shunt_str table = shunt_table_of(device);
+        shunt_buf_clear(&filter->table);
+        shunt_buf_append(&filter->table, table.ptr, table.len);
+        filter->table_reach = shunt_pattern_bind(filter->pattern, table, &(shunt_binding){0});
+    }
+    filter->device = (shunt_str){0};
+    filter->reach = filter->table_reach;
+    return !filter->table.failed;
+}
+
 static bool look_at(shunt_row_filter *filter, const shunt_entry *entry)
 {
+    if (shunt_is_table_path(entry->device)) {
+        return look_at_table(filter, entry->device);
+    }
     if (!shunt_str_equal(entry->device, filter->device)) {
         shunt_binding binding;
         filter->device = entry->device;

@@ -14,6 +14,8 @@ typedef struct shunt_row_filter {
     size_t capacity;
     uint32_t taken;
     shunt_str device;
+    shunt_buf table; /* the last one, which is remembered from one insert to the next */
+    shunt_reach table_reach;
     shunt_binding binding;
     shunt_measurements names, cut_names;
     shunt_rows rows;

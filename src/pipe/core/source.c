@@ -9,7 +9,7 @@
 static const shunt_keys keys = {
     .honoured = "path|pattern|pattern.format|pattern.inclusion|pattern.exclusion|path.exclusion|start-time|end-time|"
                 "history.enable|history.start-time|history.end-time|realtime.enable|mode|mode.snapshot|capture.tree|"
-                "capture.table|inclusion|inclusion.exclusion",
+                "capture.table|inclusion|inclusion.exclusion|" SHUNT_TABLE_KEYS "|" SHUNT_DIALECT_KEY,
     .inert = "realtime.mode|mode.streaming|mode.strict|history.loose-range|realtime.loose-range|"
              "forwarding-pipe-requests|mode.double-living|mods|mods.enable|user|username|password|"
              "skipif",
@@ -60,6 +60,51 @@ static shunt_status read_pattern(shunt_pattern *pattern, const shunt_attributes 
     return SHUNT_OK;
 }
 
+static shunt_status read_tables(shunt_pipe_source *source, const shunt_attributes *attributes, shunt_error *err)
+{
+    shunt_name_expression *databases, *tables;
+    if (shunt_name_expression_new(shunt_attributes_get(attributes, "database-name|database"), &databases, err) !=
+        SHUNT_OK) {
+        shunt_error_wrap(err, "'database-name'");
+        return err->status;
+    }
+    if (shunt_name_expression_new(shunt_attributes_get(attributes, "table-name|table"), &tables, err) != SHUNT_OK) {
+        shunt_name_expression_free(databases);
+        shunt_error_wrap(err, "'table-name'");
+        return err->status;
+    }
+    shunt_pattern_take_tables(source->pattern, databases, tables);
+    source->takes_whole_databases = tables == NULL;
+    return SHUNT_OK;
+}
+
+static shunt_status read_models(shunt_pipe_source *source, const shunt_attributes *attributes, shunt_error *err)
+{
+    shunt_str dialect = shunt_attributes_get(attributes, SHUNT_DIALECT_KEY);
+    source->takes_tree = !shunt_str_is(dialect, "table");
+    source->takes_tables = shunt_is_one_of(dialect, "table|both");
+    if (shunt_attributes_bool(attributes, "capture.tree", &source->takes_tree, err) != SHUNT_OK ||
+        shunt_attributes_bool(attributes, "capture.table", &source->takes_tables, err) != SHUNT_OK) {
+        return SHUNT_ERR_INVALID;
+    }
+    if (!source->takes_tree && !source->takes_tables) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "it would take neither model: set 'capture.tree' or 'capture.table' to true");
+    }
+    if (!source->takes_tree && shunt_attributes_get(attributes, SHUNT_TREE_KEYS).ptr != NULL) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "paths and patterns are for the tree model; add 'capture.tree'='true'");
+    }
+    if (!source->takes_tables && shunt_attributes_get(attributes, SHUNT_TABLE_KEYS).ptr != NULL) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "'database-name' and 'table-name' are for the table model; add 'capture.table'='true'");
+    }
+    if (source->takes_tree && read_pattern(source->pattern, attributes, err) != SHUNT_OK) {
+        return err->status;
+    }
+    return source->takes_tables ? read_tables(source, attributes, err) : SHUNT_OK;
+}
+
 static shunt_status read_times(const shunt_attributes *attributes, const char *start, const char *end,
                                const shunt_time_context *clock, shunt_span *span, shunt_error *err)
 {
@@ -105,6 +150,20 @@ const char *shunt_change_operation(shunt_change_kind kind)
         [SHUNT_SET_TEMPLATE] = "schema.timeseries.template.set",
         [SHUNT_UNSET_TEMPLATE] = "schema.timeseries.template.unset",
         [SHUNT_ACTIVATE_TEMPLATE] = "schema.timeseries.template.activate",
+        [SHUNT_TABLE_DELETE_ROWS] = "data.delete",
+        [SHUNT_TABLE_DELETE_DEVICES] = "data.delete",
+        [SHUNT_TABLE_DROP_COLUMN] = "schema.table.alter",
+        [SHUNT_TABLE_DROP] = "schema.table.drop",
+        [SHUNT_TABLE_DROP_DATABASE] = "schema.database.drop",
+        [SHUNT_TABLE_SET_TTL] = "schema.table.alter",
+        [SHUNT_TABLE_SET_DATABASE_TTL] = "schema.database.alter",
+        [SHUNT_TABLE_CREATE_DATABASE] = "schema.database.create",
+        [SHUNT_TABLE_ALTER_DATABASE] = "schema.database.alter",
+        [SHUNT_TABLE_CREATE] = "schema.table.create",
+        [SHUNT_TABLE_ALTER] = "schema.table.alter",
+        [SHUNT_TABLE_ADD_COLUMN] = "schema.table.alter",
+        [SHUNT_TABLE_ALTER_COLUMN] = "schema.table.alter",
+        [SHUNT_TABLE_COMMENT] = "schema.table.alter",
     };
     return operations[kind];
 }
@@ -120,19 +179,22 @@ static bool includes(const shunt_attributes *attributes, const char *operation)
 /* IoTDB also has the groups "delete" and "schema.delete", which cut across the others. */
 static bool covers_change(shunt_str list, shunt_change_kind kind)
 {
-    bool removes = kind <= SHUNT_DEACTIVATE_TEMPLATE || kind == SHUNT_DROP_TEMPLATE || kind == SHUNT_UNSET_TEMPLATE;
+    bool removes = kind <= SHUNT_DEACTIVATE_TEMPLATE || kind == SHUNT_DROP_TEMPLATE || kind == SHUNT_UNSET_TEMPLATE ||
+                   shunt_change_deletes_of_table(kind);
     return covers(list, shunt_change_operation(kind)) ||
            (kind == SHUNT_DELETE_SERIES && covers(list, "schema.timeseries.ordinary.drop")) ||
-           (removes && (covers(list, "delete") || (kind != SHUNT_DELETE_DATA && covers(list, "schema.delete"))));
+           (removes && (covers(list, "delete") || (kind != SHUNT_DELETE_DATA && kind != SHUNT_TABLE_DELETE_ROWS &&
+                                                   covers(list, "schema.delete"))));
 }
 
 /* What can erase data must be asked for. */
-static unsigned read_changes(const shunt_attributes *attributes)
+static unsigned read_changes(const shunt_pipe_source *source, const shunt_attributes *attributes)
 {
     shunt_str inclusion = shunt_attributes_get(attributes, "inclusion");
     unsigned changes = 0;
     for (shunt_change_kind kind = 0; kind < SHUNT_CHANGE_KINDS; kind++) {
-        bool included = inclusion.ptr != NULL ? covers_change(inclusion, kind) : kind > SHUNT_LAST_ERASING_CHANGE;
+        bool included = inclusion.ptr != NULL ? covers_change(inclusion, kind) : !shunt_change_can_erase(kind);
+        included = included && (shunt_change_is_of_table(kind) ? source->takes_tables : source->takes_tree);
         changes |= (unsigned)(included && !covers_change(shunt_attributes_get(attributes, "inclusion.exclusion"), kind))
                    << kind;
     }
@@ -235,12 +297,12 @@ static shunt_status read_periods(shunt_pipe_source *source, const shunt_attribut
     }
     source->has_history = history;
     source->has_realtime = realtime && !source->snapshot;
-    source->takes_databases = includes(attributes, "schema.database.create");
-    source->takes_series = includes(attributes, "schema.timeseries.ordinary.create");
+    source->takes_databases = source->takes_tree && includes(attributes, "schema.database.create");
+    source->takes_series = source->takes_tree && includes(attributes, "schema.timeseries.ordinary.create");
     bool takes_rows = includes(attributes, "data.insert");
     shunt_span both = {SHUNT_MAX(source->history.first, source->realtime.first),
                        SHUNT_MIN(source->history.last, source->realtime.last)};
-    source->changes = read_changes(attributes);
+    source->changes = read_changes(source, attributes);
     source->change_times[0] = source->realtime;
     source->change_times[1] = both;
     source->history = takes_rows && source->has_history ? both : SHUNT_NO_TIME;
@@ -257,14 +319,8 @@ shunt_status shunt_pipe_source_init(shunt_pipe_source *source, const shunt_attri
         return shunt_fail(err, SHUNT_ERR_UNSUPPORTED, "the source '%s' is not supported; there is only iotdb-source",
                           plugin.ptr);
     }
-    if (shunt_attributes_get(attributes, "database|database-name|table|table-name").ptr != NULL ||
-        shunt_str_is_nocase(shunt_attributes_get(attributes, "capture.table"), "true") ||
-        shunt_str_is_nocase(shunt_attributes_get(attributes, "capture.tree"), "false")) {
-        return shunt_fail(err, SHUNT_ERR_UNSUPPORTED, "the table model is not supported; use the tree model");
-    }
     if (shunt_attributes_check(attributes, SHUNT_SOURCE, &keys, notes, err) != SHUNT_OK ||
-        shunt_pattern_new(&source->pattern, err) != SHUNT_OK ||
-        read_pattern(source->pattern, attributes, err) != SHUNT_OK) {
+        shunt_pattern_new(&source->pattern, err) != SHUNT_OK || read_models(source, attributes, err) != SHUNT_OK) {
         return SHUNT_ERR_INVALID;
     }
     return read_periods(source, attributes, clock, err);

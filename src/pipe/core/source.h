@@ -7,8 +7,15 @@
 #include "pipe/model/times.h"
 #include "shunt/event.h"
 
+/* A key that is not shown. It has the dialect in which the pipe was made: "table", "both", or nothing for "tree". */
+#define SHUNT_DIALECT_KEY "__system.sql-dialect"
+#define SHUNT_TREE_KEYS "path|pattern|pattern.inclusion|pattern.exclusion|path.exclusion"
+#define SHUNT_TABLE_KEYS "database-name|database|table-name|table"
+
 typedef struct shunt_pipe_source {
     shunt_pattern *pattern;
+    bool takes_tree, takes_tables;
+    bool takes_whole_databases;     /* of the table model */
     shunt_span history;             /* the times wanted of what was written before the pipe was created; may be empty */
     shunt_span realtime;            /* and of what is written after */
     bool has_history, has_realtime; /* for what has no time, or is not rows */

@@ -1,6 +1,9 @@
 #include "pipe/core/statement.h"
 
 #include "pipe/core/change_statements.h"
+#include "pipe/core/source.h"
+#include "pipe/core/table_changes.h"
+#include "pipe/core/table_insert.h"
 #include "pipe/core/write_statements.h"
 
 static const char *const clause_words[] = {"SOURCE|EXTRACTOR", "PROCESSOR", "SINK|CONNECTOR"};
@@ -20,8 +23,10 @@ static bool is_legal_name(shunt_str name, bool quoted)
 
 static void parse_name(shunt_parser *parser, shunt_statement *statement)
 {
-    shunt_str name = shunt_parser_word(parser, "the name of a pipe");
-    bool quoted = shunt_str_strip_prefix(&name, "`") && shunt_str_strip_suffix(&name, "`");
+    bool is_string = statement->dialect.is_table && parser->kind == SHUNT_LEXEME_STRING && parser->token.ptr[0] == '"';
+    shunt_str name = is_string ? shunt_parser_take(parser) : shunt_parser_word(parser, "the name of a pipe");
+    const char *quote = is_string ? "\"" : "`";
+    bool quoted = shunt_str_strip_prefix(&name, quote) && shunt_str_strip_suffix(&name, quote);
     if (shunt_parser_ok(parser) && !is_legal_name(name, quoted)) {
         shunt_parser_check(parser, shunt_refuse(parser->err, SHUNT_CODE_PIPE,
                                                 "%.*s cannot name a pipe: use up to %d letters, digits and _, not "
@@ -87,6 +92,25 @@ static void parse_clauses(shunt_parser *parser, shunt_statement *statement, cons
     }
 }
 
+static shunt_status set_dialect(shunt_statement *statement, const char *name, shunt_error *err)
+{
+    return shunt_attributes_set(&statement->clauses[SHUNT_SOURCE], &statement->arena, SHUNT_STR(SHUNT_DIALECT_KEY),
+                                shunt_str_of(name), err);
+}
+
+shunt_status shunt_statement_choose_dialect(shunt_statement *statement, shunt_error *err)
+{
+    const shunt_attributes *source = &statement->clauses[SHUNT_SOURCE];
+    if (statement->verb != SHUNT_CREATE_PIPE ||
+        (source->count > 0 && (shunt_attributes_get(source, SHUNT_TABLE_KEYS).ptr == NULL ||
+                               shunt_attributes_get(source, "capture.table").ptr != NULL))) {
+        return SHUNT_OK;
+    }
+    return set_dialect(
+        statement, source->count == 0 || shunt_attributes_get(source, SHUNT_TREE_KEYS).ptr != NULL ? "both" : "table",
+        err);
+}
+
 static void parse_create_pipe(shunt_parser *parser, shunt_statement *statement)
 {
     statement->verb = SHUNT_CREATE_PIPE;
@@ -99,6 +123,10 @@ static void parse_create_pipe(shunt_parser *parser, shunt_statement *statement)
     }
     if (statement->edits[SHUNT_SINK] == SHUNT_EDIT_NONE) {
         shunt_parser_expected(parser, "WITH SINK");
+    }
+    if (statement->dialect.is_table && shunt_parser_ok(parser) &&
+        set_dialect(statement, "table", parser->err) != SHUNT_OK) {
+        shunt_parser_check(parser, SHUNT_CODE_PIPE);
     }
 }
 
@@ -140,6 +168,10 @@ static bool parse_show(shunt_parser *parser, shunt_statement *statement)
         statement->verb = SHUNT_SHOW_DATANODES;
     } else if (shunt_parser_accept(parser, "VERSION")) {
         statement->verb = SHUNT_SHOW_VERSION;
+    } else if (shunt_parser_accept(parser, "CURRENT_DATABASE")) {
+        statement->verb = SHUNT_SHOW_CURRENT_DATABASE;
+    } else if (shunt_parser_accept(parser, "CURRENT_SQL_DIALECT")) {
+        statement->verb = SHUNT_SHOW_CURRENT_DIALECT;
     } else if (shunt_parser_accept(parser, "AVAILABLE")) {
         statement->verb = SHUNT_SHOW_URLS;
         shunt_parser_expect(parser, "URLS");
@@ -189,11 +221,55 @@ static bool parse_data_statement(shunt_parser *parser, shunt_statement *statemen
     return shunt_parse_query(parser, &statement->query);
 }
 
+/* Likewise, in the table dialect. */
+static bool parse_table_statement(shunt_parser *parser, shunt_statement *statement)
+{
+    statement->verb = SHUNT_WRITE_RECORD;
+    if (shunt_parser_accept(parser, "INSERT")) {
+        statement->record.kind = SHUNT_RECORD_INSERT;
+        shunt_parser_expect(parser, "INTO");
+        statement->table = shunt_parse_table(parser, &statement->dialect);
+        return true;
+    }
+    if (shunt_parse_table_change(parser, &statement->dialect, &statement->record.change, &statement->conditional)) {
+        statement->record.kind = SHUNT_RECORD_CHANGE;
+        return true;
+    }
+    if (shunt_parser_accept(parser, "USE")) {
+        statement->verb = SHUNT_SET_SESSION;
+        shunt_str database = shunt_table_parts_of(shunt_parse_database(parser)).database;
+        if (shunt_parser_ok(parser)) {
+            shunt_parser_check(parser, shunt_dialect_use(&statement->dialect, database, parser->err));
+        }
+        return true;
+    }
+    statement->verb = SHUNT_ASK_CATALOGUE;
+    return shunt_parse_table_query(parser, &statement->dialect, &statement->query);
+}
+
+static bool parse_set_dialect(shunt_parser *parser, shunt_statement *statement)
+{
+    shunt_parser ahead = *parser;
+    if (!shunt_parser_accept(&ahead, "SET") || !shunt_parser_accept(&ahead, "SQL_DIALECT")) {
+        return false;
+    }
+    *parser = ahead;
+    shunt_parser_expect(parser, "=");
+    bool is_table = shunt_str_is_nocase(parser->token, "TABLE");
+    shunt_parser_expect(parser, "TREE|TABLE");
+    statement->verb = SHUNT_SET_SESSION;
+    statement->dialect =
+        is_table == statement->dialect.is_table ? statement->dialect : (shunt_dialect){.is_table = is_table};
+    return true;
+}
+
 /* False if the statement is of a kind that is not supported. */
 static bool parse_statement(shunt_parser *parser, shunt_statement *statement)
 {
     static const char *const changes[] = {[SHUNT_ALTER_PIPE] = "ALTER", "START", "STOP", "DROP"};
-    if (parse_data_statement(parser, statement)) {
+    bool is_table = statement->dialect.is_table;
+    if ((is_table ? parse_table_statement : parse_data_statement)(parser, statement) ||
+        parse_set_dialect(parser, statement)) {
         return true;
     }
     for (shunt_verb verb = SHUNT_ALTER_PIPE; verb <= SHUNT_DROP_PIPE; verb++) {
@@ -218,7 +294,7 @@ static bool parse_statement(shunt_parser *parser, shunt_statement *statement)
     bool creates = shunt_parser_accept(parser, "CREATE");
     if (creates && shunt_parser_accept(parser, "PIPE")) {
         parse_create_pipe(parser, statement);
-    } else if ((creates || shunt_parser_accept(parser, "SET")) &&
+    } else if (!is_table && (creates || shunt_parser_accept(parser, "SET")) &&
                shunt_is_one_of(parser->token, "DATABASE|STORAGE|TIMESERIES|ALIGNED")) {
         statement->record.kind = SHUNT_RECORD_CREATION;
         shunt_parse_creation(parser, &statement->record.creation);
@@ -228,10 +304,19 @@ static bool parse_statement(shunt_parser *parser, shunt_statement *statement)
     return true;
 }
 
-shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, const shunt_time_context *clock,
-                                 shunt_error *err)
+static shunt_code end_statement(shunt_parser *parser)
 {
-    *statement = (shunt_statement){0};
+    shunt_parser_accept(parser, ";");
+    if (parser->kind != SHUNT_LEXEME_END) {
+        shunt_parser_expected(parser, "the end of the statement");
+    }
+    return parser->code;
+}
+
+shunt_code shunt_statement_parse_in(shunt_statement *statement, shunt_str text, const shunt_dialect *dialect,
+                                    const shunt_time_context *clock, shunt_error *err)
+{
+    *statement = (shunt_statement){.dialect = *dialect};
     shunt_parser parser = shunt_parser_over(text, &statement->arena, clock, err);
     shunt_str start = parser.token;
     if (parser.kind != SHUNT_LEXEME_WORD) {
@@ -239,17 +324,33 @@ shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, con
     }
     if (!parse_statement(&parser, statement) && shunt_parser_ok(&parser)) {
         start.len = (size_t)(parser.token.ptr - start.ptr) + (parser.kind == SHUNT_LEXEME_WORD ? parser.token.len : 0);
-        return shunt_refuse(
-            err, SHUNT_CODE_UNSUPPORTED,
-            "%.*s is not supported: shunt forwards writes, and of queries answers only SHOW TIMESERIES, "
-            "SHOW DEVICES, SHOW DATABASES and SELECT LAST",
-            SHUNT_STR_ARG(start));
+        if (!dialect->is_table && shunt_is_one_of(parser.token, "USE|TABLE|TABLES|DESC|DESCRIBE")) {
+            return shunt_refuse(err, SHUNT_CODE_SYNTAX,
+                                "%.*s is of the table model, and the session is in the tree dialect; "
+                                "see SET SQL_DIALECT, or --dialect",
+                                SHUNT_STR_ARG(start));
+        }
+        return shunt_refuse(err, SHUNT_CODE_UNSUPPORTED,
+                            "%.*s is not supported: shunt forwards writes, and of queries answers only %s",
+                            SHUNT_STR_ARG(start),
+                            dialect->is_table ? "SHOW DATABASES, SHOW TABLES, DESCRIBE and SHOW DEVICES"
+                                              : "SHOW TIMESERIES, SHOW DEVICES, SHOW DATABASES and SELECT LAST");
     }
-    shunt_parser_accept(&parser, ";");
-    if (parser.kind != SHUNT_LEXEME_END) {
-        shunt_parser_expected(&parser, "the end of the statement");
-    }
-    return parser.code;
+    statement->rest = parser;
+    return statement->table.ptr != NULL ? parser.code : end_statement(&parser);
+}
+
+shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text, const shunt_time_context *clock,
+                                 shunt_error *err)
+{
+    return shunt_statement_parse_in(statement, text, &(shunt_dialect){0}, clock, err);
+}
+
+shunt_code shunt_statement_read_rows(shunt_statement *statement, const shunt_table_definition *table,
+                                     shunt_error *shortfall)
+{
+    shunt_parse_table_insert(&statement->rest, statement->table, table, &statement->record.insert, shortfall);
+    return end_statement(&statement->rest);
 }
 
 static bool starts_with(shunt_str text, const char *words)
@@ -260,7 +361,7 @@ static bool starts_with(shunt_str text, const char *words)
 
 bool shunt_statement_is_query(shunt_str text)
 {
-    return starts_with(text, "SHOW|SELECT|COUNT");
+    return starts_with(text, "SHOW|SELECT|COUNT|DESC|DESCRIBE");
 }
 
 bool shunt_statement_needs_zone(shunt_str text)

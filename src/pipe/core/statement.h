@@ -21,6 +21,9 @@ typedef enum shunt_verb {
     SHUNT_SHOW_DATANODES,
     SHUNT_SHOW_URLS,
     SHUNT_SHOW_VERSION,
+    SHUNT_SHOW_CURRENT_DATABASE,
+    SHUNT_SHOW_CURRENT_DIALECT,
+    SHUNT_SET_SESSION, /* USE, SET SQL_DIALECT */
     SHUNT_ASK_CATALOGUE,
     SHUNT_WRITE_RECORD,
     SHUNT_FLUSH
@@ -39,12 +42,26 @@ typedef struct shunt_statement {
     shunt_attributes clauses[SHUNT_CLAUSES];
     shunt_record record;
     shunt_catalogue_query query;
+    shunt_dialect dialect; /* the session's, once the statement has run */
+    /* An INSERT of the table dialect is read only up to its table: see shunt_statement_read_rows(). */
+    shunt_str table;
+    shunt_parser rest;
     shunt_arena arena;
 } shunt_statement;
 
 /* The statement points into the text. Call shunt_statement_fini() even if it is refused. */
 SHUNT_MUST_CHECK shunt_code shunt_statement_parse(shunt_statement *statement, shunt_str text,
                                                   const shunt_time_context *clock, shunt_error *err);
+/* That is for the tree dialect, and this for any. */
+SHUNT_MUST_CHECK shunt_code shunt_statement_parse_in(shunt_statement *statement, shunt_str text,
+                                                     const shunt_dialect *dialect, const shunt_time_context *clock,
+                                                     shunt_error *err);
+/* For a statement that has a `table`: reads the rest, as shunt_parse_table_insert() does. A refusal goes to the `err`
+ * of the first call, whose `clock` must still be there. */
+SHUNT_MUST_CHECK shunt_code shunt_statement_read_rows(shunt_statement *statement, const shunt_table_definition *table,
+                                                      shunt_error *shortfall);
+/* Gives a CREATE PIPE that the operator wrote, which has no session, the dialect that its source suggests. */
+SHUNT_MUST_CHECK shunt_status shunt_statement_choose_dialect(shunt_statement *statement, shunt_error *err);
 void shunt_statement_fini(shunt_statement *statement);
 
 /* By its first word: whether it would give rows, and whether its dates would be read in the session's zone. */

@@ -6,7 +6,7 @@
 #include "pipe/model/change.h"
 #include "pipe/wire/requests.h"
 
-enum { ENTRY_KINDS = 6, MAX_REASON_BYTES = 400 };
+enum { ENTRY_KINDS = SHUNT_TABLE_KIND + 1, MAX_REASON_BYTES = 400 };
 
 void shunt_batch_reset(shunt_batch *batch)
 {
@@ -48,7 +48,7 @@ shunt_piece *shunt_batch_add(shunt_batch *batch, const shunt_entry *entry)
     shunt_entry copy = *entry;
     shunt_str times = {copy.times, (size_t)copy.rows * 8}, types = {copy.types, copy.names.count}, none = {0};
     if (!own(batch, &copy.device, last->device) || !own(batch, &copy.names.packed, last->names.packed) ||
-        !own(batch, &copy.values, none) ||
+        !own(batch, &copy.values, none) || (copy.labels.len > 0 && !own(batch, &copy.labels, last->labels)) ||
         (copy.form == SHUNT_FORM_TABLET && (!own(batch, &times, none) || !own(batch, &types, none)))) {
         return NULL;
     }

@@ -10,6 +10,7 @@
 
 #include "pipe/delivery/progress.h"
 #include "pipe/model/rows.h"
+#include "pipe/model/table.h"
 #include "pipe/rejects/items.h"
 #include "pipe/wire/refusal.h"
 
@@ -78,10 +79,12 @@ bool shunt_batch_split_rows(shunt_batch *batch, shunt_piece *piece);
  * would be sent again into what the change had made. */
 bool shunt_piece_is_barrier(const shunt_piece *piece);
 
+enum { SHUNT_TABLE_KIND = 6 };
+
 /* One call to IoTDB holds entries of one kind. */
 static inline unsigned shunt_entry_kind(const shunt_entry *entry)
 {
-    return 2 * entry->form + entry->aligned;
+    return shunt_is_table_path(entry->device) ? SHUNT_TABLE_KIND : 2 * entry->form + entry->aligned;
 }
 
 static inline bool shunt_batch_is_mixed(const shunt_batch *batch)

@@ -23,6 +23,6 @@ bool shunt_changes_cut(const shunt_recipe *recipe, const shunt_sink *sink, bool 
 shunt_str shunt_changes_print(shunt_buf *out, const shunt_sink *sink, const shunt_change *change, size_t *next);
 
 /* For a statement that the target has run: cancels the rejects that it would have deleted. */
-void shunt_changes_erase_rejects(shunt_rejects *rejects, shunt_str statement);
+void shunt_changes_erase_rejects(shunt_rejects *rejects, shunt_str path, shunt_str statement);
 
 #endif

@@ -26,7 +26,7 @@ static bool is_plain_row(const shunt_piece *piece)
 static bool continues(const shunt_entry *last, const shunt_entry *row)
 {
     bool same = row->time > last->time && row->aligned == last->aligned &&
-                shunt_str_equal(row->names.packed, last->names.packed);
+                shunt_str_equal(row->names.packed, last->names.packed) && shunt_str_equal(row->labels, last->labels);
     shunt_reader a = shunt_reader_over(last->values), b = shunt_reader_over(row->values);
     while (same && a.left > 0) {
         same = shunt_value_read(&a, shunt_reader_u8(&a)).type == shunt_value_read(&b, shunt_reader_u8(&b)).type;
@@ -62,6 +62,7 @@ static bool make_tablet(shunt_batch *batch, const run *r)
                                           {values, (size_t)(end - values)},
                                           .times = times,
                                           .types = types,
+                                          .labels = tablet.labels,
                                           .rows = r->rows,
                                           .points = r->rows * tablet.names.count,
                                           .form = SHUNT_FORM_TABLET,

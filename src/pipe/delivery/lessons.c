@@ -169,6 +169,16 @@ static bool set_aside(shunt_lessons *lessons, const lesson *one, shunt_batch *ba
     return piece->reason != NULL;
 }
 
+/* In a table, a column has one type for all devices. */
+static const lesson *find_for_column(shunt_lessons *lessons, shunt_str device, size_t column)
+{
+    shunt_type type = type_of(&lessons->rows, column);
+    shunt_str name = lessons->rows.cells[column].name;
+    const lesson *of_table = shunt_is_table_path(device) ? find(lessons, type, shunt_table_of(device), name) : NULL;
+    bool is_of_type = of_table != NULL && of_table->teaching == REFUSED && of_table->registered != SHUNT_TYPE_NULL;
+    return is_of_type ? of_table : find(lessons, type, device, name);
+}
+
 bool shunt_lessons_apply(shunt_lessons *lessons, shunt_batch *batch, shunt_piece *piece, bool *changed)
 {
     if (lessons->known.count == 0 || piece->statement.ptr != NULL) {
@@ -184,8 +194,7 @@ bool shunt_lessons_apply(shunt_lessons *lessons, shunt_batch *batch, shunt_piece
         return false;
     }
     for (size_t column = whole.names.count; column-- > 0;) {
-        const lesson *one =
-            find(lessons, type_of(&lessons->rows, column), whole.device, lessons->rows.cells[column].name);
+        const lesson *one = find_for_column(lessons, whole.device, column);
         piece->suspected &= one == NULL || one->teaching != GOOD;
         if (one == NULL || !applies(lessons, one, lessons->rows.time)) {
             continue;
@@ -220,6 +229,9 @@ static bool split_suspects(shunt_lessons *lessons, shunt_batch *batch, shunt_pie
         }
         shunt_piece *suspect = is_all ? piece : piece->next;
         suspect->suspected = true;
+        if (!is_all && piece->entry.points > 0) { /* it will be sent after later rows, whose attributes must stand */
+            suspect->entry.labels = (shunt_str){0};
+        }
     }
     return true;
 }

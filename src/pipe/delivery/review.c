@@ -224,7 +224,7 @@ static void stage_piece(shunt_review *review, const shunt_batch *batch, const sh
             SHUNT_MIN(review->retry_at_ms, review->retried_ms + FIRST_RETRY_MS); /* their cause seems to have passed */
     }
     if (!batch->of_rejects && shunt_sql_deletes(piece->statement) && piece->state == SHUNT_PIECE_DONE) {
-        shunt_changes_erase_rejects(rejects, piece->statement);
+        shunt_changes_erase_rejects(rejects, piece->entry.device, piece->statement);
     }
     if (piece->entry.points == 0 || (piece->state == SHUNT_PIECE_DONE && !(batch->of_rejects && target_may_lose))) {
         return;

@@ -133,7 +133,8 @@ static const shunt_sink_call *send_point(shunt_sender *sender, const shunt_held_
 {
     shunt_flight *flight = take_off(sender, now_ms);
     flight->probe = point;
-    flight->call = (shunt_sink_call){.entries = &point->row, .count = 1};
+    flight->call =
+        (shunt_sink_call){.entries = &point->row, .count = 1, .is_of_table = shunt_is_table_path(point->row.device)};
     return &flight->call;
 }
 
@@ -182,7 +183,8 @@ static const shunt_sink_call *send_pieces(shunt_sender *sender, int64_t now_ms)
     }
     sender->flight_bytes += flight->bytes;
     flight->call =
-        (shunt_sink_call){sender->entries, flight->count, flight->first->statement, flight->first->compares, NULL};
+        (shunt_sink_call){sender->entries,         flight->count, flight->first->statement,
+                          flight->first->compares, NULL,          shunt_is_table_path(flight->first->entry.device)};
     return sender->out_of_memory ? NULL : &flight->call;
 }
 

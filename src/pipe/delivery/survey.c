@@ -13,7 +13,7 @@ void shunt_survey_ask(shunt_survey *survey, const shunt_mismatch *conflict, int 
     survey->conflict = (shunt_mismatch){
         .name = shunt_buf_str(&survey->name), .registered = conflict->registered, .sent = conflict->sent};
     survey->code = code;
-    survey->is_wanted = !survey->name.failed;
+    survey->is_wanted = !survey->name.failed && !shunt_is_table_path(conflict->series);
 }
 
 static bool has_name(const shunt_entry *entry, shunt_str name)
@@ -30,8 +30,8 @@ shunt_sink_call shunt_survey_call(shunt_survey *survey, shunt_batch *const *batc
     shunt_map seen = {0};
     for (size_t i = 0; i < count; i++) {
         for (shunt_piece *piece = batches[i]->first; piece != NULL && seen.count < MAX_DEVICES; piece = piece->next) {
-            if (piece->state == SHUNT_PIECE_PENDING && has_name(&piece->entry, survey->conflict.name) &&
-                shunt_map_get(&seen, piece->entry.device) == NULL &&
+            if (piece->state == SHUNT_PIECE_PENDING && !shunt_is_table_path(piece->entry.device) &&
+                has_name(&piece->entry, survey->conflict.name) && shunt_map_get(&seen, piece->entry.device) == NULL &&
                 SHUNT_RESERVE(survey->devices, survey->capacity, seen.count + 1) &&
                 shunt_map_put(&seen, piece->entry.device, piece)) {
                 survey->devices[seen.count - 1] = piece->entry;

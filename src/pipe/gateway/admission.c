@@ -51,6 +51,13 @@ static shunt_code refuse_unasked(shunt_change_kind kind, shunt_error *err)
 
 static shunt_code refuse_partial(shunt_change_kind kind, const char *pipe, shunt_error *err)
 {
+    if (shunt_change_is_of_table(kind)) {
+        return shunt_refuse(
+            err, SHUNT_CODE_UNSUPPORTED,
+            "at the target of the pipe %s, this %s would reach other sites' rows, or tables that the pipe "
+            "does not send; use DELETE, or run it at the target",
+            pipe, shunt_change_name(kind));
+    }
     return shunt_refuse(
         err, SHUNT_CODE_UNSUPPORTED,
         "this %s would reach beyond the paths or the prefix of the pipe %s, and cannot be cut to them; %s",
@@ -73,7 +80,7 @@ shunt_code shunt_gateway_admit_change(shunt_gateway *gateway, shunt_change *chan
     if (!weigh(gateway->pipes, &weighed, &found)) {
         return shunt_refuse_memory(err);
     }
-    if (kind > SHUNT_LAST_ERASING_CHANGE) {
+    if (!shunt_change_can_erase(kind)) {
         if (found.cut_short != NULL) {
             shunt_log(SHUNT_LOG_WARNING,
                       "pipe %s: a %s is not sent for devices of which the pipe takes only some series", found.cut_short,
@@ -92,7 +99,9 @@ shunt_code shunt_gateway_admit_change(shunt_gateway *gateway, shunt_change *chan
     }
     return found.is_carried ? SHUNT_CODE_OK
                             : shunt_refuse(err, SHUNT_CODE_UNSUPPORTED,
-                                           "this %s lies outside the paths, the times or the prefix of every pipe "
+                                           "this %s lies outside the %s of every pipe "
                                            "whose 'inclusion' asks for it",
-                                           shunt_change_name(kind));
+                                           shunt_change_name(kind),
+                                           shunt_change_is_of_table(kind) ? "tables or the times"
+                                                                          : "paths, the times or the prefix");
 }

@@ -94,7 +94,8 @@ static shunt_status check_statement(shunt_data_dir *dir, const char *text, shunt
     shunt_time_context clock = {dir->precision, dir->zone, shunt_clock_ns(CLOCK_REALTIME)};
     shunt_statement statement;
     shunt_status status = SHUNT_OK;
-    if (shunt_statement_parse(&statement, shunt_str_of(text), &clock, err) != SHUNT_CODE_OK) {
+    if (shunt_statement_parse(&statement, shunt_str_of(text), &clock, err) != SHUNT_CODE_OK ||
+        shunt_statement_choose_dialect(&statement, err) != SHUNT_OK) {
         status = SHUNT_ERR_INVALID;
     } else if (statement.verb >= SHUNT_SHOW_REJECTS) {
         status = shunt_fail(err, SHUNT_ERR_INVALID, "only statements that change a pipe can be run at start");
@@ -141,7 +142,7 @@ static shunt_status run_statement(shunt_gateway *gateway, size_t index, shunt_er
 {
     shunt_outcome outcome = {0};
     shunt_code code = shunt_gateway_execute(&gateway->service, shunt_str_of(gateway->latest->statements[index]),
-                                            gateway->service.zone, NULL, &outcome, err);
+                                            gateway->service.zone, &(shunt_dialect){0}, NULL, &outcome, err);
     shunt_outcome_fini(&outcome);
     if (code != SHUNT_CODE_OK) {
         shunt_error_wrap(err, "statement %zu", index + 1);

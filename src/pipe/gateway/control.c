@@ -9,6 +9,7 @@
 #include "pipe/delivery/worker.h"
 #include "pipe/gateway/admission.h"
 #include "pipe/gateway/show.h"
+#include "pipe/gateway/table_statements.h"
 
 typedef struct change {
     shunt_gateway *gateway;
@@ -80,6 +81,14 @@ static shunt_status create(change *c)
 
 static shunt_status alter(change *c)
 {
+    /* A pipe stays in the dialect in which it was made. */
+    shunt_str dialect = shunt_attributes_get(&c->pipe->definition.clauses[SHUNT_SOURCE], SHUNT_DIALECT_KEY);
+    if (c->statement->verb == SHUNT_ALTER_PIPE && c->statement->edits[SHUNT_SOURCE] == SHUNT_EDIT_REPLACE &&
+        dialect.ptr != NULL &&
+        shunt_attributes_set(&c->statement->clauses[SHUNT_SOURCE], &c->statement->arena, SHUNT_STR(SHUNT_DIALECT_KEY),
+                             dialect, c->err) != SHUNT_OK) {
+        return c->err->status;
+    }
     shunt_pipe *pipe = NULL;
     if (shunt_alteration_prepare(c->pipe, c->statement, c->trusted, c->message, &pipe, c->err) != SHUNT_OK) {
         return c->err->status;
@@ -276,8 +285,16 @@ static shunt_code queue_write(shunt_gateway *gateway, shunt_statement *statement
         shunt_intake_flush(gateway->service.intake, ticket);
         return SHUNT_CODE_OK;
     }
+    if (statement->table.ptr != NULL) {
+        return shunt_gateway_insert_into_table(gateway, statement, ticket, err);
+    }
     if (statement->record.kind == SHUNT_RECORD_CHANGE) {
-        shunt_code code = shunt_gateway_admit_change(gateway, &statement->record.change, &statement->arena, err);
+        shunt_code code = shunt_change_is_of_table(statement->record.change.kind)
+                              ? shunt_gateway_check_table_change(gateway, statement, err)
+                              : SHUNT_CODE_OK;
+        code = code == SHUNT_CODE_OK
+                   ? shunt_gateway_admit_change(gateway, &statement->record.change, &statement->arena, err)
+                   : code;
         return code == SHUNT_CODE_OK
                    ? shunt_intake_change(gateway->service.intake, &statement->record.change, ticket, err)
                    : code;
@@ -294,6 +311,9 @@ static shunt_code permit(const shunt_rights *rights, shunt_statement *statement,
     case SHUNT_SHOW_DATANODES: /* clients ask for these by themselves */
     case SHUNT_SHOW_URLS:
     case SHUNT_SHOW_VERSION:
+    case SHUNT_SHOW_CURRENT_DATABASE:
+    case SHUNT_SHOW_CURRENT_DIALECT:
+    case SHUNT_SET_SESSION:
         return SHUNT_CODE_OK;
     case SHUNT_SHOW_PIPES:
     case SHUNT_SHOW_PIPES_SHARING_SINK:
@@ -302,6 +322,11 @@ static shunt_code permit(const shunt_rights *rights, shunt_statement *statement,
     case SHUNT_WRITE_RECORD:
     case SHUNT_FLUSH:
         statement->query.within = rights->paths;
+        if (statement->table.ptr != NULL ||
+            (statement->verb == SHUNT_ASK_CATALOGUE && statement->query.kind >= SHUNT_QUERY_TABLES)) {
+            return shunt_rights_check_table(
+                rights, statement->table.ptr != NULL ? statement->table : statement->query.paths.items[0], err);
+        }
         return statement->record.kind == SHUNT_RECORD_CHANGE
                    ? shunt_rights_check_change(rights, &statement->record.change, err)
                    : shunt_rights_check(rights, SHUNT_NEED_DATA, err);
@@ -310,13 +335,16 @@ static shunt_code permit(const shunt_rights *rights, shunt_statement *statement,
     }
 }
 
-shunt_code shunt_gateway_execute(shunt_service *service, shunt_str text, const shunt_zone *zone, shunt_ticket *ticket,
-                                 shunt_outcome *outcome, shunt_error *err)
+shunt_code shunt_gateway_execute(shunt_service *service, shunt_str text, const shunt_zone *zone, shunt_dialect *dialect,
+                                 shunt_ticket *ticket, shunt_outcome *outcome, shunt_error *err)
 {
     shunt_gateway *gateway = (shunt_gateway *)service;
     shunt_statement statement;
     shunt_time_context clock = {service->precision, zone, shunt_clock_ns(CLOCK_REALTIME)};
-    shunt_code code = shunt_statement_parse(&statement, text, &clock, err);
+    shunt_code code = shunt_statement_parse_in(&statement, text, dialect, &clock, err);
+    if (code == SHUNT_CODE_OK && ticket == NULL && shunt_statement_choose_dialect(&statement, err) != SHUNT_OK) {
+        code = SHUNT_CODE_PIPE;
+    }
     if (code == SHUNT_CODE_OK && ticket != NULL) {
         code = permit(ticket->rights, &statement, err);
     }
@@ -327,11 +355,19 @@ shunt_code shunt_gateway_execute(shunt_service *service, shunt_str text, const s
         code = shunt_refuse(err, SHUNT_CODE_UNSUPPORTED, "only statements that change a pipe can be run at start");
     } else if (code == SHUNT_CODE_OK && statement.verb == SHUNT_ASK_CATALOGUE) {
         code = shunt_catalogue_answer(gateway->catalogue, &statement.query, &clock, &outcome->result, NULL, err);
+    } else if (code == SHUNT_CODE_OK && statement.verb >= SHUNT_SHOW_CURRENT_DATABASE &&
+               statement.verb <= SHUNT_SET_SESSION) {
+        code = shunt_gateway_run_in_session(&statement, dialect, outcome, err);
     } else if (code == SHUNT_CODE_OK && statement.verb < SHUNT_WRITE_RECORD) {
         code = shunt_gateway_show(gateway, &statement, outcome, err);
     } else if (code == SHUNT_CODE_OK) {
         code = queue_write(gateway, &statement, ticket, err);
         outcome->queued = code == SHUNT_CODE_OK;
+        const shunt_change *written = &statement.record.change;
+        if (outcome->queued && written->kind == SHUNT_TABLE_DROP_DATABASE &&
+            shunt_str_is(shunt_table_parts_of(written->paths.items[0]).database, dialect->database)) {
+            dialect->database[0] = '\0';
+        }
     }
     shunt_statement_fini(&statement);
     return code;

@@ -30,13 +30,14 @@ static void serve_search(shunt_http_request *request, void *context)
     if (!is_open && rights == NULL) {
         return;
     }
-    shunt_catalogue_query query = {.kind = SHUNT_QUERY_LAST,
-                                   .paths = {&SHUNT_STR("root.**"), 1, 1},
-                                   .contains = shunt_str_of(shunt_http_query(request, "contains")),
-                                   .within = is_open ? NULL : rights->paths,
-                                   .times = SHUNT_ALL_TIME,
-                                   .limit = SHOWN_SERIES + 1,
-                                   .is_search = true};
+    shunt_catalogue_query query = {
+        .kind = SHUNT_QUERY_LAST,
+        .paths = {(shunt_str[]){SHUNT_STR("root.**"), SHUNT_STR(SHUNT_TABLE_ROOT "**")}, 2, 2},
+        .contains = shunt_str_of(shunt_http_query(request, "contains")),
+        .within = is_open ? NULL : rights->paths,
+        .times = SHUNT_ALL_TIME,
+        .limit = SHOWN_SERIES + 1,
+        .is_search = true};
     shunt_time_context clock = {gateway->service.precision, NULL, shunt_clock_ns(CLOCK_REALTIME)};
     shunt_result result = {0};
     shunt_error err = {0};

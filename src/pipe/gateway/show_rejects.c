@@ -107,7 +107,6 @@ static void add_row(listing *list, const shunt_item *reject, int64_t time, shunt
 
 static bool list_reject(void *context, const shunt_item *reject)
 {
-    static const char before[] = ",\"values\":";
     listing *list = context;
     if (reject->reason.code == SHUNT_CODE_OK ||
         !shunt_matching_takes(list->pattern, reject->entry.device, shunt_reject_name(reject))) {
@@ -121,10 +120,9 @@ static bool list_reject(void *context, const shunt_item *reject)
     while (reject->kind == SHUNT_ITEM_POINTS && !list->result->failed && list->rows < SHUNT_MAX_LISTED_REJECTS &&
            shunt_rows_next(&list->printer.rows)) {
         shunt_buf_clear(&list->line);
-        const char *values =
-            shunt_row_print(&list->printer, &list->line) ? strstr(shunt_buf_str(&list->line).ptr, before) : NULL;
-        if (values != NULL) {
-            add_row(list, reject, list->printer.rows.time, shunt_str_of(values + strlen(before)));
+        if (shunt_row_print(&list->printer, &list->line) && !list->line.failed) {
+            add_row(list, reject, list->printer.rows.time,
+                    shunt_str_of(shunt_buf_str(&list->line).ptr + list->printer.values_at));
         }
         list->result->failed |= list->line.failed;
     }

@@ -33,8 +33,14 @@ struct shunt_intake {
 static void answer(shunt_ticket *ticket, shunt_code code, const char *message)
 {
     shunt_buf_fini(&ticket->payload);
+    char *shortfall = ticket->shortfall;
+    if (code == SHUNT_CODE_OK && shortfall != NULL) {
+        code = SHUNT_CODE_METADATA;
+        message = shortfall;
+    }
     ticket->done(ticket->context,
                  &(shunt_reply_status){code, shunt_str_of(message), code == SHUNT_CODE_WRITE_REJECTED});
+    free(shortfall);
 }
 
 static void refuse(shunt_intake *intake, shunt_ticket *ticket, const char *message)

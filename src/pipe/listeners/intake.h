@@ -25,6 +25,10 @@ typedef struct shunt_ticket {
     void *context;
     const shunt_rights *rights; /* the writer's; read only during the call that is given the ticket */
 
+    /* May be set once the ticket is taken, to text from malloc: that some cells were left out. In place of success, the
+     * answer is then SHUNT_CODE_METADATA with that text. */
+    char *shortfall;
+
     TAILQ_ENTRY(shunt_ticket) link;
     shunt_stretch where;
     shunt_buf payload; /* only while it waits for room */

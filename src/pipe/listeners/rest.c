@@ -120,7 +120,8 @@ static void run_statement(shunt_service *service, pending *p, const shunt_zone *
     shunt_outcome outcome = {0};
     p->code = shunt_rest_read_statement(shunt_http_body(p->request), &sql, &p->cause);
     if (p->code == SHUNT_CODE_OK) {
-        p->code = service->execute(service, shunt_buf_str(&sql), zone, &p->ticket, &outcome, &p->cause);
+        p->code =
+            service->execute(service, shunt_buf_str(&sql), zone, &(shunt_dialect){0}, &p->ticket, &outcome, &p->cause);
     }
     if (p->code == SHUNT_CODE_OK && outcome.result.column_count > 0) {
         p->code = shunt_refuse(&p->cause, SHUNT_CODE_UNSUPPORTED, "nonQuery gives no rows; send it to query");
@@ -191,7 +192,8 @@ static void run_query(shunt_service *service, pending *p, const shunt_zone *zone
     shunt_code code = shunt_rest_read_statement(shunt_http_body(p->request), &sql, &p->cause);
     if (code == SHUNT_CODE_OK) {
         code = shunt_statement_is_query(shunt_buf_str(&sql))
-                   ? service->execute(service, shunt_buf_str(&sql), zone, &p->ticket, &outcome, &p->cause)
+                   ? service->execute(service, shunt_buf_str(&sql), zone, &(shunt_dialect){0}, &p->ticket, &outcome,
+                                      &p->cause)
                    : shunt_refuse(&p->cause, SHUNT_CODE_FAILED, "this is not a query; send it to nonQuery");
     }
     if (code == SHUNT_CODE_OK) {

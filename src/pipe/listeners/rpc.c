@@ -23,6 +23,7 @@ typedef struct rpc_client {
     bool has_zone;
     const shunt_zone *zone;
     shunt_arena zone_memory;
+    shunt_dialect dialect;
     shunt_thrift_header call; /* the one that is being answered */
     reply_form reply_form;
     shunt_statement_batch *batch; /* if that is one */
@@ -178,7 +179,7 @@ static shunt_code set_zone(call *c)
 
 typedef struct login {
     int32_t protocol;
-    shunt_str zone, user, password, dialect;
+    shunt_str zone, user, password, dialect, database;
 } login;
 
 static login read_login(shunt_thrift *thrift)
@@ -196,6 +197,7 @@ static login read_login(shunt_thrift *thrift)
             for (uint32_t left = shunt_thrift_string_map(thrift); left > 0; left--) {
                 shunt_str key = shunt_thrift_string(thrift), value = shunt_thrift_string(thrift);
                 given.dialect = shunt_str_is(key, "sql_dialect") ? value : given.dialect;
+                given.database = shunt_str_is(key, "db") ? value : given.database;
             }
         } else {
             shunt_thrift_skip(thrift, &field);
@@ -219,10 +221,14 @@ static shunt_code try_session(call *c)
     if (!shunt_peer_has_login(&c->client->peer)) {
         return code;
     }
-    if (!shunt_str_is_nocase(given.dialect, "tree")) {
-        return shunt_refuse(
-            c->err, shunt_str_is_nocase(given.dialect, "table") ? SHUNT_CODE_UNSUPPORTED : SHUNT_CODE_BAD_DIALECT,
-            "the %.*s model is not supported; use the tree model", SHUNT_STR_ARG(given.dialect));
+    if (!shunt_is_one_of(given.dialect, "tree|table")) {
+        return shunt_refuse(c->err, SHUNT_CODE_BAD_DIALECT, "there is no dialect %.*s; there are tree and table",
+                            SHUNT_STR_ARG(given.dialect));
+    }
+    c->client->dialect = (shunt_dialect){.is_table = shunt_str_is_nocase(given.dialect, "table")};
+    if (c->client->dialect.is_table &&
+        (code = shunt_dialect_use(&c->client->dialect, given.database, c->err)) != SHUNT_CODE_OK) {
+        return code;
     }
     return set_zone_name(c->client, given.zone, c->err);
 }
@@ -270,6 +276,7 @@ static shunt_code give_properties(call *c)
 static shunt_code insert(call *c)
 {
     shunt_decoder *decoder = &c->service->decoder;
+    decoder->database = shunt_str_of(c->client->dialect.database);
     shunt_code code = shunt_decoder_read(decoder, (shunt_insert_call)c->method->variant, &c->thrift, c->err);
     if (code == SHUNT_CODE_OK) {
         code = shunt_intake_insert(c->service->intake, &decoder->insert, &c->client->peer.ticket, c->err);
@@ -290,13 +297,13 @@ static shunt_code create(call *c)
     return code;
 }
 
-static shunt_code run_statement(call *c, shunt_str text, bool as_block)
+static shunt_code run_statement(call *c, shunt_str text, shunt_dialect *dialect, bool as_block)
 {
     rpc_client *client = c->client;
     shunt_outcome outcome = {0};
     shunt_code code = shunt_statement_needs_zone(text) ? load_zone(client, c->err) : SHUNT_CODE_OK;
     if (code == SHUNT_CODE_OK) {
-        code = c->service->execute(c->service, text, client->zone, &client->peer.ticket, &outcome, c->err);
+        code = c->service->execute(c->service, text, client->zone, dialect, &client->peer.ticket, &outcome, c->err);
     }
     c->queued = outcome.queued;
     c->answered = code == SHUNT_CODE_OK && !outcome.queued;
@@ -305,6 +312,13 @@ static shunt_code run_statement(call *c, shunt_str text, bool as_block)
             begin_reply(client, &(shunt_reply_status){code, shunt_buf_str(&outcome.message), false});
         if (outcome.result.column_count > 0) {
             shunt_result_write(&writer, &outcome.result, as_block);
+        }
+        /* A client keeps these for its next login. */
+        if (outcome.changed_session && dialect->database[0] != '\0') {
+            shunt_thrift_put_string(&writer, 15, shunt_str_of(dialect->database));
+        }
+        if (outcome.changed_session) {
+            shunt_thrift_put_bool(&writer, 16, dialect->is_table);
         }
         end_reply(&writer);
     }
@@ -320,7 +334,7 @@ static shunt_code execute(call *c)
         text = shunt_thrift_string(&c->thrift);
     }
     shunt_code code = shunt_thrift_check(&c->thrift, c->err);
-    return code == SHUNT_CODE_OK ? run_statement(c, text, c->method->variant == 2) : code;
+    return code == SHUNT_CODE_OK ? run_statement(c, text, &c->client->dialect, c->method->variant == 2) : code;
 }
 
 static shunt_code execute_call(call *c)
@@ -328,7 +342,8 @@ static shunt_code execute_call(call *c)
     shunt_buf text = {0};
     shunt_code code = shunt_call_to_statement(&text, (shunt_statement_call)c->method->variant, &c->thrift, c->err);
     if (code == SHUNT_CODE_OK && (text.len > 0 || c->method->form == WRAPPED)) {
-        code = run_statement(c, shunt_buf_str(&text), strcmp(c->method->name, "executeLastDataQuery") != 0);
+        code = run_statement(c, shunt_buf_str(&text), &(shunt_dialect){0},
+                             strcmp(c->method->name, "executeLastDataQuery") != 0);
     }
     shunt_buf_fini(&text);
     return code;
@@ -354,8 +369,8 @@ static shunt_code execute_batch(call *c)
         return shunt_refuse(c->err, SHUNT_CODE_FAILED, "the limit is %d statements in one batch",
                             SHUNT_MAX_BATCH_STATEMENTS);
     }
-    client->batch =
-        shunt_statement_batch_run(c->service, &statements, count, client->zone, &client->peer.ticket, &c->queued);
+    client->batch = shunt_statement_batch_run(c->service, &statements, count, client->zone, &client->dialect,
+                                              &client->peer.ticket, &c->queued);
     return client->batch != NULL ? SHUNT_CODE_OK : shunt_refuse_memory(c->err);
 }
 

@@ -6,15 +6,17 @@
 
 #include "common/base/log.h"
 #include "common/net/http.h"
+#include "pipe/core/table_names.h"
 #include "pipe/listeners/intake.h"
 #include "pipe/listeners/users.h"
 #include "pipe/wire/requests.h"
 
 /* What a statement gives back. Zero it first. */
 typedef struct shunt_outcome {
-    bool queued;         /* it is a write, and took the ticket */
-    shunt_buf message;   /* for a person; may be empty */
-    shunt_result result; /* without columns if it has no rows to give */
+    bool queued;          /* it is a write, and took the ticket */
+    bool changed_session; /* its dialect, or the database that it uses */
+    shunt_buf message;    /* for a person; may be empty */
+    shunt_result result;  /* without columns if it has no rows to give */
 } shunt_outcome;
 
 static inline void shunt_outcome_fini(shunt_outcome *outcome)
@@ -36,9 +38,10 @@ typedef struct shunt_service {
     int64_t max_connections;
     uint64_t run; /* told at login: see SHUNT_RUN_KEY */
     shunt_intake *intake;
-    /* Runs a statement, reading dates in `zone`. Call shunt_outcome_fini() even if it is refused. */
-    shunt_code (*execute)(struct shunt_service *service, shunt_str text, const shunt_zone *zone, shunt_ticket *ticket,
-                          shunt_outcome *outcome, shunt_error *err);
+    /* Runs a statement, reading dates in `zone`. It may change the dialect. Call shunt_outcome_fini() even if it is
+     * refused. */
+    shunt_code (*execute)(struct shunt_service *service, shunt_str text, const shunt_zone *zone, shunt_dialect *dialect,
+                          shunt_ticket *ticket, shunt_outcome *outcome, shunt_error *err);
 
     shunt_decoder decoder;
     uint64_t sessions, refused_logins;

@@ -42,7 +42,8 @@ static void on_done(void *context, const shunt_reply_status *status)
 }
 
 shunt_statement_batch *shunt_statement_batch_run(shunt_service *service, shunt_thrift *thrift, size_t count,
-                                                 const shunt_zone *zone, shunt_ticket *ticket, bool *queued)
+                                                 const shunt_zone *zone, shunt_dialect *dialect, shunt_ticket *ticket,
+                                                 bool *queued)
 {
     shunt_statement_batch *batch = calloc(1, sizeof *batch + count * sizeof *batch->members);
     if (batch == NULL) {
@@ -57,7 +58,7 @@ shunt_statement_batch *shunt_statement_batch_run(shunt_service *service, shunt_t
         shunt_str text = shunt_thrift_string(thrift);
         shunt_code code = shunt_statement_is_query(text)
                               ? shunt_refuse(&err, SHUNT_CODE_FAILED, "a batch cannot hold a query")
-                              : service->execute(service, text, zone, &m->ticket, &outcome, &err);
+                              : service->execute(service, text, zone, dialect, &m->ticket, &outcome, &err);
         batch->waiting += outcome.queued;
         if (!outcome.queued) {
             settle(m, (shunt_reply_status){code, shunt_str_of(err.message), false});

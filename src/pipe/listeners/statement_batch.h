@@ -12,7 +12,8 @@ typedef struct shunt_statement_batch shunt_statement_batch;
 /* Runs the `count` statements that `thrift` stands at. NULL if memory ran out, and then none has run. If *queued is
  * set, the ticket is answered once they all are. */
 shunt_statement_batch *shunt_statement_batch_run(shunt_service *service, shunt_thrift *thrift, size_t count,
-                                                 const shunt_zone *zone, shunt_ticket *ticket, bool *queued);
+                                                 const shunt_zone *zone, shunt_dialect *dialect, shunt_ticket *ticket,
+                                                 bool *queued);
 
 /* Writes its status: success, or else one for each statement. */
 void shunt_statement_batch_write(const shunt_statement_batch *batch, shunt_thrift_writer *writer, int id);

@@ -1,5 +1,5 @@
 /* A request that changes what is at the target, other than by rows or by creating a database or series: a deletion, a
- * time to live, a series' tags, or a template. Threads: any. */
+ * time to live, a series' tags, a template, or anything but rows in the table model. Threads: any. */
 #ifndef SHUNT_PIPE_MODEL_CHANGE_H
 #define SHUNT_PIPE_MODEL_CHANGE_H
 
@@ -7,7 +7,7 @@
 #include "common/base/buf.h"
 #include "common/base/span.h"
 
-/* The numbers are stored. Those up to SHUNT_LAST_ERASING_CHANGE can erase data. */
+/* The numbers are stored. */
 typedef enum shunt_change_kind {
     SHUNT_DELETE_DATA,
     SHUNT_DELETE_SERIES,
@@ -22,9 +22,38 @@ typedef enum shunt_change_kind {
     SHUNT_SET_TEMPLATE,
     SHUNT_UNSET_TEMPLATE,
     SHUNT_ACTIVATE_TEMPLATE,
-    SHUNT_CHANGE_KINDS,
-    SHUNT_LAST_ERASING_CHANGE = SHUNT_UNSET_TTL
+    /* The table model's. Their paths are selectors, as model/table.h has them. */
+    SHUNT_TABLE_DELETE_ROWS,
+    SHUNT_TABLE_DELETE_DEVICES,
+    SHUNT_TABLE_DROP_COLUMN,
+    SHUNT_TABLE_DROP,
+    SHUNT_TABLE_DROP_DATABASE,
+    SHUNT_TABLE_SET_TTL, /* and perhaps other properties */
+    SHUNT_TABLE_SET_DATABASE_TTL,
+    SHUNT_TABLE_CREATE_DATABASE,
+    SHUNT_TABLE_ALTER_DATABASE,
+    SHUNT_TABLE_CREATE,
+    SHUNT_TABLE_ALTER,
+    SHUNT_TABLE_ADD_COLUMN,
+    SHUNT_TABLE_ALTER_COLUMN,
+    SHUNT_TABLE_COMMENT,
+    SHUNT_CHANGE_KINDS
 } shunt_change_kind;
+
+static inline bool shunt_change_is_of_table(shunt_change_kind kind)
+{
+    return kind >= SHUNT_TABLE_DELETE_ROWS;
+}
+
+static inline bool shunt_change_can_erase(shunt_change_kind kind)
+{
+    return kind <= SHUNT_UNSET_TTL || (kind >= SHUNT_TABLE_DELETE_ROWS && kind <= SHUNT_TABLE_SET_DATABASE_TTL);
+}
+
+static inline bool shunt_change_deletes_of_table(shunt_change_kind kind)
+{
+    return kind >= SHUNT_TABLE_DELETE_ROWS && kind <= SHUNT_TABLE_DROP_DATABASE;
+}
 
 /* Canonical paths or patterns, which are borrowed. Zero-initialised, it is empty. */
 typedef struct shunt_paths {
@@ -45,9 +74,13 @@ typedef struct shunt_change {
     shunt_change_kind kind;
     shunt_paths paths; /* none for the creation, alteration or dropping of a template */
     shunt_span times;  /* of data that is deleted */
-    shunt_str name;    /* of a template, canonical; may be empty */
+    shunt_str name;    /* of a template or a column, canonical; for deleted rows, the time's column; may be empty */
     shunt_str clauses; /* what ends the statement, such as a time to live or a template's measurements */
 } shunt_change;
+
+/* Each alternative in a DELETE of the table model has a path, and times of its own, which take 16 bytes of `clauses`.
+ * For any other change this gives all time. */
+shunt_span shunt_change_times_at(const shunt_change *change, size_t index);
 
 /* The first words of its statement, such as "DELETE TIMESERIES". */
 const char *shunt_change_name(shunt_change_kind kind);

@@ -58,6 +58,18 @@ static shunt_code check_distinct(shunt_measurements names, uint32_t *slots, size
     return SHUNT_CODE_OK;
 }
 
+shunt_code shunt_names_check_distinct(shunt_measurements names, shunt_arena *arena, shunt_error *err)
+{
+    size_t size = 4;
+    while (size < 2 * (size_t)names.count) {
+        size *= 2;
+    }
+    uint32_t few[256];
+    uint32_t *slots =
+        size <= SHUNT_COUNT(few) ? memset(few, 0, size * sizeof *few) : shunt_arena_alloc(arena, size, sizeof *slots);
+    return slots != NULL ? check_distinct(names, slots, size - 1, err) : shunt_refuse_memory(err);
+}
+
 shunt_code shunt_names_check(shunt_measurements *names, shunt_arena *arena, shunt_error *err)
 {
     if (names->count > SHUNT_MAX_NAMES) {
@@ -73,17 +85,10 @@ shunt_code shunt_names_check(shunt_measurements *names, shunt_arena *arena, shun
         }
         len += 4 + name.len;
     }
-    size_t size = 4;
-    while (size < 2 * (size_t)names->count) {
-        size *= 2;
-    }
-    uint32_t few[256];
-    uint32_t *slots =
-        size <= SHUNT_COUNT(few) ? memset(few, 0, size * sizeof *few) : shunt_arena_alloc(arena, size, sizeof *slots);
-    if (slots == NULL || (len != names->packed.len && !make_canonical(names, len, arena))) {
+    if (len != names->packed.len && !make_canonical(names, len, arena)) {
         return shunt_refuse_memory(err);
     }
-    return check_distinct(*names, slots, size - 1, err);
+    return shunt_names_check_distinct(*names, arena, err);
 }
 
 static shunt_code check_row(shunt_entry *row, shunt_error *err)

@@ -33,8 +33,9 @@ typedef struct shunt_entry {
     int64_t time;      /* row */
     const char *times; /* tablet: 8 bytes for each row */
     const char *types; /* tablet: a byte for each name */
+    shunt_str labels;  /* of a table: see table.h */
     uint32_t rows;
-    uint32_t points; /* values that are not null */
+    uint32_t points; /* values that are not null; a tablet of a table that has none counts as one */
     shunt_form form;
     bool aligned;
 } shunt_entry;
@@ -76,6 +77,9 @@ static inline int64_t shunt_entry_time(const shunt_entry *entry, uint32_t row)
 
 /* Checks a list that a client sent: each name legal, and none repeated. Replaces it with its canonical form. */
 SHUNT_MUST_CHECK shunt_code shunt_names_check(shunt_measurements *names, shunt_arena *arena, shunt_error *err);
+
+/* Only the second of those checks. */
+SHUNT_MUST_CHECK shunt_code shunt_names_check_distinct(shunt_measurements names, shunt_arena *arena, shunt_error *err);
 
 /* Checks the values and times of an entry whose other members are set, and whose form is ROW or TABLET. Sets `points`,
  * corrects `form`, and drops bytes after the last value. */

@@ -23,7 +23,7 @@ enum { FAR_STEPS = 10, QUIET_TICKS = 4, QUIET_MARGIN_MS = 2000 };
 typedef struct aggregator {
     shunt_processor base;
     int64_t length, boundary;
-    shunt_str database; /* or absent */
+    shunt_str database, table_database; /* of each model; or absent */
     shunt_measurements names;
     statistic operators[SHUNT_MAX_OPERATORS];
 } aggregator;
@@ -95,6 +95,33 @@ static shunt_status read_names(aggregator *a, shunt_str list, shunt_error *err)
     return SHUNT_OK;
 }
 
+/* "root.summary" and "summary" both stand for the one in trees, and the other in tables. */
+static shunt_status read_database(aggregator *a, const shunt_attributes *attributes, shunt_error *err)
+{
+    shunt_arena *settings = &a->base.settings;
+    shunt_str given = shunt_attributes_get(attributes, "output.database"), parent, last;
+    if (given.ptr == NULL) {
+        return SHUNT_OK;
+    }
+    shunt_buf *node = &a->base.path;
+    if (memchr(given.ptr, '.', given.len) == NULL && !shunt_str_is(given, "root")) {
+        if (shunt_attributes_database(attributes, "output.database", settings, &a->table_database, err) != SHUNT_OK) {
+            return err->status;
+        }
+        shunt_buf_printf(node, "root.`%s`", given.ptr);
+        a->database = shunt_arena_copy(settings, shunt_buf_str(node));
+        return shunt_path_device(&a->database, settings, err) == SHUNT_CODE_OK ? SHUNT_OK : err->status;
+    }
+    if (shunt_attributes_path(attributes, "output.database", settings, &a->database, err) != SHUNT_OK) {
+        return err->status;
+    }
+    shunt_path_last(a->database, &parent, &last);
+    shunt_node_read(&a->base.scratch, last, '\0');
+    shunt_node_write_name(node, shunt_buf_str(&a->base.scratch));
+    a->table_database = shunt_arena_copy(settings, shunt_buf_str(node));
+    return a->table_database.ptr != NULL ? SHUNT_OK : shunt_fail_memory(err);
+}
+
 static shunt_status aggregator_init(shunt_processor *base, const shunt_attributes *attributes,
                                     const shunt_time_context *clock, shunt_error *err)
 {
@@ -110,7 +137,7 @@ static shunt_status aggregator_init(shunt_processor *base, const shunt_attribute
     if (shunt_processor_read_seconds(attributes, "sliding.seconds", clock, &a->length, err) != SHUNT_OK ||
         shunt_attributes_int(attributes, "output.max-delay-seconds", -1, SHUNT_MAX_PROCESSOR_SECONDS, &delay, err) !=
             SHUNT_OK ||
-        shunt_attributes_path(attributes, "output.database", &base->settings, &a->database, err) != SHUNT_OK ||
+        read_database(a, attributes, err) != SHUNT_OK ||
         read_operators(a, shunt_attributes_get(attributes, "operators"), err) != SHUNT_OK) {
         return SHUNT_ERR_INVALID;
     }
@@ -201,6 +228,30 @@ static shunt_str output_device(aggregator *a, shunt_str series)
     return shunt_buf_str(path);
 }
 
+/* A table keeps its devices, and has a column such as rpm_avg for each field and operator. */
+static void name_table_row(aggregator *a, shunt_str series, shunt_entry *row)
+{
+    shunt_str device, field;
+    shunt_path_last(series, &device, &field);
+    shunt_buf packed = {0}, text = {0}, *node = &a->base.path;
+    for (shunt_reader in = shunt_reader_over(a->names.packed); in.left > 0;) {
+        text.len = node->len = 0;
+        shunt_node_read(&text, field, '\0');
+        shunt_buf_putc(&text, '_');
+        shunt_node_read(&text, shunt_reader_sized(&in), '\0');
+        shunt_node_write_name(node, shunt_buf_str(&text));
+        shunt_buf_sized(&packed, shunt_buf_str(node));
+    }
+    row->names.packed = shunt_arena_copy(&a->base.output.arena, shunt_buf_str(&packed));
+    a->base.output_bytes += packed.len;
+    a->base.output_failed |= packed.failed || text.failed || row->names.packed.ptr == NULL;
+    shunt_buf_fini(&packed);
+    shunt_buf_fini(&text);
+    node->len = 0;
+    shunt_site_rewrite(node, &(shunt_site){.database = a->table_database}, device);
+    row->device = shunt_buf_str(node);
+}
+
 static void emit(aggregator *a, const shunt_series *series, window *w)
 {
     shunt_processor *base = &a->base;
@@ -211,12 +262,17 @@ static void emit(aggregator *a, const shunt_series *series, window *w)
     for (uint32_t i = 0; i < a->names.count; i++) {
         write_result(&base->values, w, a->operators[i]);
     }
-    shunt_processor_emit(base, (shunt_entry){.device = output_device(a, series->path),
-                                             .names = a->names,
-                                             .values = shunt_buf_str(&base->values),
-                                             .time = w->first,
-                                             .rows = 1,
-                                             .points = a->names.count});
+    shunt_entry row = {.names = a->names,
+                       .values = shunt_buf_str(&base->values),
+                       .time = w->first,
+                       .rows = 1,
+                       .points = a->names.count};
+    if (shunt_is_table_path(series->path)) {
+        name_table_row(a, series->path, &row);
+    } else {
+        row.device = output_device(a, series->path);
+    }
+    shunt_processor_emit(base, row);
     w->emitted = w->count;
 }
 

@@ -16,9 +16,25 @@ enum { PIECE_ENTRIES = 4096, PIECE_BYTES = 1 << 20, NEWCOMER_ODDS = 64 };
 static const shunt_processor_type do_nothing = {
     .name = "do-nothing-processor", .keys = {.honoured = SHUNT_REWRITE_KEYS}, .size = sizeof(shunt_processor)};
 
+static shunt_status rename_init(shunt_processor *p, const shunt_attributes *attributes, const shunt_time_context *clock,
+                                shunt_error *err)
+{
+    (void)attributes;
+    (void)clock;
+    return p->rewrite.site.database.ptr != NULL
+               ? SHUNT_OK
+               : shunt_fail(err, SHUNT_ERR_INVALID, "%s needs 'new-db-name'", p->type->name);
+}
+
+/* IoTDB's name for what every processor here can do. */
+static const shunt_processor_type rename_database = {.name = "rename-database-processor",
+                                                     .keys = {.honoured = SHUNT_REWRITE_KEYS},
+                                                     .size = sizeof(shunt_processor),
+                                                     .init = rename_init};
+
 /* The first is the default. */
-static const shunt_processor_type *const types[] = {&do_nothing, &shunt_tumbling_sampler, &shunt_change_sampler,
-                                                    &shunt_door_sampler, &shunt_aggregator};
+static const shunt_processor_type *const types[] = {&do_nothing,         &shunt_tumbling_sampler, &shunt_change_sampler,
+                                                    &shunt_door_sampler, &shunt_aggregator,       &rename_database};
 
 static const shunt_processor_type *find_type(shunt_str name, shunt_error *err)
 {
@@ -134,8 +150,12 @@ static shunt_series *series_of(shunt_processor *p, size_t column)
 static void emit_current_row(shunt_processor *p)
 {
     const shunt_entry *entry = p->rows.entry;
-    shunt_entry row = {
-        .device = entry->device, .names = entry->names, .time = p->rows.time, .rows = 1, .aligned = entry->aligned};
+    shunt_entry row = {.device = entry->device,
+                       .names = entry->names,
+                       .labels = entry->labels,
+                       .time = p->rows.time,
+                       .rows = 1,
+                       .aligned = entry->aligned};
     p->values.len = 0;
     for (size_t i = 0; i < p->rows.count; i++) {
         shunt_value value = p->rows.cells[i].value;
@@ -259,7 +279,9 @@ static shunt_status pass_insert(shunt_processor *p, const shunt_insert *insert, 
 shunt_status shunt_processor_run(shunt_processor *processor, const shunt_insert *insert, shunt_outlet outlet,
                                  uint64_t *skipped, shunt_error *err)
 {
-    if (processor->type->take == NULL && processor->rewrite.to.ptr == NULL) {
+    const shunt_rewrite *rewrite = &processor->rewrite;
+    if (processor->type->take == NULL && rewrite->to.ptr == NULL && rewrite->site.database.ptr == NULL &&
+        rewrite->site.tag.ptr == NULL) {
         return insert->count > 0 ? outlet.write(outlet.context, insert, err) : SHUNT_OK;
     }
     processor->skipped = 0;

@@ -5,8 +5,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "pipe/model/change.h"
 #include "pipe/model/path.h"
 #include "pipe/model/rows.h"
+#include "pipe/model/table.h"
 
 typedef struct tombstone {
     struct {
@@ -28,7 +30,17 @@ shunt_status shunt_matching_parse(shunt_str text, shunt_pattern **out, shunt_err
     shunt_status status = shunt_pattern_new(out, err);
     for (shunt_str one; status == SHUNT_OK && shunt_path_split(&text, ',', &one);) {
         one = shunt_str_trim(one);
-        status = shunt_pattern_add(*out, SHUNT_PATTERN_INCLUDE, one.ptr, one.len, err);
+        if (shunt_is_table_path(one)) {
+            shunt_str_strip_suffix(&one, ".**");
+            status =
+                shunt_path_is_wild(one)
+                    ? shunt_fail(err, SHUNT_ERR_INVALID,
+                                 "%.*s: a path of the table model takes all that lies below it, and has no wildcards",
+                                 SHUNT_STR_ARG(one))
+                    : shunt_pattern_add_selector(*out, one, err);
+        } else {
+            status = shunt_pattern_add(*out, SHUNT_PATTERN_INCLUDE, one.ptr, one.len, err);
+        }
     }
     return status;
 }

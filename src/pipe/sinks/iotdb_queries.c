@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include "common/base/map.h"
 #include "pipe/core/statement.h"
 #include "pipe/model/path.h"
+
+#include <stdlib.h>
 
 enum { QUERIES_IN_FLIGHT = 128 };
 
@@ -31,6 +34,65 @@ static shunt_status ask_for_point(shunt_session *session, const shunt_held_point
     shunt_path_to_sql(&sql, point->row.device);
     shunt_buf_printf(&sql, " WHERE time = %" PRId64, point->row.time);
     return post(session, &sql, err);
+}
+
+/* `columns` is the answer to DESCRIBE. Without it, a tag that is null could not be told from one that is not there, and
+ * another device's row might answer. */
+static shunt_status ask_for_cell(shunt_session *session, const shunt_held_point *point, const shunt_result *columns,
+                                 shunt_error *err)
+{
+    enum { NAME, TYPE, CATEGORY };
+    shunt_buf sql = {0}, node = {0};
+    shunt_buf_puts(&sql, "SELECT ");
+    shunt_node_read(&sql, shunt_held_point_cell(point).name, '"');
+    shunt_buf_puts(&sql, " FROM ");
+    shunt_table_to_sql(&sql, point->row.device);
+    shunt_buf_puts(&sql, columns->cell_count > 0 ? " WHERE true" : " WHERE false");
+    for (size_t at = 0; at + CATEGORY < columns->cell_count; at += columns->column_count) {
+        bool is_time = shunt_str_is(columns->cells[at + CATEGORY], "TIME");
+        if (!is_time && !shunt_str_is(columns->cells[at + CATEGORY], "TAG")) {
+            continue;
+        }
+        shunt_buf_clear(&node);
+        shunt_node_write(&node, columns->cells[at + NAME]);
+        shunt_buf_puts(&sql, " AND ");
+        shunt_node_read(&sql, shunt_buf_str(&node), '"');
+        shunt_str value = shunt_tags_find(shunt_table_parts_of(point->row.device).tags, shunt_buf_str(&node));
+        if (is_time) {
+            shunt_buf_printf(&sql, " = %" PRId64, point->row.time);
+        } else if (value.ptr != NULL) {
+            shunt_buf_puts(&sql, " = ");
+            shunt_node_read(&sql, value, '\'');
+        } else {
+            shunt_buf_puts(&sql, " IS NULL");
+        }
+        sql.failed |= node.failed;
+    }
+    shunt_buf_fini(&node);
+    return post(session, &sql, err);
+}
+
+/* Adds to `tables` the columns of a device's table; none if the target does not say. */
+static shunt_status describe(shunt_session *session, shunt_str device, shunt_map *tables, shunt_error *err)
+{
+    shunt_str path = shunt_table_of(device);
+    if (shunt_map_get(tables, path) != NULL) {
+        return SHUNT_OK;
+    }
+    shunt_result *columns = calloc(1, sizeof *columns);
+    if (columns == NULL || !shunt_map_put(tables, path, columns)) {
+        free(columns);
+        return shunt_fail_memory(err);
+    }
+    shunt_buf sql = {0};
+    shunt_buf_puts(&sql, "DESCRIBE ");
+    shunt_table_to_sql(&sql, path);
+    shunt_status status =
+        sql.failed ? shunt_fail_memory(err)
+                   : shunt_session_execute(session, shunt_buf_str(&sql), &(shunt_reply_status){0}, columns, err);
+    shunt_buf_fini(&sql);
+    columns->cell_count = status == SHUNT_OK ? columns->cell_count : 0;
+    return status == SHUNT_ERR_UNSUPPORTED ? SHUNT_OK : status;
 }
 
 /* A block of one row and one column ends in that value. */
@@ -72,12 +134,16 @@ static shunt_status judge_point(shunt_session *session, shunt_witness *witness, 
     return SHUNT_OK;
 }
 
-shunt_status shunt_iotdb_recall(shunt_session *session, shunt_witness *const *witnesses, size_t count, shunt_error *err)
+static shunt_status recall(shunt_session *session, const shunt_map *tables, shunt_witness *const *witnesses,
+                           size_t count, shunt_error *err)
 {
     bool could_read = false;
     for (size_t asked = 0, answered = 0; answered < count; answered++) {
         for (; asked < count && asked - answered < QUERIES_IN_FLIGHT; asked++) {
-            if (ask_for_point(session, &witnesses[asked]->point, err) != SHUNT_OK) {
+            const shunt_held_point *point = &witnesses[asked]->point;
+            const shunt_result *columns = shunt_map_get(tables, shunt_table_of(point->row.device));
+            if ((columns != NULL ? ask_for_cell(session, point, columns, err) : ask_for_point(session, point, err)) !=
+                SHUNT_OK) {
                 return err->status;
             }
         }
@@ -90,6 +156,32 @@ shunt_status shunt_iotdb_recall(shunt_session *session, shunt_witness *const *wi
         witnesses[i]->recall = SHUNT_UNKNOWN;
     }
     return SHUNT_OK;
+}
+
+shunt_status shunt_iotdb_recall(shunt_session *session, bool is_table, shunt_witness *const *witnesses, size_t count,
+                                shunt_error *err)
+{
+    shunt_witness **own = calloc(count + 1, sizeof(shunt_witness *));
+    shunt_map tables = {0};
+    size_t own_count = 0;
+    shunt_status status = own != NULL ? SHUNT_OK : shunt_fail_memory(err);
+    for (size_t i = 0; i < count && status == SHUNT_OK; i++) {
+        shunt_str device = witnesses[i]->point.row.device;
+        if (shunt_is_table_path(device) == is_table) {
+            own[own_count++] = witnesses[i];
+            status = is_table ? describe(session, device, &tables, err) : SHUNT_OK;
+        }
+    }
+    if (status == SHUNT_OK) {
+        status = recall(session, &tables, own, own_count, err);
+    }
+    for (size_t i = 0; i < tables.count; i++) {
+        shunt_result_fini(tables.entries[i].value);
+        free(tables.entries[i].value);
+    }
+    shunt_map_fini(&tables);
+    free(own);
+    return status;
 }
 
 /* Appends the series that a statement creates, and gives the name of its type; "" if it creates none. */

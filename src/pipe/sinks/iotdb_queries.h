@@ -7,9 +7,9 @@
 #include "pipe/client/session.h"
 #include "pipe/sinks/sink.h"
 
-/* As a sink's `recall`. */
-SHUNT_MUST_CHECK shunt_status shunt_iotdb_recall(shunt_session *session, shunt_witness *const *witnesses, size_t count,
-                                                 shunt_error *err);
+/* As a sink's `recall`, for those of the witnesses that are of the session's model. */
+SHUNT_MUST_CHECK shunt_status shunt_iotdb_recall(shunt_session *session, bool is_table, shunt_witness *const *witnesses,
+                                                 size_t count, shunt_error *err);
 
 /* The two halves of a call that compares. */
 SHUNT_MUST_CHECK shunt_status shunt_iotdb_post_comparison(shunt_session *session, shunt_str creation, shunt_error *err);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "pipe/model/table_rows.h"
 #include "pipe/wire/requests.h"
 
 enum { MAX_TABLET_BYTES = 4 << 20, CODE_TOO_LARGE = 620 };
@@ -31,7 +32,11 @@ static bool add_too_large(const shunt_iotdb_shape *shape, const shunt_entry *ent
 static bool add_cells(shunt_iotdb_shape *shape, cell_kind kind, shunt_shaper shaper)
 {
     const shunt_rows *rows = &shape->rows;
-    shunt_entry row = {.device = rows->entry->device, .time = rows->time, .rows = 1, .aligned = rows->entry->aligned};
+    shunt_entry row = {.device = rows->entry->device,
+                       .labels = rows->entry->labels,
+                       .time = rows->time,
+                       .rows = 1,
+                       .aligned = rows->entry->aligned};
     bool alone = false;
     shunt_buf_clear(&shape->names);
     shunt_buf_clear(&shape->values);
@@ -90,7 +95,8 @@ static bool add_tablet(shunt_iotdb_shape *shape, const shunt_entry *tablet, shun
             return add_as_rows(shape, tablet, shaper);
         }
     }
-    size_t pieces = shunt_request_size(tablet) / MAX_TABLET_BYTES + 1;
+    size_t repeated = shunt_is_table_path(tablet->device) ? tablet->rows * shunt_table_row_bytes(tablet) : 0;
+    size_t pieces = (shunt_request_size(tablet) + repeated) / MAX_TABLET_BYTES + 1;
     if (pieces == 1) {
         return add_whole(shape, tablet, shaper);
     }

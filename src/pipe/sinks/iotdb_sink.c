@@ -1,5 +1,5 @@
-/* iotdb-thrift-sink: forwards with ordinary insert calls over one connection. The target serves a connection's calls in
- * order, so every device keeps its order however many are in flight. */
+/* iotdb-thrift-sink: forwards with ordinary insert calls over one connection, and a second for the table model. The
+ * target serves a connection's calls in order, so every device keeps its order however many are in flight. */
 #include <string.h>
 
 #include "common/base/clock.h"
@@ -7,6 +7,7 @@
 #include "pipe/journal/checksum.h"
 #include "pipe/sinks/iotdb_queries.h"
 #include "pipe/sinks/iotdb_shape.h"
+#include "pipe/sinks/iotdb_tables.h"
 #include "pipe/sinks/secrets.h"
 #include "pipe/wire/requests.h"
 
@@ -29,6 +30,7 @@ typedef struct iotdb_sink {
     bool prefers_first;
     shunt_login login;
     shunt_session session;
+    shunt_iotdb_tables tables; /* opened when it is first needed */
     shunt_iotdb_shape shape;
     shunt_buf survey;
 
@@ -157,14 +159,15 @@ static shunt_status iotdb_vet(shunt_sink *base, shunt_buf *notes, shunt_error *e
 }
 
 /* The files are read for each connection, so a new password or certificate needs no restart. */
-static shunt_status log_in(iotdb_sink *sink, const shunt_endpoint *node, shunt_error *err)
+static shunt_status log_in(iotdb_sink *sink, shunt_session *session, const shunt_endpoint *node, shunt_error *err)
 {
     shunt_login login = sink->login;
+    login.is_table = session == &sink->tables.session;
     shunt_buf password = {0};
     shunt_status status = shunt_sink_read_password(&sink->base, &password, err);
     if (status == SHUNT_OK) {
         login.password = password.len > 0 ? shunt_buf_str(&password) : login.password;
-        status = shunt_session_open(&sink->session, node, &login, err);
+        status = shunt_session_open(session, node, &login, err);
     }
     shunt_buf_fini(&password);
     return status;
@@ -174,7 +177,7 @@ static shunt_status open_node(iotdb_sink *sink, const shunt_endpoint *node, shun
 {
     shunt_session *session = &sink->session;
     shunt_endpoint_text address = shunt_endpoint_format(node);
-    if (log_in(sink, node, err) != SHUNT_OK) {
+    if (log_in(sink, session, node, err) != SHUNT_OK) {
         return err->status;
     }
     if (session->precision != sink->base.context.precision) {
@@ -221,12 +224,32 @@ static shunt_status post_rows(iotdb_sink *sink, const shunt_sink_call *call, shu
                                    : shunt_session_post(session, shunt_buf_str(&session->request), err);
 }
 
+static shunt_status open_tables(iotdb_sink *sink, shunt_error *err)
+{
+    return sink->tables.session.is_open ? SHUNT_OK : log_in(sink, &sink->tables.session, &sink->session.peer, err);
+}
+
+static shunt_status post_to_table(iotdb_sink *sink, const shunt_sink_call *call, shunt_error *err)
+{
+    bool may_compress = sink->base.compressed_rows > 0 && shunt_clock_steady_ms() >= sink->plain_until_ms, compressed;
+    if (open_tables(sink, err) != SHUNT_OK ||
+        shunt_iotdb_tables_send(&sink->tables, call, may_compress ? &(int){(int)sink->level} : NULL, &compressed,
+                                err) != SHUNT_OK) {
+        return err->status;
+    }
+    sink->first_compressed = sink->first_compressed == 0 && compressed ? sink->sent : sink->first_compressed;
+    return SHUNT_OK;
+}
+
 static shunt_status iotdb_send(shunt_sink *base, const shunt_sink_call *call, shunt_error *err)
 {
     shunt_session *session = &((iotdb_sink *)base)->session;
     ((iotdb_sink *)base)->sent++;
     if (call->survey != NULL) {
         return shunt_iotdb_post_survey(session, call, err);
+    }
+    if (call->is_of_table) {
+        return post_to_table((iotdb_sink *)base, call, err);
     }
     if (call->statement.ptr == NULL) {
         return post_rows((iotdb_sink *)base, call, err);
@@ -246,8 +269,10 @@ static shunt_status iotdb_report(shunt_sink *base, const shunt_sink_call *call, 
     if (call->compares) {
         return shunt_iotdb_await_comparison(session, call->statement, answer, err);
     }
-    shunt_status status = call->statement.ptr != NULL ? shunt_session_await_block(session, answer, &(shunt_str){0}, err)
-                                                      : shunt_session_await(session, answer, err);
+    shunt_status status = call->is_of_table ? shunt_iotdb_tables_report(&sink->tables, call, answer, err)
+                          : call->statement.ptr != NULL
+                              ? shunt_session_await_block(session, answer, &(shunt_str){0}, err)
+                              : shunt_session_await(session, answer, err);
     if (status == SHUNT_OK && sink->reported == sink->first_compressed && answer->code == SHUNT_CODE_FAILED &&
         base->target.run == 0) {
         sink->plain_until_ms = shunt_clock_steady_ms() + PLAIN_MS;
@@ -263,7 +288,19 @@ static shunt_status iotdb_report(shunt_sink *base, const shunt_sink_call *call, 
 
 static shunt_status iotdb_recall(shunt_sink *base, shunt_witness *const *witnesses, size_t count, shunt_error *err)
 {
-    return base->target.run == 0 ? shunt_iotdb_recall(&((iotdb_sink *)base)->session, witnesses, count, err) : SHUNT_OK;
+    iotdb_sink *sink = (iotdb_sink *)base;
+    if (base->target.run != 0) {
+        return SHUNT_OK;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (shunt_is_table_path(witnesses[i]->point.row.device) && open_tables(sink, err) != SHUNT_OK) {
+            return err->status;
+        }
+    }
+    if (shunt_iotdb_recall(&sink->session, false, witnesses, count, err) != SHUNT_OK) {
+        return err->status;
+    }
+    return shunt_iotdb_recall(&sink->tables.session, true, witnesses, count, err);
 }
 
 static shunt_status iotdb_check(shunt_sink *base, shunt_error *err)
@@ -272,12 +309,17 @@ static shunt_status iotdb_check(shunt_sink *base, shunt_error *err)
     shunt_iotdb_shape_fini(&sink->shape);
     shunt_buf_fini(&sink->session.request);
     shunt_buf_fini(&sink->session.reply);
+    shunt_buf_fini(&sink->tables.session.request);
+    if (sink->tables.session.is_open && shunt_session_check(&sink->tables.session, err) != SHUNT_OK) {
+        return err->status;
+    }
     return shunt_session_check(&sink->session, err);
 }
 
 static void iotdb_close(shunt_sink *base)
 {
     shunt_session_close(&((iotdb_sink *)base)->session);
+    shunt_iotdb_tables_close(&((iotdb_sink *)base)->tables);
     shunt_iotdb_shape_fini(&((iotdb_sink *)base)->shape);
     shunt_buf_fini(&((iotdb_sink *)base)->survey);
 }

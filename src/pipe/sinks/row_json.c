@@ -5,6 +5,8 @@
 
 #include "common/base/calendar.h"
 #include "common/base/number.h"
+#include "common/json/writer.h"
+#include "pipe/model/table.h"
 
 static void print_base64(shunt_buf *out, shunt_str bytes)
 {
@@ -67,35 +69,109 @@ static void print_value(shunt_buf *out, shunt_value value)
     }
 }
 
+static void print_node(shunt_buf *out, shunt_str node)
+{
+    if (node.len == 0 || node.ptr[0] != '`') {
+        shunt_buf_json_string(out, node);
+        return;
+    }
+    shunt_buf text = {0};
+    shunt_node_read(&text, node, '\0');
+    shunt_buf_json_string(out, shunt_buf_str(&text));
+    out->failed |= text.failed;
+    shunt_buf_fini(&text);
+}
+
+static void print_key(shunt_buf *out, shunt_str node)
+{
+    shunt_json_key(out, NULL);
+    print_node(out, node);
+    shunt_buf_putc(out, ':');
+}
+
+void shunt_tag_to_json(shunt_buf *out, shunt_str name, shunt_str value)
+{
+    print_key(out, name);
+    if (value.len == 0 || shunt_str_is(value, "?")) {
+        shunt_buf_puts(out, value.len == 0 ? "null" : "true");
+    } else {
+        print_node(out, value);
+    }
+}
+
+void shunt_table_to_json(shunt_buf *out, shunt_str path)
+{
+    shunt_table_parts parts = shunt_table_parts_of(path);
+    shunt_tag_to_json(out, SHUNT_STR("database"), parts.database);
+    if (parts.table.ptr != NULL) {
+        shunt_tag_to_json(out, SHUNT_STR("table"), parts.table);
+    }
+}
+
+static void print_labels(shunt_buf *out, const shunt_entry *entry)
+{
+    shunt_buf_puts(out, ",\"tags\":{");
+    for (shunt_str tags = shunt_table_parts_of(entry->device).tags, name, value;
+         shunt_tags_next(&tags, &name, &value);) {
+        shunt_tag_to_json(out, name, value);
+    }
+    shunt_buf_puts(out, "},\"attributes\":{");
+    shunt_table_label label;
+    for (shunt_reader in = shunt_reader_over(entry->labels); shunt_label_next(&in, &label);) {
+        if (label.value.ptr != NULL) {
+            print_key(out, label.name);
+            shunt_buf_json_string(out, label.value);
+        }
+    }
+    shunt_buf_putc(out, '}');
+}
+
+static void make_head(shunt_row_printer *printer, const shunt_entry *entry)
+{
+    shunt_buf *head = &printer->head;
+    shunt_buf_clear(head);
+    shunt_buf_puts(head, printer->is_of_table ? "{" : "{\"device\":");
+    (printer->is_of_table ? shunt_table_to_json : shunt_buf_json_string)(head, entry->device);
+    shunt_buf_puts(head, ",\"time\":");
+    printer->time_at = head->len;
+    if (printer->is_of_table) {
+        print_labels(head, entry);
+    }
+    shunt_buf_puts(head, ",\"values\":");
+}
+
 bool shunt_row_printer_open(shunt_row_printer *printer, const shunt_entry *entry)
 {
     if (!shunt_rows_open(&printer->rows, entry)) {
         return false;
     }
-    if (printer->keys.failed || !shunt_str_equal(entry->names.packed, shunt_buf_str(&printer->names))) {
+    bool is_of_table = shunt_is_table_path(entry->device);
+    if (printer->keys.failed || is_of_table != printer->is_of_table ||
+        !shunt_str_equal(entry->names.packed, shunt_buf_str(&printer->names))) {
+        printer->is_of_table = is_of_table;
         shunt_buf_clear(&printer->keys);
         shunt_buf_clear(&printer->names);
         shunt_buf_append(&printer->names, entry->names.packed.ptr, entry->names.packed.len);
         for (size_t i = 0; i < printer->rows.count; i++) {
             shunt_buf_clear(&printer->scratch);
-            shunt_buf_json_string(&printer->scratch, printer->rows.cells[i].name);
+            (is_of_table ? print_node : shunt_buf_json_string)(&printer->scratch, printer->rows.cells[i].name);
             shunt_buf_putc(&printer->scratch, ':');
             shunt_buf_sized(&printer->keys, shunt_buf_str(&printer->scratch));
             printer->keys.failed |= printer->scratch.failed;
         }
     }
-    return !printer->keys.failed;
+    make_head(printer, entry);
+    return !printer->keys.failed && !printer->head.failed;
 }
 
 bool shunt_row_print(shunt_row_printer *printer, shunt_buf *out)
 {
     const shunt_rows *rows = &printer->rows;
     size_t start = out->len, printed = 0;
-    shunt_buf_puts(out, "{\"device\":");
-    shunt_buf_json_string(out, rows->entry->device);
-    shunt_buf_puts(out, ",\"time\":");
+    shunt_buf_put(out, printer->head.data, printer->time_at);
     shunt_print_integer(out, rows->time);
-    shunt_buf_puts(out, ",\"values\":");
+    shunt_buf_put(out, printer->head.data + printer->time_at, printer->head.len - printer->time_at);
+    printer->values_at = out->len;
     shunt_reader keys = shunt_reader_over(shunt_buf_str(&printer->keys));
     for (size_t i = 0; i < rows->count; i++) {
         shunt_str key = shunt_reader_sized(&keys);
@@ -120,5 +196,6 @@ void shunt_row_printer_fini(shunt_row_printer *printer)
     shunt_rows_fini(&printer->rows);
     shunt_buf_fini(&printer->keys);
     shunt_buf_fini(&printer->names);
+    shunt_buf_fini(&printer->head);
     shunt_buf_fini(&printer->scratch);
 }

@@ -38,6 +38,7 @@ typedef struct shunt_sink_call {
     /* Unless NULL, do not write the entries: the answer's message names their devices' series that have the same
      * conflict. */
     const shunt_mismatch *survey;
+    bool is_of_table; /* for a remote sink: its entries or its statement are of the table model */
 } shunt_sink_call;
 
 /* Takes an entry in the form in which it is to be sent, and copies it. False if memory ran out. */

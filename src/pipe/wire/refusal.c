@@ -35,6 +35,9 @@ static shunt_judgement judge_code(int code)
     case SHUNT_CODE_OUT_OF_TTL:
     case SHUNT_CODE_ALIGNMENT:
     case SHUNT_CODE_TYPE_MISMATCH:
+    case SHUNT_CODE_NO_SUCH_TABLE:
+    case SHUNT_CODE_CATEGORY:
+    case SHUNT_CODE_NO_SUCH_COLUMN:
     case SHUNT_CODE_SYNTAX:
     case SHUNT_CODE_SEMANTIC:
     case PATH_AMONG_MEASUREMENTS:

@@ -25,29 +25,30 @@ typedef enum role {
     TABLE,
     ENCODED,
     ENCODINGS,
+    CATEGORIES,
     COMPRESSOR,
     EACH = 16
 } role;
 
 static const uint8_t roles[][14] = {
-    [SHUNT_INSERT_RECORD] = {[2] = DEVICE, NAMES, VALUES, TIME, ALIGNED, TABLE},
+    [SHUNT_INSERT_RECORD] = {[2] = DEVICE, NAMES, VALUES, TIME, ALIGNED, TABLE, CATEGORIES},
     [SHUNT_INSERT_STRING_RECORD] = {[2] = DEVICE, NAMES, STRINGS, TIME, ALIGNED},
     [SHUNT_INSERT_RECORDS] = {[2] = EACH | DEVICE, EACH | NAMES, EACH | VALUES, EACH | TIME, ALIGNED},
     [SHUNT_INSERT_STRING_RECORDS] = {[2] = EACH | DEVICE, EACH | NAMES, EACH | STRINGS, EACH | TIME, ALIGNED},
     [SHUNT_INSERT_RECORDS_OF_ONE_DEVICE] = {[2] = DEVICE, EACH | NAMES, EACH | VALUES, EACH | TIME, ALIGNED},
     [SHUNT_INSERT_STRING_RECORDS_OF_ONE_DEVICE] = {[2] = DEVICE, EACH | NAMES, EACH | STRINGS, EACH | TIME, ALIGNED},
     [SHUNT_INSERT_TABLET] =
-        {[2] = DEVICE, NAMES, VALUES, TIMES, TYPES, SIZE, ALIGNED, TABLE, IGNORED, ENCODED, ENCODINGS, COMPRESSOR},
+        {[2] = DEVICE, NAMES, VALUES, TIMES, TYPES, SIZE, ALIGNED, TABLE, CATEGORIES, ENCODED, ENCODINGS, COMPRESSOR},
     [SHUNT_INSERT_TABLETS] =
         {[2] = EACH | DEVICE, EACH | NAMES, EACH | VALUES, EACH | TIMES, EACH | TYPES, EACH | SIZE, ALIGNED},
 };
 
 static const shunt_thrift_type wire_types[] = {
-    [DEVICE] = SHUNT_THRIFT_STRING, [NAMES] = SHUNT_THRIFT_LIST,   [VALUES] = SHUNT_THRIFT_STRING,
-    [STRINGS] = SHUNT_THRIFT_LIST,  [TIME] = SHUNT_THRIFT_I64,     [TIMES] = SHUNT_THRIFT_STRING,
-    [TYPES] = SHUNT_THRIFT_LIST,    [SIZE] = SHUNT_THRIFT_I32,     [ALIGNED] = SHUNT_THRIFT_BOOL,
-    [TABLE] = SHUNT_THRIFT_BOOL,    [ENCODED] = SHUNT_THRIFT_BOOL, [ENCODINGS] = SHUNT_THRIFT_LIST,
-    [COMPRESSOR] = SHUNT_THRIFT_I8};
+    [DEVICE] = SHUNT_THRIFT_STRING, [NAMES] = SHUNT_THRIFT_LIST,     [VALUES] = SHUNT_THRIFT_STRING,
+    [STRINGS] = SHUNT_THRIFT_LIST,  [TIME] = SHUNT_THRIFT_I64,       [TIMES] = SHUNT_THRIFT_STRING,
+    [TYPES] = SHUNT_THRIFT_LIST,    [SIZE] = SHUNT_THRIFT_I32,       [ALIGNED] = SHUNT_THRIFT_BOOL,
+    [TABLE] = SHUNT_THRIFT_BOOL,    [ENCODED] = SHUNT_THRIFT_BOOL,   [ENCODINGS] = SHUNT_THRIFT_LIST,
+    [COMPRESSOR] = SHUNT_THRIFT_I8, [CATEGORIES] = SHUNT_THRIFT_LIST};
 
 /* Until an entry is checked, its `points` holds how many strings or types it has, and a tablet's `time` holds how many
  * bytes of times. */
@@ -61,7 +62,8 @@ typedef struct request {
     shunt_code bad_names; /* waits for the end of the request: a table has other rules for names */
     unsigned seen;        /* a bit for each role */
     bool sized, aligned, table, encoded;
-    shunt_str device, encodings;
+    shunt_str device, encodings, categories;
+    shunt_measurements written; /* the last names, before they were made canonical */
     unsigned compressor;
     shunt_known_names last;
 } request;
@@ -105,6 +107,7 @@ static shunt_measurements read_new_names(request *r)
             }
             names.packed = keep_scratch(r);
         }
+        r->written = names;
         if (going(r) && r->bad_names == SHUNT_CODE_OK) {
             r->bad_names = shunt_names_check(&names, &r->insert->arena, r->err);
         }
@@ -223,8 +226,9 @@ static void read_field(request *r, const shunt_thrift_field *field)
         r->device = shunt_thrift_string(r->thrift);
     } else if (what <= SIZE) {
         read_members(r, what, 1);
-    } else if (what == ENCODINGS) {
-        r->encodings = shunt_reader_take(&r->thrift->in, shunt_thrift_list(r->thrift, SHUNT_THRIFT_I8));
+    } else if (what == ENCODINGS || what == CATEGORIES) {
+        *(what == ENCODINGS ? &r->encodings : &r->categories) =
+            shunt_reader_take(&r->thrift->in, shunt_thrift_list(r->thrift, SHUNT_THRIFT_I8));
     } else if (what == COMPRESSOR) {
         r->compressor = shunt_reader_u8(&r->thrift->in);
     } else {
@@ -249,7 +253,7 @@ static shunt_code make_plain(request *r, shunt_str *bytes, shunt_str types, cons
     return out->failed ? shunt_refuse_memory(r->err) : code;
 }
 
-static shunt_code finish_tablet(request *r, shunt_entry *tablet)
+static shunt_code decode_tablet(request *r, shunt_entry *tablet)
 {
     shunt_str times = {tablet->times, (size_t)tablet->time};
     if (r->encoded && tablet->rows > 0) {
@@ -273,18 +277,17 @@ static shunt_code finish_tablet(request *r, shunt_entry *tablet)
     tablet->form = SHUNT_FORM_TABLET;
     tablet->times = times.ptr;
     tablet->time = 0;
-    return shunt_entry_check(tablet, r->decoder->precision, r->err);
+    return SHUNT_CODE_OK;
 }
 
-static shunt_code finish_entry(request *r, shunt_entry *entry)
+static inline shunt_code decode_entry(request *r, shunt_entry *entry)
 {
     if ((r->seen & (1U << STRINGS | 1U << TYPES)) != 0 && entry->points != entry->names.count) {
         return shunt_refuse(r->err, SHUNT_CODE_FAILED, "%" PRIu32 " measurements come with %" PRIu32 " %s",
                             entry->names.count, entry->points, r->seen & 1U << TYPES ? "types" : "values");
     }
     entry->aligned = r->aligned;
-    return r->call >= SHUNT_INSERT_TABLET ? finish_tablet(r, entry)
-                                          : shunt_entry_check(entry, r->decoder->precision, r->err);
+    return r->call >= SHUNT_INSERT_TABLET ? decode_tablet(r, entry) : SHUNT_CODE_OK;
 }
 
 static shunt_code finish_entries(request *r)
@@ -303,8 +306,9 @@ static shunt_code finish_entries(request *r)
             }
         }
         entry->device = device;
-        shunt_code code = finish_entry(r, entry);
-        if (code != SHUNT_CODE_OK) {
+        shunt_code code = decode_entry(r, entry);
+        if (code != SHUNT_CODE_OK ||
+            (code = shunt_entry_check(entry, r->decoder->precision, r->err)) != SHUNT_CODE_OK) {
             shunt_error_wrap(r->err, "%.*s", SHUNT_STR_ARG(device));
             return code;
         }
@@ -315,6 +319,24 @@ static shunt_code finish_entries(request *r)
     }
     insert->count = kept;
     return SHUNT_CODE_OK;
+}
+
+/* The calls that can write to a table have one entry. */
+static shunt_code finish_table(request *r)
+{
+    shunt_table_rows rows = {r->decoder->database, r->device, r->insert->entries[0], r->categories.ptr};
+    r->insert->count = 0;
+    if (rows.cells.names.count != r->written.count || r->categories.len != r->written.count) {
+        return shunt_refuse(r->err, SHUNT_CODE_FAILED, "%" PRIu32 " columns come with %zu categories",
+                            rows.cells.names.count, r->categories.len);
+    }
+    rows.cells.names = r->written;
+    shunt_code code = decode_entry(r, &rows.cells);
+    if (code != SHUNT_CODE_OK ||
+        (code = shunt_table_rows_split(&rows, r->decoder->precision, r->insert, r->err)) != SHUNT_CODE_OK) {
+        shunt_error_wrap(r->err, "table %.*s", SHUNT_STR_ARG(r->device));
+    }
+    return code;
 }
 
 static shunt_code finish_request(request *r)
@@ -329,7 +351,7 @@ static shunt_code finish_request(request *r)
         }
     }
     if (r->table) {
-        return shunt_refuse(r->err, SHUNT_CODE_UNSUPPORTED, "the table model is not supported; use the tree model");
+        return finish_table(r);
     }
     if (r->bad_names != SHUNT_CODE_OK) {
         return r->bad_names;

@@ -121,33 +121,64 @@ static bool compress(shunt_buf *out, shunt_str plain, int level)
     return true;
 }
 
-bool shunt_request_write_compressed(shunt_buf *out, int64_t session, const shunt_entry *tablet, int level)
+/* `categories` is NULL for the tree model. The times and values are given apart, as they may be compressed. */
+static void write_tablet(shunt_buf *out, int64_t session, const shunt_entry *tablet, const char *categories,
+                         shunt_str times, bool is_compressed)
 {
-    shunt_buf times = {0}, values = {0};
-    bool gains = compress(&times, (shunt_str){tablet->times, (size_t)tablet->rows * 8}, level) &&
-                 compress(&values, tablet->values, level);
-    if (gains) {
-        shunt_thrift_writer writer = shunt_thrift_begin(
-            out, &(shunt_thrift_header){.kind = SHUNT_THRIFT_CALL, .method = SHUNT_STR("insertTablet")});
-        shunt_thrift_put_struct(&writer, 1);
-        shunt_thrift_put_i64(&writer, 1, session);
-        shunt_thrift_put_string(&writer, 2, tablet->device);
-        put_names(&writer, 3, tablet->names);
-        shunt_thrift_put_string(&writer, 4, shunt_buf_str(&values));
-        shunt_thrift_put_string(&writer, 5, shunt_buf_str(&times));
-        put_types(&writer, 6, tablet);
-        shunt_thrift_put_i32(&writer, 7, (int32_t)tablet->rows);
-        shunt_thrift_put_bool(&writer, 8, tablet->aligned);
+    shunt_thrift_writer writer =
+        shunt_thrift_begin(out, &(shunt_thrift_header){.kind = SHUNT_THRIFT_CALL, .method = SHUNT_STR("insertTablet")});
+    shunt_thrift_put_struct(&writer, 1);
+    shunt_thrift_put_i64(&writer, 1, session);
+    shunt_thrift_put_string(&writer, 2, tablet->device);
+    put_names(&writer, 3, tablet->names);
+    shunt_thrift_put_string(&writer, 4, tablet->values);
+    shunt_thrift_put_string(&writer, 5, times);
+    put_types(&writer, 6, tablet);
+    shunt_thrift_put_i32(&writer, 7, (int32_t)tablet->rows);
+    shunt_thrift_put_bool(&writer, 8, tablet->aligned);
+    if (categories != NULL) {
+        shunt_thrift_put_bool(&writer, 9, true);
+        shunt_thrift_put_list(&writer, 10, SHUNT_THRIFT_I8, tablet->names.count);
+        shunt_buf_put(out, categories, tablet->names.count);
+    }
+    if (is_compressed) {
         shunt_thrift_put_bool(&writer, 11, true);
         shunt_thrift_put_list(&writer, 12, SHUNT_THRIFT_I8, tablet->names.count + 1);
         for (uint32_t i = 0; i <= tablet->names.count; i++) {
             shunt_thrift_put_small(&writer, ELEMENT, SHUNT_THRIFT_I8, PLAIN);
         }
         shunt_thrift_put_small(&writer, 13, SHUNT_THRIFT_I8, ZSTD);
-        shunt_thrift_end_struct(&writer);
-        shunt_thrift_finish(&writer);
+    }
+    shunt_thrift_end_struct(&writer);
+    shunt_thrift_finish(&writer);
+}
+
+static bool write_compressed(shunt_buf *out, int64_t session, shunt_entry tablet, const char *categories, int level)
+{
+    shunt_buf times = {0}, values = {0};
+    bool gains = compress(&times, (shunt_str){tablet.times, (size_t)tablet.rows * 8}, level) &&
+                 compress(&values, tablet.values, level);
+    if (gains) {
+        tablet.values = shunt_buf_str(&values);
+        write_tablet(out, session, &tablet, categories, shunt_buf_str(&times), true);
     }
     shunt_buf_fini(&times);
     shunt_buf_fini(&values);
     return gains;
+}
+
+bool shunt_request_write_compressed(shunt_buf *out, int64_t session, const shunt_entry *tablet, int level)
+{
+    return write_compressed(out, session, *tablet, NULL, level);
+}
+
+bool shunt_request_write_table(shunt_buf *out, int64_t session, const shunt_table_rows *tablet, const int *level)
+{
+    shunt_entry cells = tablet->cells;
+    cells.device = tablet->table;
+    if (level != NULL && write_compressed(out, session, cells, tablet->categories, *level)) {
+        return true;
+    }
+    write_tablet(out, session, &cells, tablet->categories, (shunt_str){cells.times, (size_t)cells.rows * 8}, false);
+    return false;
 }

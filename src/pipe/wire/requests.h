@@ -5,6 +5,7 @@
 #define SHUNT_PIPE_WIRE_REQUESTS_H
 
 #include "pipe/model/insert.h"
+#include "pipe/model/table_rows.h"
 #include "pipe/wire/thrift.h"
 
 typedef enum shunt_insert_call {
@@ -28,6 +29,7 @@ typedef struct shunt_known_names {
 /* Zero it and set `precision`. It keeps its memory from one request to the next. */
 typedef struct shunt_decoder {
     shunt_precision precision;
+    shunt_str database; /* set before each call: the session's, for rows of a table */
     shunt_insert insert;
     shunt_buf scratch, plain_times, plain_values;
     uint64_t request;
@@ -45,6 +47,10 @@ void shunt_decoder_fini(shunt_decoder *decoder);
 /* Appends the frame of one call, in the binary protocol, that inserts these entries. They must agree in `aligned` and
  * `form`, and loose rows must be untyped throughout. Only a row that goes alone keeps its empty strings. */
 void shunt_request_write(shunt_buf *out, int64_t session, const shunt_entry *entries, size_t count);
+
+/* Appends the insertTablet for a table of the session's database. If `level` is not NULL and it gains by that, it is
+ * compressed with zstd. Returns whether it is. */
+bool shunt_request_write_table(shunt_buf *out, int64_t session, const shunt_table_rows *tablet, const int *level);
 
 /* About how many bytes the entry adds to a request. */
 static inline size_t shunt_request_size(const shunt_entry *entry)

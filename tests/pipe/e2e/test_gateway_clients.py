@@ -187,8 +187,8 @@ def test_calls_with_replies_of_their_own_are_refused_in_that_form(gateway):
         assert client.getProperties().timestampPrecision == "ms"
         old_form = client.executeStatement(ttypes.TSExecuteStatementReq(1, "SHOW PIPES", 1))
         assert old_form.queryDataSet.valueList[0] == wire.text("direct") + wire.text("relayed")
-        table = ttypes.TSOpenSessionReq(2, "UTC", "root", "root", {"sql_dialect": "table"})
-        assert "table model is not supported" in client.openSession(table).status.message
+        graph = ttypes.TSOpenSessionReq(2, "UTC", "root", "root", {"sql_dialect": "graph"})
+        assert client.openSession(graph).status.code == 205
 
 
 def test_a_row_arrives_by_itself_and_the_metrics_are_well_formed(gateway):

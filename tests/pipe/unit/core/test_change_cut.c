@@ -75,8 +75,10 @@ static void a_change_stays_within_its_pipe(void **state)
         shunt_statement statement;
         shunt_error err = {0};
         shunt_pattern *rules = make_rules(cases[i].rules);
-        shunt_scope scope = {
-            rules, {0, 100}, shunt_str_of(cases[i].from), shunt_str_of(cases[i].from != NULL ? "root.site" : NULL)};
+        shunt_scope scope = {rules,
+                             {0, 100},
+                             .from = shunt_str_of(cases[i].from),
+                             .to = shunt_str_of(cases[i].from != NULL ? "root.site" : NULL)};
         shunt_cut cut;
         shunt_buf got = {0};
         assert_int_equal(
