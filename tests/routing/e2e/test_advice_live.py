@@ -54,7 +54,7 @@ def test_gaps_in_a_realtime_half_without_pruners(make):
     cluster = make(z.small() | z.table("t_REALTIME", {"r": 19009}) | z.config("t_REALTIME", routing={}))
     assert "Warning: Neither half serves" in run("explain", cluster.url, "t").stdout
     with serve(cluster.url) as daemon:
-        assert "Gaps were not looked for" in daemon.ask("/api/v1/explain?table=t").text
+        assert "Neither half serves" in daemon.ask("/api/v1/explain?table=t").text
 
 
 # Waiting
