@@ -1,6 +1,7 @@
 // Chooses the view from the address, and keeps it current.
 
 import { ask, Refusal, repeat, token } from "./api.js";
+import { doctorView } from "./doctor.js";
 import { badge, byId, duration, show } from "./dom.js";
 import { moveFold, resetFolds } from "./folds.js";
 import { tokenForm } from "./login.js";
@@ -8,6 +9,7 @@ import { planView } from "./plan.js";
 import { queryView } from "./query.js";
 import { segmentsView } from "./segments.js";
 import { serversView } from "./servers.js";
+import { copySnippet } from "./snippet.js";
 import { tableView } from "./table.js";
 import { tablesView } from "./tables.js";
 
@@ -16,6 +18,7 @@ const REDRAW_MS = 5000; // even with no change, because charts and now() move wi
 
 /** @type {Record<string, [make: (params: URLSearchParams) => import("./view.js").View, tab: string]>} */
 const views = {
+  "#/doctor": [doctorView, "#/doctor"],
   "#/tables": [tablesView, "#/tables"],
   "#/table": [tableView, "#/tables"],
   "#/segments": [segmentsView, "#/tables"],
@@ -32,7 +35,7 @@ let locked = false;
 
 function open() {
   const [, path, search] = /^([^?]*)\??(.*)$/.exec(location.hash) ?? [];
-  const [make, tab] = views[path] ?? views["#/tables"];
+  const [make, tab] = views[path] ?? views["#/doctor"];
   resetFolds();
   view = make(new URLSearchParams(search));
   document.title = `${view.title} · shunt`;
@@ -110,6 +113,7 @@ addEventListener("hashchange", () => {
   }
 });
 byId("view").addEventListener("click", ({ target }) => moveFold(target) && refresh());
+byId("view").addEventListener("click", ({ target }) => copySnippet(target));
 byId("sign-out").hidden = token.get() === null;
 byId("sign-out").addEventListener("click", () => (token.forget(), location.reload()));
 token.watch(() => location.reload());

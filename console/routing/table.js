@@ -2,11 +2,12 @@
 
 import { ask } from "./api.js";
 import { drawHistory, drawTimeline, hatching } from "./charts.js";
+import { drawFindings } from "./doctor.js";
 import { card, el, grid, show, tiles } from "./dom.js";
-import { few, paged, position } from "./folds.js";
+import { paged, position } from "./folds.js";
 import { drawPartitions } from "./partitions.js";
 import { drawSegment } from "./segment.js";
-import { address, countLink, field, healthBadge, NAMES, note, Panel, segmentLine, staleNote } from "./view.js";
+import { address, countLink, field, healthBadge, nameLine, NAMES, note, Panel, segmentLine, staleNote } from "./view.js";
 
 /**
  * @typedef {import("./view.js").Segments} Segments
@@ -46,10 +47,7 @@ function gauges({ name: table, unavailable, withoutRedundancy, percent, segments
  * @param {string[]} servers
  */
 function serverLine(key, servers) {
-  return (
-    servers.length > NAMED_IN_TEXT &&
-    el("p", { class: "small" }, el("span", { class: "dim" }, "Servers: "), few(key, servers))
-  );
+  return servers.length > NAMED_IN_TEXT && nameLine("Servers", key, servers);
 }
 
 /**
@@ -151,13 +149,13 @@ export function tableView(params) {
   const health = el("span", { id: "health" });
   const main = new Panel(async () => {
     try {
-      /** @type {[Facts, {tables: Why[]}]} */
+      /** @type {[Facts, {tables: Why[], findings: import("./doctor.js").Finding[]}]} */
       const [facts, why] = await Promise.all([
         ask(address("console/data/table", { table, groupPage: position("partitions") })),
         ask(address("api/v1/explain", { table, limit: NAMES })),
       ]);
       show(health, healthBadge(facts.summary));
-      return drawTable(facts, why.tables[0]);
+      return [...drawTable(facts, why.tables[0]), ...drawFindings(why.findings)];
     } catch (error) {
       show(health); // the table may be gone, and its last health with it
       throw error;

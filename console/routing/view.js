@@ -151,6 +151,18 @@ export function segmentLine(label, list, segments) {
 }
 
 /**
+ * A line of names that unfolds, if there are any.
+ * @param {string} label
+ * @param {string} key
+ * @param {import("./dom.js").Leaf[]} names
+ */
+export function nameLine(label, key, names) {
+  return (
+    names.length > 0 && el("p", { class: "small" }, el("span", { class: "dim" }, `${label}: `), few(key, names, NAMES))
+  );
+}
+
+/**
  * A count that stands out unless it is 0.
  * @param {number} value
  * @param {Tone} tone

@@ -16,6 +16,13 @@ static void write_finding(shunt_buf *out, const shunt_snapshot *snapshot, const 
     if (finding->instance != 0) {
         shunt_json_text(out, "instance", shunt_snapshot_server_name(snapshot, finding->instance));
     }
+    if (finding->instances.count > 0) {
+        shunt_json_raw(out, "instances", "[");
+        for (size_t i = 0; i < finding->instances.count; i++) {
+            shunt_json_text(out, NULL, shunt_snapshot_server_name(snapshot, finding->instances.ids[i]));
+        }
+        shunt_buf_putc(out, ']');
+    }
     shunt_json_raw(out, "tables", "[");
     for (size_t i = 0; i < finding->tables.count; i++) {
         shunt_json_text(out, NULL, shunt_table_name(finding->tables.items[i]));

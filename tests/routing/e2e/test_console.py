@@ -405,3 +405,53 @@ def test_options_and_errors_are_in_the_users_words(browser, tmp_path):
     with serve(z.write_history(tmp_path / "none.jsonl", z.puts(z.config(T)))) as daemon:
         browser.open(link(daemon, "plan"))
         browser.sees("The cluster has no servers")
+
+
+# The doctor
+
+
+def test_the_console_opens_on_the_doctor(make, browser):
+    znodes = z.small()
+    for number in range(7):
+        znodes |= z.table(f"u{number}_OFFLINE", {"s": 19001})
+    cluster = make(znodes | z.alive(znodes))
+    with serve(cluster.url) as daemon:
+        browser.open(daemon.url)
+        browser.sees("Nothing is wrong", "#findings")
+        assert browser.texts("nav [aria-current]") == ["Doctor"]
+
+        cluster.delete([f"LIVEINSTANCES/{A}", "LIVEINSTANCES/Broker_a_1"])
+        browser.sees(f"server-down: {A}", ".finding h2")
+        browser.sees("critical broker-down: Broker_a_1", ".finding")
+        findings = daemon.ask("/api/v1/doctor").json["findings"]
+        assert browser.texts(".finding pre") == [each["action"] for each in findings]
+        assert "Nothing is" not in browser.texts("#findings")[0]
+        browser.check_layout("doctor")
+
+        browser.find("#search").send_keys("server-")
+        eventually(lambda: browser.texts(".finding h2"), [f"server-down: {A}"])
+        browser.find("[name=copy]").click()
+        selected = browser.driver.execute_script("return String(getSelection())")
+        assert selected.strip() == findings[1]["action"]
+        browser.click("and 3 more")
+        browser.click("u6_OFFLINE")
+        browser.sees("u6_OFFLINE", "h1")
+        browser.sees(f"server-down: {A}", ".finding h2")
+        browser.driver.back()
+        browser.click(A)
+        browser.sees(f"{A} has no session", "#troubles")
+
+        browser.click("Doctor")
+        cluster.put(z.sessions([A, "Broker_a_1"], "2"))
+        browser.sees("Nothing is wrong", "#findings")
+        assert browser.errors() == []
+    browser.sees("Cannot tell", "#findings")
+
+
+def test_a_finding_names_all_its_instances(browser, tmp_path):
+    older = [f"Server_old{number}_1" for number in range(7)]
+    znodes = z.small() | z.instances(older, pinotVersion="1.4.0") | z.instances([A], pinotVersion="1.5.1")
+    with serve(z.write_directory(tmp_path, znodes)) as daemon:
+        browser.open(daemon.url)
+        browser.click("and 2 more")
+        browser.sees(", ".join(older), ".finding")

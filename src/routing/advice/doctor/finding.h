@@ -57,6 +57,7 @@ typedef struct shunt_finding {
     int64_t since_ms;        /* 0 if it is not known */
     shunt_table_list tables; /* those that it touches, by name */
     uint32_t instance;       /* the one that it is about, or 0 */
+    shunt_id_list instances; /* all those that its text lists, of which that may name only a few */
     uint64_t weight;         /* orders the findings of one kind: the larger, the worse */
 } shunt_finding;
 

@@ -241,5 +241,7 @@ void shunt_examine_releases(shunt_exam *exam)
                      oldest, newest, newest);
     shunt_advice_say_names(exam->advice, names, older);
     shunt_advice_say(exam->advice, ", and restart one at a time.");
-    shunt_cure_by_restart(exam, shunt_exam_add(exam, SHUNT_FINDING_MIXED_RELEASES, "cluster"), next);
+    shunt_finding *finding = shunt_exam_add(exam, SHUNT_FINDING_MIXED_RELEASES, "cluster");
+    finding->instances = older;
+    shunt_cure_by_restart(exam, finding, next);
 }
