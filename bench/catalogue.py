@@ -14,25 +14,18 @@ from pipe_servers import Gateway, gateway, proc_number
 
 NOWHERE = "'sink'='do-nothing-sink'"
 LIMITS = ("0", "16MB")
-CATCH_UP_S = 1
 
 
 def settle(server: Gateway, limit: str) -> None:
     """A query returns only once the catalogue has read all that was written."""
     server.finish()
-    if limit != "0":
-        server.execute("SHOW DATABASES")
-
-
-def catalogue_seconds(server: Gateway) -> float:
-    """The CPU time of its thread."""
-    tasks = Path(f"/proc/{server.pids[0]}/task").iterdir()
-    task = next(task for task in tasks if (task / "comm").read_text() == "catalogue\n")
-    return int((task / "schedstat").read_text().split()[0]) / 1e9
+    server.execute("SHOW PIPES" if limit == "0" else "SHOW DATABASES")
 
 
 def measure_writes(directory: Path, shape: Shape, requests: int, rounds: int) -> str:
-    rates: dict[str, list[float]] = {limit: [] for limit in LIMITS}
+    """The two take turns, and each figure is the median of the rounds' ratios."""
+    wall: dict[str, list[float]] = {limit: [] for limit in LIMITS}
+    cpu: dict[str, list[float]] = {limit: [] for limit in LIMITS}
     with contextlib.ExitStack() as stack:
         servers = {
             limit: stack.enter_context(gateway(directory / limit, NOWHERE, "--catalogue-limit", limit))
@@ -43,11 +36,11 @@ def measure_writes(directory: Path, shape: Shape, requests: int, rounds: int) ->
             for limit in LIMITS[:: 1 if turn % 2 else -1]:
                 start = time.perf_counter()
                 loads[limit].send(requests)
-                rates[limit].append(1 / (time.perf_counter() - start))
-                time.sleep(CATCH_UP_S)
-        share = catalogue_seconds(servers[LIMITS[1]]) / servers[LIMITS[1]].cpu_seconds()
-    rate = statistics.median(on / off for off, on in zip(*rates.values(), strict=True))
-    return f"| {shape.title} | {rate - 1:+.1%} | {share:.1%} |"
+                wall[limit].append(time.perf_counter() - start)
+                settle(servers[limit], limit)
+                cpu[limit].append(servers[limit].cpu_seconds() - sum(cpu[limit]))
+    changes = (statistics.median(off / on for off, on in zip(*t.values(), strict=True)) - 1 for t in (wall, cpu))
+    return f"| {shape.title} | {' | '.join(f'{change:+.1%}' for change in changes)} |"
 
 
 def measure_memory(directory: Path, devices: int, columns: int) -> str:
@@ -66,12 +59,12 @@ def measure_memory(directory: Path, devices: int, columns: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=41)
     rounds = parser.parse_args().rounds
-    print("| With the catalogue | Points a second | Its share of the gateway's CPU time |\n|---|--:|--:|")
+    print("| With the catalogue | Points a second | Points for each CPU-second |\n|---|--:|--:|")
     for case in CASES:
         with tempfile.TemporaryDirectory() as directory:
-            print(measure_writes(Path(directory), case.shape, 3 * case.requests, rounds), flush=True)
+            print(measure_writes(Path(directory), case.shape, case.requests, rounds), flush=True)
     print("\n| 100,000 series | Peak memory added |\n|---|--:|")
     for devices in (100, 10_000, 100_000):
         with tempfile.TemporaryDirectory() as directory:

@@ -157,7 +157,7 @@ def measure_cpu(node: IoTDB, directory: Path, options: argparse.Namespace) -> No
         ratio = median(by_cpu[1]) / median(by_cpu[0])
         rows.append([case.shape.title, *map(spread, by_cpu), f"{ratio:,.1f}x", *map(spread, by_wall)])
         memory.append([case.shape.title, megabytes(peak), megabytes(frames)])
-    node.execute("DROP PIPE p")
+    node.drop_pipes()
     table(
         ["Points", "IoTDB, a CPU-second", "shunt", "Ratio", "IoTDB, a second", "shunt"],
         rows,

@@ -101,6 +101,11 @@ class IoTDB(Server):
     def finish(self) -> None:
         self.execute("FLUSH")
 
+    def drop_pipes(self) -> None:
+        """IoTDB makes two of a pipe that takes history and new rows."""
+        for name in self.session.execute_query_statement("SHOW PIPES").todf()["ID"]:
+            self.execute(f"DROP PIPE `{name}`")
+
     def count(self, prefix: str) -> int:
         """The points of the first measurement of each device below the prefix."""
         rows = self.session.execute_query_statement(f"SELECT count(s0) FROM {prefix}.** GROUP BY LEVEL = 0")

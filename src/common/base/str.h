@@ -25,7 +25,14 @@ static inline shunt_str shunt_str_of(const char *text)
 
 static inline bool shunt_str_equal(shunt_str a, shunt_str b)
 {
-    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+    if (a.len != b.len) {
+        return false;
+    }
+    /* Most names and paths are so short that a call would cost more than the comparison. They differ at their ends. */
+    if (a.len >= 16 && a.len <= 32) {
+        return memcmp(a.ptr + a.len - 16, b.ptr + a.len - 16, 16) == 0 && memcmp(a.ptr, b.ptr, 16) == 0;
+    }
+    return a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0;
 }
 
 static inline bool shunt_str_is(shunt_str a, const char *b)

@@ -30,6 +30,7 @@ struct shunt_catalogue {
 
     _Atomic uint64_t released; /* the journal is not needed before this */
     _Atomic uint64_t wanted;   /* and its other readers do not need it before this */
+    _Atomic uint64_t next;     /* the reader's position, for those who do not have the lock */
     _Atomic unsigned askers;   /* those who wait for the lock, to whom the thread gives way */
     _Atomic bool closing;
 
@@ -37,11 +38,22 @@ struct shunt_catalogue {
     shunt_store store;
     shunt_journal_reader reader;
     shunt_record record;
-    uint64_t last_end; /* of the journal, in the round before */
+    uint64_t last_end; /* of the round before */
     bool said_full;
 };
 
 /* ---- Following the journal. These need the lock. ---- */
+
+static void apply(shunt_store *store, const shunt_record *record)
+{
+    if (record->kind == SHUNT_RECORD_INSERT) {
+        shunt_store_insert(store, &record->insert);
+    } else if (record->kind == SHUNT_RECORD_CREATION) {
+        shunt_store_create(store, &record->creation);
+    } else {
+        shunt_store_change(store, &record->change);
+    }
+}
 
 static shunt_status take_record(shunt_catalogue *c, uint64_t end, shunt_error *err)
 {
@@ -52,12 +64,8 @@ static shunt_status take_record(shunt_catalogue *c, uint64_t end, shunt_error *e
     }
     if (shunt_record_read(&c->record, found.payload, err) != SHUNT_OK) {
         c->store.has_gap = true;
-    } else if (c->record.kind == SHUNT_RECORD_INSERT) {
-        shunt_store_insert(&c->store, &c->record.insert);
-    } else if (c->record.kind == SHUNT_RECORD_CREATION) {
-        shunt_store_create(&c->store, &c->record.creation);
     } else {
-        shunt_store_change(&c->store, &c->record.change);
+        apply(&c->store, &c->record);
     }
     return SHUNT_OK;
 }
@@ -69,6 +77,7 @@ static shunt_status take_step(shunt_catalogue *c, uint64_t end, shunt_error *err
             return err->status;
         }
     }
+    c->next = c->reader.position;
     if (c->store.overflowed && !c->said_full) {
         c->said_full = true;
         shunt_log(SHUNT_LOG_WARNING, "the catalogue is full, so queries with wildcards are refused; writes are not "
@@ -223,9 +232,13 @@ static void *run(void *context)
 {
     shunt_catalogue *c = context;
     setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
-    while (shunt_doorbell_wait(&c->bell, PAUSE_MS) != SHUNT_DOORBELL_CLOSED) {
-        for (uint64_t end = shunt_journal_get_extent(c->journal).written; !c->closing && do_round(c, end);) {
+    /* It reads only once it is a whole pause behind, since a pipe may yet offer it what is newer. */
+    for (uint64_t end = 0; shunt_doorbell_wait(&c->bell, PAUSE_MS) != SHUNT_DOORBELL_CLOSED;) {
+        uint64_t written = shunt_journal_get_extent(c->journal).written;
+        end = c->next < SHUNT_MAX(end, c->wanted) ? written : end;
+        while (!c->closing && do_round(c, end)) {
         }
+        end = written;
     }
     return NULL;
 }
@@ -252,7 +265,7 @@ shunt_status shunt_catalogue_open(const char *directory, shunt_journal *journal,
     pthread_mutex_init(&c->lock, NULL);
     shunt_doorbell_init(&c->bell);
     load(c);
-    c->released = c->reader.position;
+    c->released = c->next = c->reader.position;
     if (shunt_thread_start(&c->thread, "catalogue", run, c, err) != SHUNT_OK) {
         shunt_store_clear(&c->store);
         free(c);
@@ -281,6 +294,27 @@ void shunt_catalogue_close(shunt_catalogue *catalogue)
     free(catalogue);
 }
 
+/* The thread gives way. */
+static void lock_before_thread(shunt_catalogue *c)
+{
+    c->askers++;
+    pthread_mutex_lock(&c->lock);
+    c->askers--;
+}
+
+void shunt_catalogue_offer(shunt_catalogue *catalogue, shunt_stretch where, const shunt_record *record)
+{
+    if (catalogue == NULL || catalogue->next != where.start) {
+        return;
+    }
+    lock_before_thread(catalogue);
+    if (catalogue->reader.position == where.start) {
+        apply(&catalogue->store, record);
+        catalogue->next = catalogue->reader.position = where.end;
+    }
+    pthread_mutex_unlock(&catalogue->lock);
+}
+
 uint64_t shunt_catalogue_release(shunt_catalogue *catalogue, uint64_t wanted)
 {
     uint64_t released = catalogue != NULL ? catalogue->released : wanted;
@@ -299,9 +333,7 @@ shunt_code shunt_catalogue_answer(shunt_catalogue *catalogue, const shunt_catalo
         return shunt_refuse(err, SHUNT_CODE_UNSUPPORTED,
                             "the gateway keeps no catalogue of its series, as --catalogue-limit is 0");
     }
-    catalogue->askers++;
-    pthread_mutex_lock(&catalogue->lock);
-    catalogue->askers--;
+    lock_before_thread(catalogue);
     shunt_code code = SHUNT_CODE_FAILED;
     if (catch_up(catalogue, err) == SHUNT_OK) {
         code = shunt_store_answer(&catalogue->store, query, clock, result, err);

@@ -1,8 +1,9 @@
 /* The series that this gateway has seen, and their last values.
  *
- * It is a reader of the journal like any pipe, on a thread of low priority, so writers never work for it. A query first
- * reads what that thread has not yet, and so sees every write that was acknowledged before it. The tables are saved now
- * and then with their position, and a restart reads on from there.
+ * It is a reader of the journal like any pipe, on a thread of low priority, so writers never work for it. What a pipe
+ * has just read, it takes from that pipe. A query first reads what that thread has not yet, and so sees every write
+ * that was acknowledged before it. The tables are saved now and then with their position, and a restart reads on from
+ * there.
  *
  * Invariants: the saved position is never past the journal's synced end. An answer is that of an IoTDB which was sent
  * the same records, or else a refusal.
@@ -12,6 +13,7 @@
 #define SHUNT_PIPE_CATALOGUE_CATALOGUE_H
 
 #include "pipe/core/query.h"
+#include "pipe/core/record.h"
 #include "pipe/journal/journal.h"
 #include "pipe/wire/replies.h"
 
@@ -24,6 +26,9 @@ SHUNT_MUST_CHECK shunt_status shunt_catalogue_open(const char *directory, shunt_
 
 /* Saves it. The journal must still be open. */
 void shunt_catalogue_close(shunt_catalogue *catalogue);
+
+/* A record that the caller has read anyway. The catalogue takes it if it is its next. */
+void shunt_catalogue_offer(shunt_catalogue *catalogue, shunt_stretch where, const shunt_record *record);
 
 /* How far the journal may be trimmed, when its other readers would let it go up to `wanted`. If that is less, it sets
  * about catching up. */

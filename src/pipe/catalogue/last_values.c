@@ -4,19 +4,28 @@
 #include <stdlib.h>
 
 #include "common/base/calendar.h"
+#include "common/base/hash.h"
 #include "pipe/catalogue/schema.h"
 #include "pipe/catalogue/tables.h"
 
 enum { REMEMBERED_NAMES = 256 };
+
+typedef struct usual_column {
+    uint32_t name;   /* in the pool */
+    uint16_t offset; /* of its type, in the row's values */
+    uint8_t type, width;
+} usual_column;
 
 typedef struct update {
     shunt_store *store;
     uint32_t device;
     uint32_t next; /* the series that the next name most likely stands for */
     shunt_buf inferred, converted;
-    /* The last list of names that stood for a device's first series in their order, and where the pool has each. */
+    /* The last row whose names stood for a device's first series in their order, if its values all had a width. */
     shunt_measurements names;
-    uint32_t places[REMEMBERED_NAMES];
+    uint64_t layout;                   /* a digest of its columns */
+    size_t value_bytes, roomy_columns; /* the latter have 8 bytes after their type */
+    usual_column columns[REMEMBERED_NAMES];
 } update;
 
 static bool is_integer(shunt_type type)
@@ -161,51 +170,79 @@ static inline bool take(update *u, shunt_str name, int64_t time, shunt_value val
     return true;
 }
 
-/* Most rows are numbers, with the names of the row before. False if this is not one; it may then be partly taken. */
-static bool take_usual_row(const update *u, const shunt_entry *row)
+/* Whether the device's first series are those of the usual row, and would all take it. */
+static bool has_usual_series(const update *u, int64_t time)
 {
-    shunt_known_series *all = u->store->series;
-    shunt_reader values = shunt_reader_over(row->values);
-    uint32_t id = u->store->nodes[u->device].first, column = 0;
-    for (; column < row->names.count && id != 0; id = all[id].next, column++) {
-        shunt_known_series *series = &all[id];
-        size_t width = shunt_type_width(series->type);
-        if (series->name != u->places[column] || series->state != SHUNT_SERIES_KNOWN || width == 0 ||
-            width >= values.left || (uint8_t)values.at[0] != series->type || row->time < series->time) {
+    const shunt_store *store = u->store;
+    uint32_t id = store->nodes[u->device].first;
+    for (uint32_t column = 0; column < u->names.count; column++, id++) {
+        const shunt_known_series *series = &store->series[id];
+        if (id == 0 || id > store->series_count || series->device != u->device || series->state != SHUNT_SERIES_KNOWN ||
+            series->type != u->columns[column].type || series->name != u->columns[column].name || time < series->time) {
             return false;
         }
-        series->time = row->time;
-        if (values.left >
-            sizeof series->value.bytes) { /* a fixed size needs no call, and what follows the value does no harm */
-            memcpy(series->value.bytes, values.at + 1, sizeof series->value.bytes);
-        } else {
-            memcpy(series->value.bytes, values.at + 1, width);
-        }
-        shunt_reader_take(&values, 1 + width);
     }
-    return column == row->names.count;
+    return true;
+}
+
+/* Most rows are laid out as the row before, and as their device's last. False if not; it may then be partly taken. */
+static inline __attribute__((always_inline)) bool take_usual_row(const update *u, const shunt_entry *row)
+{
+    shunt_node *node = &u->store->nodes[u->device];
+    shunt_known_series *series = &u->store->series[node->first];
+    int64_t time = row->time;
+    if (!shunt_names_same(row->names, u->names) || row->values.len != u->value_bytes ||
+        (node->layout == u->layout ? time < series->time : !has_usual_series(u, time))) {
+        return false;
+    }
+    node->layout = u->layout;
+    const char *values = row->values.ptr;
+    const usual_column *column = u->columns, *end = column + u->names.count;
+    /* A fixed size needs no call, and what follows a value does no harm. */
+    for (const usual_column *roomy = column + u->roomy_columns; column < roomy; column++, series++) {
+        const char *value = values + column->offset;
+        if ((uint8_t)value[0] != column->type) {
+            return false;
+        }
+        series->time = time;
+        memcpy(series->value.bytes, value + 1, sizeof series->value.bytes);
+    }
+    for (; column < end && (uint8_t)values[column->offset] == column->type; column++, series++) {
+        series->time = time;
+        memcpy(series->value.bytes, values + column->offset + 1, column->width);
+    }
+    return column == end;
 }
 
 /* Returns whether every value was taken. */
-static bool take_row(update *u, const shunt_entry *row)
+static bool take_unusual_row(update *u, const shunt_entry *row)
 {
-    if (shunt_names_same(row->names, u->names) && take_usual_row(u, row)) {
-        return true;
-    }
+    u->store->nodes[u->device].layout = u->roomy_columns = 0;
     shunt_reader names = shunt_reader_over(row->names.packed), values = shunt_reader_over(row->values);
     bool all = true, in_order = row->names.count <= REMEMBERED_NAMES;
     u->next = u->store->nodes[u->device].first;
     for (uint32_t column = 0; column < row->names.count; column++) {
         shunt_str name = shunt_reader_sized(&names);
-        in_order = in_order && u->next != 0 &&
+        size_t offset = row->values.len - values.left;
+        shunt_value value = shunt_value_read(&values, shunt_reader_u8(&values));
+        in_order = in_order && u->next != 0 && shunt_type_width(value.type) > 0 &&
                    shunt_str_equal(shunt_store_text(u->store, u->store->series[u->next].name), name);
         if (in_order) {
-            u->places[column] = u->store->series[u->next].name;
+            u->columns[column] = (usual_column){u->store->series[u->next].name, (uint16_t)offset, (uint8_t)value.type,
+                                                (uint8_t)value.bytes.len};
+            u->roomy_columns += offset + 1 + sizeof(int64_t) <= row->values.len;
         }
-        all &= take(u, name, row->time, shunt_value_read(&values, shunt_reader_u8(&values)));
+        all &= take(u, name, row->time, value);
     }
+    u->value_bytes = row->values.len;
     u->names = in_order ? row->names : (shunt_measurements){0};
+    u->layout = shunt_hash(u->columns, u->names.count * sizeof *u->columns) | 1;
     return all;
+}
+
+static inline bool take_row(update *u, const shunt_entry *row)
+{
+    return take_usual_row(u, row) || take_unusual_row(u, row);
 }
 
 /* The row with the latest time among those that are not null, or `rows` if all are. */
@@ -230,6 +267,7 @@ static void take_tablet(update *u, const shunt_entry *tablet)
         shunt_column_skip(&bitmaps, (uint8_t)tablet->types[i], tablet->rows);
     }
     uint32_t latest = find_latest(tablet, (shunt_str){0});
+    u->store->nodes[u->device].layout = 0;
     u->next = u->store->nodes[u->device].first;
     for (uint32_t i = 0; i < tablet->names.count; i++) {
         shunt_type type = (uint8_t)tablet->types[i];
@@ -271,8 +309,8 @@ static bool has_same_columns(const shunt_entry *entry, const shunt_entry *other)
 
 void shunt_store_insert(shunt_store *store, const shunt_insert *insert)
 {
-    update u; /* `places` is left unset, as most inserts are small */
-    memset(&u, 0, offsetof(update, places));
+    update u; /* `columns` is left unset, as most inserts are small */
+    memset(&u, 0, offsetof(update, columns));
     u.store = store;
     for (const shunt_entry *entry = insert->entries, *end = entry + insert->count; entry < end; entry++) {
         const shunt_entry *first = entry;
@@ -290,7 +328,7 @@ void shunt_store_insert(shunt_store *store, const shunt_insert *insert)
         u.device = is_next ? u.device + 1 : shunt_store_open_device(store, entry->device, entry->aligned);
         if (u.device != 0 && entry->form == SHUNT_FORM_TABLET) {
             take_tablet(&u, entry);
-        } else if (u.device != 0) {
+        } else if (u.device != 0 && (first < entry || !take_usual_row(&u, entry))) {
             take_run(&u, first, entry);
         }
         if (u.device != 0 && is_of_table) {

@@ -267,6 +267,7 @@ void shunt_store_forget(shunt_store *store, shunt_known_series *series, shunt_se
         store->text_bytes -= series->value.text->capacity + MALLOC_BYTES;
         free(series->value.text);
     }
+    store->nodes[series->device].layout = 0;
     memset(&series->value, 0, sizeof series->value);
     series->state = state & 7;
     series->time = state == SHUNT_SERIES_UNKNOWN ? series->time : INT64_MIN;

@@ -31,6 +31,7 @@ typedef enum shunt_series_state {
 } shunt_series_state;
 
 typedef struct shunt_node {
+    uint64_t layout;      /* unless 0, a digest of its first series, which one row wrote last; it is not saved */
     uint32_t path, note;  /* in the pool; 0 is the empty text */
     uint32_t first, last; /* of its series */
     uint8_t kind;

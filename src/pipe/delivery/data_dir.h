@@ -7,7 +7,7 @@
 
 #include <limits.h>
 
-#include "pipe/core/record.h"
+#include "pipe/catalogue/catalogue.h"
 #include "pipe/journal/journal.h"
 #include "pipe/journal/state_file.h"
 #include "pipe/rejects/rejects.h"
@@ -37,6 +37,7 @@ typedef struct shunt_data_dir {
     int lock_fd;
     shunt_state_file state;
     shunt_journal *journal;
+    shunt_catalogue *catalogue; /* or NULL; whoever opens it sets this before any pipe runs */
     shunt_reserve reserve;
     shunt_shared_reader large;
     uint64_t journal_room;  /* which the rejects share */

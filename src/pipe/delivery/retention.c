@@ -16,7 +16,6 @@ enum { LEAST_RESERVE_BYTES = 256 << 10, BEHIND_MS = 5000 };
 
 struct shunt_retention {
     shunt_pipe_set *set;
-    shunt_catalogue *catalogue;
     int news_fd;
     bool running;
     pthread_t thread;
@@ -171,11 +170,7 @@ static shunt_status save_and_trim(shunt_retention *r, uint64_t end, uint64_t tar
     }
     uint64_t unretained = end - start > retain ? shunt_journal_boundary(dir->journal, end - retain) : start;
     uint64_t passed = SHUNT_MIN(r->saved.floor, unretained);
-    if (passed < first_end) {
-        passed = start;
-    } else if (r->catalogue != NULL) {
-        passed = shunt_catalogue_release(r->catalogue, passed);
-    }
+    passed = passed < first_end ? start : shunt_catalogue_release(dir->catalogue, passed);
     shunt_status status = shunt_journal_trim(dir->journal, passed, retain, err);
     r->freed_to = shunt_journal_get_extent(dir->journal).start;
     uint64_t awaited = r->free_to;
@@ -242,12 +237,12 @@ static void *run(void *context)
     return NULL;
 }
 
-shunt_retention *shunt_retention_new(shunt_pipe_set *set, shunt_catalogue *catalogue)
+shunt_retention *shunt_retention_new(shunt_pipe_set *set)
 {
     shunt_retention *r = malloc(sizeof *r);
     if (r != NULL) {
         *r = (shunt_retention){.set = set,
-                               .catalogue = catalogue,
+
                                .round_lock = PTHREAD_MUTEX_INITIALIZER,
                                .freed_to = shunt_journal_get_extent(set->dir.journal).start};
         shunt_doorbell_init(&r->bell);

@@ -6,13 +6,12 @@
 #ifndef SHUNT_PIPE_DELIVERY_RETENTION_H
 #define SHUNT_PIPE_DELIVERY_RETENTION_H
 
-#include "pipe/catalogue/catalogue.h"
 #include "pipe/delivery/pipe_set.h"
 
 typedef struct shunt_retention shunt_retention;
 
 /* NULL if memory ran out. The catalogue, if there is one, is saved before the journal loses what it was made from. */
-shunt_retention *shunt_retention_new(shunt_pipe_set *set, shunt_catalogue *catalogue);
+shunt_retention *shunt_retention_new(shunt_pipe_set *set);
 
 /* It adds to the eventfd whenever it has freed space that writers wait for. */
 SHUNT_MUST_CHECK shunt_status shunt_retention_start(shunt_retention *retention, int news_fd, shunt_error *err);

@@ -202,7 +202,8 @@ static shunt_status start(shunt_gateway *gateway, shunt_error *err)
                              err) != SHUNT_OK) {
         return err->status;
     }
-    if ((gateway->retention = shunt_retention_new(set, gateway->catalogue)) == NULL) {
+    set->dir.catalogue = gateway->catalogue;
+    if ((gateway->retention = shunt_retention_new(set)) == NULL) {
         return shunt_fail_memory(err);
     }
     shunt_intake_options intake = {.journal = set->dir.journal,

@@ -180,7 +180,7 @@ static void start_gateway(void)
         create_pipe();
     }
     w.fanout = (shunt_fanout){.set = w.set};
-    w.retention = shunt_retention_new(w.set, NULL);
+    w.retention = shunt_retention_new(w.set);
     expect(shunt_fanout_catch_up(&w.fanout, &err) == SHUNT_OK && shunt_retention_save(w.retention, &err) == SHUNT_OK);
     shunt_retention_round(w.retention);
     launch();
