@@ -95,6 +95,9 @@ enum {
     SHUNT_MAX_OPERATORS = 32,
     /** A processor's interval, window or delay | {count} s | 1107 */
     SHUNT_MAX_PROCESSOR_SECONDS = 2147483647,
+    /** The open windows of an aggregate | {size}, about a million series; or its `memory-limit-in-bytes` | The pipe
+       waits until that is raised */
+    SHUNT_DEFAULT_OPEN_WINDOW_BYTES = 512 << 20,
     /** A processor's `memory-limit-in-bytes` | {count}, and at least 4 KiB | 1107 */
     SHUNT_MAX_PROCESSOR_BYTES = 2147483647,
     /** `batch.size-bytes` | {size} | 1107 */

@@ -9,7 +9,7 @@
 #include "common/settings/settings.h"
 #include "pipe/commands/pipe_commands.h"
 #include "pipe/core/attributes.h"
-#include "pipe/gateway/options.h"
+#include "pipe/gateway/report.h"
 
 typedef struct values {
     shunt_gateway_options gateway;
@@ -47,6 +47,10 @@ static const shunt_flag table[] = {
      .help = "memory for all the requests that are on their way in"},
     {"--catalogue-limit", "SIZE", SHUNT_SETTING_SIZE, AT(gateway.catalogue_limit), "16MB",
      .help = "memory for the series and their last values; 0 keeps none"},
+    {"--report-as", "DEVICE", SHUNT_SETTING_TEXT, AT(gateway.report_as),
+     .help = "write the gateway's own status as rows of this device, for pipes to forward"},
+    {"--report-every", "DURATION", SHUNT_SETTING_DURATION, AT(gateway.report_every_ms), "60s", 1000,
+     .help = "how often"},
     {"--max-connections", "N", SHUNT_SETTING_COUNT, AT(gateway.max_connections), NULL, 1,
      .help = "the most IoTDB clients at once (4096)"},
     {"--user", "NAME", SHUNT_SETTING_TEXT, AT(user), .help = "the one user who may log in (root)"},
@@ -148,7 +152,7 @@ static shunt_status complete(values *given, shunt_error *err)
     warn_if_public(given->users_file);
     warn_if_public(given->password_file);
     warn_if_public(options->key_file);
-    return load_users(given, err);
+    return shunt_report_check(options, err) != SHUNT_OK ? err->status : load_users(given, err);
 }
 
 /* One reading of the flags and the files that they name. */

@@ -14,6 +14,7 @@
 #include "pipe/delivery/worker.h"
 #include "pipe/gateway/configuration.h"
 #include "pipe/gateway/control.h"
+#include "pipe/gateway/report.h"
 #include "pipe/gateway/search.h"
 #include "pipe/gateway/show_rejects.h"
 #include "pipe/gateway/status.h"
@@ -86,6 +87,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
     for (size_t i = 0; i < gateway->pipes->count; i++) {
         update_rate(gateway->pipes->pipes[i]);
     }
+    shunt_report_tick(gateway);
     rest_if_quiet(gateway);
 }
 

@@ -14,6 +14,8 @@ typedef struct shunt_gateway_options {
     bool syncs_later; /* answer once the kernel has a record, and sync each second */
     int64_t full_timeout_ms;
     int64_t frame_budget, max_connections, catalogue_limit;
+    const char *report_as; /* the device for its own status, or NULL */
+    int64_t report_every_ms;
     const char *const *statements; /* the operator's, run at start */
     size_t statement_count;
     void (*on_ready)(const shunt_endpoint *rpc, const shunt_endpoint *http, void *context);

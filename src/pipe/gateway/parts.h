@@ -14,6 +14,13 @@
 #include "pipe/gateway/options.h"
 #include "pipe/listeners/pool.h"
 
+typedef struct shunt_reporter {
+    shunt_ticket ticket;
+    bool is_pending;
+    int64_t last_ms;
+    shunt_log_throttle log;
+} shunt_reporter;
+
 typedef struct shunt_gateway {
     shunt_service service;                /* first, so that `execute` can find the gateway */
     const shunt_gateway_options *options; /* those that it started with */
@@ -23,6 +30,7 @@ typedef struct shunt_gateway {
     shunt_fanout fanout;
     shunt_retention *retention;
     shunt_catalogue *catalogue; /* may be NULL */
+    shunt_reporter report;
     SSL_CTX *tls;
     shunt_pool *pool;
     shunt_endpoint rpc;

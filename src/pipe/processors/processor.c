@@ -56,12 +56,15 @@ static const shunt_processor_type *find_type(shunt_str name, shunt_error *err)
 static shunt_status configure(shunt_processor *p, const shunt_attributes *attributes, const shunt_time_context *clock,
                               shunt_buf *notes, shunt_error *err)
 {
+    int64_t given = 0;
     if (shunt_attributes_check(attributes, SHUNT_PROCESSOR, &p->type->keys, notes, err) != SHUNT_OK ||
         shunt_attributes_int(attributes, "down-sampling.memory-limit-in-bytes|memory-limit-in-bytes", LEAST_MEMORY,
-                             SHUNT_MAX_PROCESSOR_BYTES, &p->memory_limit, err) != SHUNT_OK ||
+                             SHUNT_MAX_PROCESSOR_BYTES, &given, err) != SHUNT_OK ||
         shunt_rewrite_read(&p->rewrite, attributes, &p->settings, err) != SHUNT_OK) {
         return SHUNT_ERR_INVALID;
     }
+    p->memory_limit = given > 0 ? given : p->memory_limit;
+    p->open_limit = given > 0 ? given : SHUNT_DEFAULT_OPEN_WINDOW_BYTES;
     return p->type->init != NULL ? p->type->init(p, attributes, clock, err) : SHUNT_OK;
 }
 
@@ -229,10 +232,13 @@ static shunt_status make_room(shunt_processor *p, shunt_outlet outlet, shunt_err
         assert(p->table.oldest != NULL);
         if (p->type->release != NULL) {
             if (!p->type->retire(p, p->table.oldest)) {
-                return shunt_fail(err, SHUNT_ERR_TOO_BIG,
-                                  "the open windows of %zu series need more than 'memory-limit-in-bytes' (%" PRId64
-                                  "); raise it with ALTER PIPE ... MODIFY PROCESSOR",
-                                  p->table.by_path.count, p->memory_limit);
+                return p->table.bytes <= (size_t)p->open_limit
+                           ? SHUNT_OK
+                           : shunt_fail(
+                                 err, SHUNT_ERR_TOO_BIG,
+                                 "the open windows of %zu series need more than 'memory-limit-in-bytes' (%" PRId64
+                                 "); raise it with ALTER PIPE ... MODIFY PROCESSOR",
+                                 p->table.by_path.count, p->open_limit);
             }
             p->type->release(p, p->table.oldest);
         }

@@ -14,7 +14,8 @@ typedef struct shunt_processor {
     const struct shunt_processor_type *type;
     shunt_arena settings;
     shunt_rewrite rewrite;
-    int64_t memory_limit;
+    int64_t memory_limit;      /* past it, series are forgotten */
+    int64_t open_limit;        /* which an aggregate cannot do while they are in use; past this, it fails */
     int64_t idle_ms, quiet_ms; /* -1 for never */
 
     shunt_series_table table;

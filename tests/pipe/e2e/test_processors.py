@@ -6,10 +6,12 @@ import random
 import statistics
 
 import pytest
-from gateway import Gateway, file_pipe, points, read_rows
+import wire
+from gateway import Gateway, create_pipe, file_pipe, points, read_rows
 from iotdb.utils.IoTDBConstants import TSDataType
 from iotdb.utils.Tablet import Tablet
 from observer import eventually
+from test_gateway_links import insert
 
 OPERATORS = "avg,var,rms,min,max,peak,skew,kurt,cf,pf,ff,ce"
 AGGREGATE = {"processor": "aggregate-processor", "operators": OPERATORS, "sliding.seconds": 10}
@@ -128,6 +130,14 @@ def test_too_many_open_windows_wait_for_a_higher_limit(tmp_path):
         eventually(lambda: "memory-limit-in-bytes" in gateway.pipe("p")["ExceptionMessage"], True)
         gateway.sql("ALTER PIPE p MODIFY PROCESSOR ('memory-limit-in-bytes'='100000')")
         assert points(gateway.rows("p")) == {(f"root.a.d.s{i}", 0, "max"): 1 for i in range(50)}
+
+
+def test_by_default_an_aggregate_grows_with_its_series(tmp_path):
+    processor = {**AGGREGATE, "operators": "max"}
+    with Gateway(tmp_path, pipes=[create_pipe("p", {"sink": "do-nothing-sink"}, processor=processor)]) as gateway:
+        insert(gateway, *(wire.tablet(f"root.a.d{device}", 0, 1, columns=1000) for device in range(100)))  # 44 MB
+        gateway.drain("p")
+        assert (gateway.pipe("p")["DeliveredPoints"], gateway.pipe("p")["ExceptionMessage"]) == ("100000", "")
 
 
 def write_times(gateway, times):
