@@ -130,7 +130,7 @@ def measure_floor(directory: Path, options: argparse.Namespace) -> None:
     table(
         ["Points for each CPU-second", "The floor", "shunt", "shunt's time over the floor's"],
         rows,
-        f"`--sync {options.sync}`. The gateway has its catalogue, and one pipe to `do-nothing-sink` that reads all again.",
+        f"`--sync {options.sync}`. The gateway has its catalogue, and a pipe to `do-nothing-sink`.",
     )
 
 

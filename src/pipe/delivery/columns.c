@@ -4,6 +4,9 @@
 
 #include "common/base/map.h"
 
+/* A larger tablet might have to be divided again, which copies it. */
+enum { MAX_RUN_BYTES = 1 << 20 };
+
 typedef struct member {
     shunt_piece *piece;
     struct member *next;
@@ -70,7 +73,7 @@ static bool make_tablet(shunt_batch *batch, const run *r)
     return true;
 }
 
-static bool find_runs(const shunt_batch *batch, shunt_arena *arena, run **runs)
+static bool find_runs(const shunt_batch *batch, size_t max_bytes, shunt_arena *arena, run **runs)
 {
     shunt_map latest = {0};
     bool fits = true;
@@ -80,7 +83,8 @@ static bool find_runs(const shunt_batch *batch, shunt_arena *arena, run **runs)
             continue;
         }
         run *r = shunt_map_get(&latest, piece->entry.device);
-        if (r != NULL && !r->is_closed && is_plain_row(piece) && continues(&r->last->piece->entry, &piece->entry)) {
+        if (r != NULL && !r->is_closed && r->value_bytes + 8 * (size_t)r->rows < max_bytes && is_plain_row(piece) &&
+            continues(&r->last->piece->entry, &piece->entry)) {
             fits = (r->last->next = shunt_arena_alloc(arena, 1, sizeof(member))) != NULL;
             r->last = r->last->next;
         } else if ((fits = (r = shunt_arena_alloc(arena, 1, sizeof *r)) != NULL &&
@@ -98,11 +102,11 @@ static bool find_runs(const shunt_batch *batch, shunt_arena *arena, run **runs)
     return fits;
 }
 
-bool shunt_batch_join_rows(shunt_batch *batch, uint32_t least_rows)
+bool shunt_batch_join_rows(shunt_batch *batch, uint32_t least_rows, size_t max_bytes)
 {
     shunt_arena arena = {0};
     run *runs = NULL;
-    bool fits = find_runs(batch, &arena, &runs);
+    bool fits = find_runs(batch, SHUNT_MIN(max_bytes, MAX_RUN_BYTES), &arena, &runs);
     for (const run *r = runs; r != NULL && fits; r = r->next) {
         fits = r->is_closed || r->rows < least_rows || make_tablet(batch, r);
     }

@@ -7,7 +7,8 @@
 #include "pipe/delivery/batch.h"
 
 /* Joins the rows of a device that follow each other with the same measurements and types, and rising times, where there
- * are at least so many. Nothing of the batch may have been sent. False if memory ran out. */
-bool shunt_batch_join_rows(shunt_batch *batch, uint32_t least_rows);
+ * are at least so many, into tablets of up to about so many bytes. Nothing of the batch may have been sent. False if
+ * memory ran out. */
+bool shunt_batch_join_rows(shunt_batch *batch, uint32_t least_rows, size_t max_bytes);
 
 #endif

@@ -10,7 +10,10 @@
 enum { MS_PER_CALL_IN_FLIGHT = 4, SURVEYED_DEVICES = 4 };
 
 /* Small calls in flight must fit the socket's buffer, since their answers are not read while they are sent. */
-enum { SMALL_CALLS_BYTES = 128 << 10, MAX_TURNS = 8 };
+enum { SMALL_CALLS_BYTES = 128 << 10 };
+
+/* So many rows of one device go as a tablet, which has their names once, and costs IoTDB half as much. */
+enum { TABLET_ROWS = 64, MAX_TURNS = 8 };
 
 void shunt_sender_init(shunt_sender *sender, const shunt_sink *sink)
 {
@@ -57,12 +60,13 @@ static bool arrange(shunt_sender *sender, shunt_batch *batch)
         turns += (piece->entry.form == SHUNT_FORM_TABLET) != (piece->next->entry.form == SHUNT_FORM_TABLET);
     }
     /* Where rows and tablets of one device take turns, grouping cannot help, but tablets of one row can. */
-    uint32_t least_rows = turns > MAX_TURNS ? 1 : sender->sink->compressed_rows;
-    if (least_rows > 0 && (!shunt_batch_join_rows(batch, least_rows) || !shunt_batch_group(batch))) {
+    uint32_t compressed_rows = sender->sink->compressed_rows;
+    uint32_t least_rows = turns > MAX_TURNS ? 1 : compressed_rows > 0 ? compressed_rows : TABLET_ROWS;
+    if (!shunt_batch_join_rows(batch, least_rows, (size_t)sender->sink->batch_bytes) || !shunt_batch_group(batch)) {
         return false;
     }
-    for (shunt_piece *piece = batch->first; piece != NULL && sender->sink->compressed_rows > 0; piece = piece->next) {
-        piece->alone |= piece->entry.rows >= sender->sink->compressed_rows;
+    for (shunt_piece *piece = batch->first; piece != NULL && compressed_rows > 0; piece = piece->next) {
+        piece->alone |= piece->entry.rows >= compressed_rows;
     }
     return shunt_lessons_separate(&sender->lessons, batch);
 }
