@@ -59,17 +59,23 @@ void shunt_store_clear(shunt_store *store)
     *store = (shunt_store){.limit = store->limit};
 }
 
+static bool append_text(shunt_store *store, shunt_str text, uint32_t *at)
+{
+    if (!has_room(store, 4 + text.len)) {
+        return false;
+    }
+    shunt_store_be32(store->pool + store->pool_bytes, (uint32_t)text.len);
+    *at = (uint32_t)store->pool_bytes + 4;
+    memcpy(store->pool + *at, text.ptr, text.len);
+    store->pool_bytes += 4 + text.len;
+    return true;
+}
+
 bool shunt_store_keep(shunt_store *store, shunt_str text, uint32_t *at)
 {
     uint32_t *recent = &store->recent[shunt_hash_str(text) % SHUNT_COUNT(store->recent)];
-    if (text.len > 0 && !shunt_str_equal(shunt_store_text(store, *recent), text)) {
-        if (!has_room(store, 4 + text.len)) {
-            return false;
-        }
-        shunt_store_be32(store->pool + store->pool_bytes, (uint32_t)text.len);
-        *recent = (uint32_t)store->pool_bytes + 4;
-        memcpy(store->pool + *recent, text.ptr, text.len);
-        store->pool_bytes += 4 + text.len;
+    if (text.len > 0 && !shunt_str_equal(shunt_store_text(store, *recent), text) && !append_text(store, text, recent)) {
+        return false;
     }
     *at = text.len > 0 ? *recent : 0;
     return true;
@@ -154,7 +160,7 @@ uint32_t shunt_store_find_node(const shunt_store *store, shunt_node_kind kind, s
 static uint32_t append_node(shunt_store *store, shunt_node_kind kind, shunt_str path)
 {
     shunt_node made = {.kind = (uint8_t)kind};
-    if (!prepare(store, sizeof made + 4 + path.len, 1) || !shunt_store_keep(store, path, &made.path)) {
+    if (!prepare(store, sizeof made + 4 + path.len, 1) || !append_text(store, path, &made.path)) {
         return 0;
     }
     uint32_t id = (uint32_t)++store->node_count;

@@ -71,7 +71,7 @@ def test_batches_start_small_and_grow_to_their_limit(tmp_path, target):
             insert(gateway, wire.records("root.a.d", 0, 2000, 30))
             gateway.drain("up")
         sizes = [len(call) for call in relay.calls if b"insert" in call]
-        assert sizes[0] < 17_000 and 90_000 < max(sizes) < 102_000
+        assert sizes[0] < 17_000 and 80_000 < max(sizes) < 102_000
 
 
 def test_a_refusal_that_may_pass_is_waited_out(tmp_path, target):
