@@ -1,4 +1,4 @@
-.PHONY: install package test-clang test-aarch64 test-debian
+.PHONY: install package test-clang test-aarch64 test-debian test-images
 
 PREFIX ?= /usr/local
 
@@ -29,3 +29,7 @@ test-aarch64:
 test-debian:
 	@tools/install-packages debian
 	packaging/fresh-debian build/debian
+
+test-images:
+	@tools/install-packages debian
+	packaging/bare-images build/images
