@@ -227,3 +227,30 @@ tests:
             exp_annotations:
               summary: "No controller leads, or the leader is paused"
               description: Brokers will go on using any server that dies. Restart no server meanwhile.
+
+  - name: two guards raise one alert for a server that does not return
+    interval: 1m
+    input_series:
+      - series: 'shunt_guard_reservation_age_seconds{job="shunt", instance="a", server="Server_a_1", holder="ann"}'
+        values: 0+60x40
+      - series: 'shunt_guard_reservation_age_seconds{job="shunt", instance="b", server="Server_a_1", holder="ann"}'
+        values: 0+60x40
+      - series: 'shunt_guard_state_usable{job="shunt", instance="a"}'
+        values: 1 0 0 1 0x10
+    alert_rule_test:
+      - {eval_time: 29m, alertname: PinotReservationStuck}
+      - eval_time: 31m
+        alertname: PinotReservationStuck
+        exp_alerts:
+          - exp_labels: {severity: warning, job: shunt, server: Server_a_1, holder: ann}
+            exp_annotations:
+              summary: Server_a_1 has been reserved for ann for over 30 minutes
+              description: Its partners may not stop until it is back. `shunt reservations` says what it awaits.
+      - {eval_time: 7m, alertname: ShuntGuardStateFailing}
+      - eval_time: 10m
+        alertname: ShuntGuardStateFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: shunt, instance: a}
+            exp_annotations:
+              summary: a cannot read or store its reservations
+              description: It lets no server stop that serves. Its log gives the cause.

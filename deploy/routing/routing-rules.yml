@@ -75,6 +75,22 @@ groups:
           summary: "{{ $labels.table }}_{{ $labels.tableType }}: a segment has {{ $value }}% of its replicas"
           description: This has lasted longer than a restart. `shunt explain` names the servers.
 
+  - name: shunt-guard
+    rules:
+      - alert: PinotReservationStuck
+        expr: max without (instance) (shunt_guard_reservation_age_seconds{job="shunt"}) > 1800
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.server }} has been reserved for {{ $labels.holder }} for over 30 minutes"
+          description: Its partners may not stop until it is back. `shunt reservations` says what it awaits.
+      - alert: ShuntGuardStateFailing
+        expr: shunt_guard_state_usable{job="shunt"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read or store its reservations"
+          description: It lets no server stop that serves. Its log gives the cause.
+
   - name: shunt-daemon
     rules:
       - alert: ShuntDown

@@ -13,6 +13,8 @@ static void report(const shunt_advice_costs *costs, bool json)
         {"drainOneNs", "Drain check, 1 server", SHUNT_NANOSECONDS, {a->drain_one_ns, b->drain_one_ns}},
         {"drainManyNs", "Drain check, 42 servers", SHUNT_NANOSECONDS, {a->drain_many_ns, b->drain_many_ns}},
         {"stopManyNs", "  against the router excluding them", SHUNT_NANOSECONDS, {a->stop_many_ns, b->stop_many_ns}},
+        {"guardYesNs", "Guard, a yes for the last of a wave", SHUNT_NANOSECONDS, {a->grant_ns, b->grant_ns}},
+        {"guardNoNs", "Guard, a no with a wave reserved", SHUNT_NANOSECONDS, {a->refusal_ns, b->refusal_ns}},
         {"explainNs", "Explain, with those servers out", SHUNT_NANOSECONDS, {a->explain_ns, b->explain_ns}},
         {"planNs", "Restart plan", SHUNT_NANOSECONDS, {a->plan_ns, b->plan_ns}},
         {"waves", "  waves", SHUNT_PLAIN_COUNT, {a->waves, b->waves}},
@@ -58,7 +60,7 @@ static const shunt_flag flags[] = {{"--segments", "N", .help = "the size of the 
 const shunt_command shunt_bench_advice_command = {
     .name = "bench advice",
     .operands = "",
-    .summary = "Measure the drain check, the restart plan and explain",
+    .summary = "Measure the drain check, the guard, the restart plan and explain",
     .flags = {flags, shunt_json_flags},
     .run = run,
 };

@@ -118,6 +118,22 @@ enum {
     /** Explanations, verdicts and plans that wait for their turn | {count} | 503 */
     SHUNT_MAX_WAITING_CALLS = 256,
 
+    /* Section: The guard */
+    /** Reservations | {count} | Refused */
+    SHUNT_MAX_RESERVATIONS = 1000,
+    /** Their stored form | {size} | Refused; a larger file cannot be read */
+    SHUNT_MAX_LEDGER_BYTES = 900 << 10,
+    /** The name of a holder or a pod; a pod's namespace, UID or address | {count} | Refused */
+    SHUNT_MAX_GUARD_NAME = 512,
+    /** Requests that wait for the guard | {count} | Refused, to be tried again */
+    SHUNT_MAX_GUARD_REQUESTS = 1024,
+    /** A request's wait for the source to confirm the view | {seconds} | Refused, to be tried again */
+    SHUNT_GUARD_PATIENCE_MS = 5000,
+    /** Its wait for one answer of the API server | {seconds} | The same */
+    SHUNT_KUBERNETES_TIMEOUT_MS = 3000,
+    /** Refusals that it shows | The last {count} pods or holders, in memory | The oldest are dropped */
+    SHUNT_MAX_REFUSALS = 50,
+
     /* Section: The console */
     /** Tables in the list | {count} | The rest are on further pages, worst first */
     SHUNT_SHOWN_TABLES = 200,

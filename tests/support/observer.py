@@ -35,7 +35,7 @@ class Reply:
 
 class Daemon:
     def __init__(self, process, log_file, tls):
-        self.process, self.log_file, self.tls = process, log_file, tls
+        self.process, self.log_file, self.tls, self.crashed = process, log_file, tls, False
         ready = select.select([process.stdout], [], [], DEADLINE_S)[0] and process.stdout.readline()
         assert ready and ready.startswith("ready http=127.0.0.1:"), self.log()
         self.port = int(ready.rpartition(":")[2])
@@ -56,6 +56,11 @@ class Daemon:
         """Maps each series, with its labels, to its value."""
         samples = (line.rpartition(" ") for line in self.ask("/metrics").text.split("\n") if line and line[0] != "#")
         return {series: float(value) for series, _, value in samples}
+
+    def crash(self):
+        self.process.kill()
+        self.process.wait()
+        self.crashed = True
 
     def log(self):
         with open(self.log_file.name, errors="replace") as log:
@@ -78,6 +83,6 @@ def start(*arguments, program=SHUNT, tls=None, **options):
             daemon = Daemon(process, log, tls)
             yield daemon
             process.terminate()
-            assert process.wait(DEADLINE_S) == 0 and "Sanitizer" not in daemon.log(), daemon.log()
+            assert (daemon.crashed or process.wait(DEADLINE_S) == 0) and "Sanitizer" not in daemon.log(), daemon.log()
         finally:
             process.kill()

@@ -1,5 +1,6 @@
 #include "common/net/http_client.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -186,4 +187,38 @@ shunt_status shunt_http_client_stream(shunt_http_client *client, const char *pat
     }
     *http_status = status_of(client);
     return SHUNT_OK;
+}
+
+shunt_status shunt_http_client_send(shunt_http_client *client, const shunt_http_call *call, int *http_status,
+                                    shunt_buf *body, shunt_error *err)
+{
+    CURL *curl = client->curl;
+    char type[128];
+    snprintf(type, sizeof type, "Content-Type: %s", call->content_type != NULL ? call->content_type : "");
+    struct curl_slist headers = {type, client->headers};
+    shunt_curl.easy_setopt(curl, CURLOPT_HTTPHEADER, &headers);
+    shunt_curl.easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
+    shunt_curl.easy_setopt(curl, CURLOPT_TIMEOUT, (long)client->options.timeout_s);
+    if (call->content_type != NULL) {
+        shunt_curl.easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)call->body.len);
+        shunt_curl.easy_setopt(curl, CURLOPT_POSTFIELDS, call->body.ptr);
+    }
+    shunt_status status = shunt_http_client_get(client, call->path, "", http_status, body, err);
+    shunt_curl.easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
+    shunt_curl.easy_setopt(curl, CURLOPT_CUSTOMREQUEST, NULL);
+    shunt_curl.easy_setopt(curl, CURLOPT_TIMEOUT, 0L);
+    shunt_curl.easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    return status;
+}
+
+void shunt_http_encode(shunt_buf *out, const char *text)
+{
+    for (const char *c = text; *c != '\0'; c++) {
+        char lower = shunt_ascii_lower(*c);
+        if ((lower >= 'a' && lower <= 'z') || (*c >= '0' && *c <= '9') || strchr("-._", *c) != NULL) {
+            shunt_buf_putc(out, *c);
+        } else {
+            shunt_buf_printf(out, "%%%02X", (unsigned char)*c);
+        }
+    }
 }

@@ -34,6 +34,20 @@ const shunt_endpoint *shunt_http_client_endpoint(const shunt_http_client *client
 SHUNT_MUST_CHECK shunt_status shunt_http_client_get(shunt_http_client *client, const char *path, const char *argument,
                                                     int *http_status, shunt_buf *body, shunt_error *err);
 
+typedef struct shunt_http_call {
+    const char *method;
+    const char *path;         /* percent-encoded already, with any query */
+    const char *content_type; /* NULL if there is no body */
+    shunt_str body;
+} shunt_http_call;
+
+/* The same with any method. Here the time-out is for the whole exchange. */
+SHUNT_MUST_CHECK shunt_status shunt_http_client_send(shunt_http_client *client, const shunt_http_call *call,
+                                                     int *http_status, shunt_buf *body, shunt_error *err);
+
+/* Appends text as one part of a path, or as a parameter's value. */
+void shunt_http_encode(shunt_buf *out, const char *text);
+
 /* Where the body of an answer with status 200 goes, piece by piece. */
 typedef struct shunt_http_sink {
     shunt_status (*take)(void *context, shunt_str piece, shunt_error *err);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
+#include "demo/sample/guard_bench.h"
 #include "demo/sample/median.h"
 #include "shunt/advice.h"
 
@@ -153,6 +154,12 @@ static bool measure_stop(bench *b, shunt_advice_costs *out)
            expect(b, causes == b->options.server_count, "not one cause for each server");
 }
 
+static bool measure_guard(bench *b, shunt_advice_costs *out)
+{
+    return expect(b, b->plan->waves != NULL && b->plan->waves->next != NULL, "there is only one wave") &&
+           shunt_guard_bench(b->snapshot, b->plan, &out->grant_ns, &out->refusal_ns, b->err) == SHUNT_OK;
+}
+
 shunt_status shunt_advice_bench(const shunt_sample_cluster *cluster, shunt_advice_costs *out, shunt_error *err)
 {
     *out = (shunt_advice_costs){0};
@@ -163,8 +170,8 @@ shunt_status shunt_advice_bench(const shunt_sample_cluster *cluster, shunt_advic
         b.texts != NULL && b.names != NULL ? shunt_router_new(&b.router, err) : shunt_fail_memory(err);
     if (status != SHUNT_OK || shunt_sample_write_all(cluster, shunt_sample_put, b.router, err) != SHUNT_OK ||
         commit(&b) != SHUNT_OK || !measure_plan(&b, 0, &out->plan_ns, &out->waves) ||
-        !measure_plan(&b, 1, &out->lean_plan_ns, &out->lean_waves) || !measure_drains(&b, out) ||
-        !measure_stop(&b, out)) {
+        !measure_plan(&b, 1, &out->lean_plan_ns, &out->lean_waves) || !measure_guard(&b, out) ||
+        !measure_drains(&b, out) || !measure_stop(&b, out)) {
         status = err->status;
     }
     shunt_advice_free(b.advice);

@@ -8,6 +8,7 @@
 typedef struct shunt_advice_costs {
     double drain_one_ns, drain_many_ns; /* one server; a third of them, and two more */
     double stop_many_ns;                /* the same answer, got by having the router exclude them */
+    double grant_ns, refusal_ns; /* the guard, from a request's text to its answer's, with most of a wave reserved */
     double plan_ns, waves;
     double lean_plan_ns, lean_waves; /* with a minimum of one replica */
     double explain_ns;               /* with those servers out */

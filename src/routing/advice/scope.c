@@ -19,9 +19,7 @@ static shunt_status fail_unknown(const char *what, const shunt_nearest *nearest,
 
 /* Servers */
 
-/* Whether an instance, named Role_host_port, is on this "host" or "host:port", or in this pod: the host's first label.
- */
-static bool runs_on(shunt_str instance, shunt_str place)
+bool shunt_instance_runs_on(shunt_str instance, shunt_str place)
 {
     shunt_str role;
     const char *gap =
@@ -56,7 +54,7 @@ static shunt_status choose_named(shunt_scope *scope, shunt_id_list all, const ch
     }
     bool found = false;
     for (size_t i = 0; i < all.count; i++) {
-        bool is_there = runs_on(shunt_names_get(names, all.ids[i]), nearest.wanted);
+        bool is_there = shunt_instance_runs_on(shunt_names_get(names, all.ids[i]), nearest.wanted);
         scope->chosen[all.ids[i]] |= is_there;
         found |= is_there;
         shunt_nearest_offer(&nearest, shunt_names_get(names, all.ids[i]));
@@ -66,7 +64,7 @@ static shunt_status choose_named(shunt_scope *scope, shunt_id_list all, const ch
     }
     bool is_other = !shunt_instance_is_server(nearest.wanted);
     for (uint32_t id = 1; id < scope->state->server_limit && !is_other; id++) {
-        is_other = runs_on(shunt_names_get(names, id), nearest.wanted);
+        is_other = shunt_instance_runs_on(shunt_names_get(names, id), nearest.wanted);
     }
     return is_other ? shunt_fail(err, SHUNT_ERR_NOT_FOUND,
                                  "'%.*s' is a broker, controller or minion; only servers hold segments",

@@ -23,6 +23,10 @@ typedef struct shunt_scope {
 SHUNT_MUST_CHECK shunt_status shunt_scope_init(shunt_scope *scope, shunt_advice *advice, const shunt_snapshot *snapshot,
                                                const shunt_drain_options *options, shunt_error *err);
 
+/* Whether an instance, named Role_host_port, is on this "host" or "host:port", or in this pod: the host's first label.
+ */
+bool shunt_instance_runs_on(shunt_str instance, shunt_str place);
+
 /* False for a placement that the options leave out, or that is not in use. */
 static inline bool shunt_scope_counts(const shunt_scope *scope, const shunt_placement *placement)
 {

@@ -285,10 +285,6 @@ void shunt_print_drain(printer p, const shunt_drain_result *result, uint32_t min
                          result->already_unavailable == 1 ? " is" : "s are");
     }
     shunt_term_print(stdout, SHUNT_DIM, "This speaks for the cluster's state, not for each broker: one may lag it.\n");
-    if (result->safe) {
-        shunt_term_print(stdout, SHUNT_DIM,
-                         "Nothing is reserved: make sure that nobody stops other servers meanwhile.\n");
-    }
 }
 
 void shunt_print_return(printer p, const shunt_return_result *result)

@@ -1,16 +1,20 @@
 /* shunt drain and shunt restart-plan, which choose servers and segments with the same flags. */
+#include <pwd.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/json/writer.h"
 #include "common/terminal/terminal.h"
 #include "routing/advice/scope.h"
 #include "routing/commands/advice_print.h"
+#include "routing/commands/guard_client.h"
 #include "routing/commands/routing_commands.h"
 #include "routing/commands/source_flags.h"
 #include "routing/commands/verdict_flags.h"
 #include "routing/report/advice_answer.h"
 
-enum { DEFAULT_TIMEOUT_MS = 10 * 60 * 1000, LOOK_MS = 200, REMIND_MS = 30000 };
+enum { DEFAULT_TIMEOUT_MS = 10 * 60 * 1000, LOOK_MS = 200, REMIND_MS = 30000, ASK_GUARD_MS = 1000 };
 
 static const shunt_flag scope_flags[] = {
     {"--tag", "TAG", .help = "the servers with this tag"},
@@ -28,6 +32,8 @@ static const shunt_flag drain_flags[] = {
     {"--wait-back", NULL, .help = "wait until the servers are alive, serve all their segments, and have caught up"},
     {"--timeout", "DURATION", .help = "give up waiting after this long, with exit 1 (10m)"},
     {"--session-timeout", "DURATION", .help = "for --wait-back: how long a killed server keeps its session (30s)"},
+    {"--reserve", "GUARD_URL", .help = "have this guard reserve the servers; with --wait-back, release them"},
+    {"--holder", "NAME", .help = "for --reserve: who holds the reservation (USER@HOST)"},
     {"--all", NULL, .help = "list every table and segment"},
     {0},
 };
@@ -40,6 +46,12 @@ typedef struct drain_run {
     const char **excluded;
     int32_t pool;
     bool awaits_return;
+
+    /* With --reserve. */
+    shunt_guard_client guard;
+    char holder[SHUNT_MAX_GUARD_NAME + 2];
+    const char *refusal; /* the guard's last answer, if that was no */
+    int64_t guard_asked_ms;
 
     /* The latest answer: one of the three. */
     shunt_freshness view;
@@ -135,8 +147,49 @@ static bool says_yes(const drain_run *run)
     return run->back != NULL ? run->back->back : run->drain != NULL && run->drain->safe;
 }
 
+/* Has the guard reserve the servers that are safe to stop, or release those that are back. */
+static shunt_status ask_guard(drain_run *run, shunt_error *err)
+{
+    if (run->guard.url == NULL || !says_yes(run)) {
+        return SHUNT_OK;
+    }
+    shunt_scope scope;
+    if (shunt_scope_init(&scope, run->verdicts.advice, run->source.snapshot, &run->options, err) != SHUNT_OK) {
+        return err->status;
+    }
+    const char **names = shunt_advice_alloc(run->verdicts.advice, scope.servers.count, sizeof *names);
+    if (names == NULL) {
+        return shunt_fail_memory(err);
+    }
+    for (size_t i = 0; i < scope.servers.count; i++) {
+        names[i] = shunt_snapshot_server_name(run->source.snapshot, scope.servers.ids[i]);
+    }
+    shunt_drain_options terms = run->options;
+    terms.servers = names;
+    terms.server_count = scope.servers.count;
+    shunt_status status =
+        shunt_guard_client_call(&run->guard, run->awaits_return ? SHUNT_ASK_RELEASE : SHUNT_ASK_RESERVE, &terms,
+                                run->holder, &run->refusal, err);
+    run->guard_asked_ms = shunt_clock_steady_ms();
+    if (run->refusal != NULL && run->awaits_return) {
+        shunt_cli_warn("the servers stay reserved until the guard sees that they are back: %s", run->refusal);
+        run->refusal = NULL;
+    }
+    return status;
+}
+
+static bool succeeds(const drain_run *run)
+{
+    return says_yes(run) && run->refusal == NULL;
+}
+
 static void remind(const drain_run *run, int64_t left_ms)
 {
+    if (says_yes(run)) {
+        shunt_term_print(stderr, SHUNT_DIM, "shunt: waiting for the guard; %s s left: %s\n",
+                         shunt_term_count((uint64_t)SHUNT_MAX(left_ms, 0) / 1000).text, run->refusal);
+        return;
+    }
     shunt_term_print(stderr, SHUNT_DIM, "shunt: waiting until %s; %s s left\n",
                      run->awaits_return ? "the servers are back" : "it is safe",
                      shunt_term_count((uint64_t)left_ms / 1000).text);
@@ -162,11 +215,14 @@ static shunt_status await_yes(drain_run *run, int64_t timeout_ms, shunt_error *e
             return status;
         }
         yes_since = !says_yes(run) ? INT64_MAX : SHUNT_MIN(yes_since, now);
-        if (says_yes(run) ? now - run->view.age_ms >= yes_since && asked >= SHUNT_MAX(yes_since, start)
-                          : now - start >= timeout_ms && asked >= start) {
-            return SHUNT_OK;
+        bool stands = now - run->view.age_ms >= yes_since && asked >= SHUNT_MAX(yes_since, start);
+        if (stands && (run->refusal == NULL || now - run->guard_asked_ms >= ASK_GUARD_MS)) {
+            status = ask_guard(run, err);
         }
-        if (now - reminded >= REMIND_MS && !says_yes(run)) {
+        if (status != SHUNT_OK || (succeeds(run) ? stands : now - start >= timeout_ms && asked >= start)) {
+            return status;
+        }
+        if (now - reminded >= REMIND_MS && !succeeds(run)) {
             remind(run, timeout_ms - (now - start));
             reminded = now;
         }
@@ -192,11 +248,28 @@ static shunt_status print_json(const drain_run *run, shunt_error *err)
     } else if (run->back != NULL) {
         shunt_answer_return(&answer, run->back);
     } else {
-        shunt_answer_drain(&answer, run->drain, SIZE_MAX);
+        shunt_drain_result result = *run->drain;
+        result.safe = succeeds(run);
+        shunt_answer_drain(&answer, &result, SIZE_MAX);
+    }
+    if (run->guard.url != NULL && run->back == NULL) {
+        shunt_json_bool(&answer.text, "reserved", succeeds(run));
+        shunt_json_text(&answer.text, "refusal", says_yes(run) ? run->refusal : NULL);
     }
     shunt_answer_catch_up(&answer, catch_up_of(run), shunt_offsets_fault(run->verdicts.offsets, run->verdicts.advice));
     shunt_buf_putc(&answer.text, '}');
     return shunt_answer_print(&answer, stdout, err);
+}
+
+static void print_reservation(const drain_run *run)
+{
+    if (run->drain->safe && run->guard.url != NULL) {
+        shunt_term_print(stdout, SHUNT_GOOD, "Reserved for %s, until each has restarted and is back, or is released.\n",
+                         run->holder);
+    } else if (run->drain->safe) {
+        shunt_term_print(stdout, SHUNT_DIM,
+                         "Nothing is reserved: make sure that nobody stops other servers meanwhile.\n");
+    }
 }
 
 static void print_text(const drain_run *run)
@@ -206,8 +279,12 @@ static void print_text(const drain_run *run)
         shunt_print_plan(printer, run->plan);
     } else if (run->back != NULL) {
         shunt_print_return(printer, run->back);
+    } else if (says_yes(run) && run->refusal != NULL) {
+        shunt_term_print(stdout, SHUNT_BAD, "Not reserved: %s\n", run->refusal);
+        return;
     } else {
         shunt_print_drain(printer, run->drain, run->options.min_replicas);
+        print_reservation(run);
     }
     shunt_print_catch_up(printer, catch_up_of(run), shunt_offsets_fault(run->verdicts.offsets, run->verdicts.advice));
 }
@@ -220,8 +297,9 @@ static int finish(drain_run *run, shunt_status status, shunt_error *err)
     } else if (status == SHUNT_OK) {
         print_text(run);
     }
-    int exit_status = status != SHUNT_OK ? shunt_cli_fail(err) : says_yes(run) ? SHUNT_EXIT_DONE : SHUNT_EXIT_NO;
+    int exit_status = status != SHUNT_OK ? shunt_cli_fail(err) : succeeds(run) ? SHUNT_EXIT_DONE : SHUNT_EXIT_NO;
     free(run->excluded);
+    shunt_guard_client_fini(&run->guard);
     shunt_cli_verdicts_fini(&run->verdicts);
     shunt_cli_source_fini(&run->source);
     return exit_status;
@@ -251,13 +329,42 @@ static shunt_status read_waiting(drain_run *run, int64_t *timeout_ms, shunt_erro
     return shunt_args_duration_ms(args, "--timeout", 0, timeout_ms, err);
 }
 
+static shunt_status read_guard(drain_run *run, shunt_error *err)
+{
+    static const char *const dependent[] = {"--holder", "--guard-token-file", "--guard-ca-file"};
+    const char *url = shunt_args_text(run->args, "--reserve", NULL);
+    for (size_t i = 0; url == NULL && i < SHUNT_COUNT(dependent); i++) {
+        if (shunt_args_has(run->args, dependent[i])) {
+            return shunt_fail(err, SHUNT_ERR_INVALID, "%s: it goes with --reserve", dependent[i]);
+        }
+    }
+    if (url == NULL) {
+        return SHUNT_OK;
+    }
+    for (const shunt_flag *flag = shunt_what_if_flags; flag->name != NULL; flag++) {
+        if (shunt_args_has(run->args, flag->name)) {
+            return shunt_fail(err, SHUNT_ERR_INVALID, "--reserve is about the cluster as it is, and not with %s",
+                              flag->name);
+        }
+    }
+    if (shunt_args_has(run->args, "--holder")) {
+        snprintf(run->holder, sizeof run->holder, "%s", shunt_args_text(run->args, "--holder", NULL));
+    } else {
+        char host[256] = "";
+        const struct passwd *user = getpwuid(geteuid());
+        gethostname(host, sizeof host - 1);
+        snprintf(run->holder, sizeof run->holder, "%s@%s", user != NULL ? user->pw_name : "someone", host);
+    }
+    return shunt_guard_client_init(&run->guard, url, run->args, err);
+}
+
 static int run_drain(const shunt_args *args)
 {
     shunt_error err = {0};
     drain_run run = {.args = args};
     int64_t timeout_ms = DEFAULT_TIMEOUT_MS;
     if (read_options(&run, &err) != SHUNT_OK || read_waiting(&run, &timeout_ms, &err) != SHUNT_OK ||
-        load(&run, &err) != SHUNT_OK) {
+        read_guard(&run, &err) != SHUNT_OK || load(&run, &err) != SHUNT_OK) {
         return finish(&run, err.status, &err);
     }
     bool waits = shunt_cluster_is_live(run.source.cluster);
@@ -265,7 +372,10 @@ static int run_drain(const shunt_args *args)
         return finish(&run, err.status, &err);
     }
     shunt_status status = waits ? await_yes(&run, timeout_ms, &err) : check(&run, &err);
-    if (status == SHUNT_OK && run.source.options.follow && !says_yes(&run)) {
+    if (status == SHUNT_OK && !waits) {
+        status = ask_guard(&run, &err);
+    }
+    if (status == SHUNT_OK && run.source.options.follow && !succeeds(&run)) {
         shunt_cli_warn("%s", waits ? "gave up waiting: --timeout has passed"
                                    : "did not wait: only a live cluster can change");
     }
@@ -294,9 +404,9 @@ const shunt_command shunt_drain_command = {
     "\n"
     "It exits 1 if a segment that is served now would not be, or only by a replica that has not caught up.\n"
     "It also exits 1 if it cannot tell: the view is stale, or no controller leads.\n"
-    "It changes nothing and takes no lock, so run one wave of restarts at a time.\n",
-    .flags = {scope_flags, drain_flags, shunt_what_if_flags, shunt_verdict_flags, shunt_json_flags, shunt_cluster_flags,
-              shunt_access_flags},
+    "Without --reserve it takes no lock, so run one wave of restarts at a time.\n",
+    .flags = {scope_flags, drain_flags, shunt_guard_access_flags, shunt_what_if_flags, shunt_verdict_flags,
+              shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_drain,
 };
 

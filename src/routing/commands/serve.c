@@ -4,6 +4,7 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "routing/commands/findings.h"
+#include "routing/commands/guard_flags.h"
 #include "routing/commands/routing_commands.h"
 #include "routing/commands/verdict_flags.h"
 
@@ -71,12 +72,13 @@ static void announce(const shunt_endpoint *endpoint, void *context)
     fflush(stdout);
 }
 
-int shunt_cli_serve(shunt_cluster *cluster, const shunt_args *args, void (*on_ready)(const shunt_endpoint *endpoint))
+static int serve(shunt_cluster *cluster, const shunt_args *args, const shunt_guard_options *guard,
+                 void (*on_ready)(const shunt_endpoint *endpoint))
 {
     shunt_error err = {0};
     shunt_buf token = {0};
     shunt_cli_verdicts verdicts = {0};
-    shunt_observer_options options = {.on_ready = announce, .context = &(announcement){on_ready}};
+    shunt_observer_options options = {.guard = guard, .on_ready = announce, .context = &(announcement){on_ready}};
     bool done = read_limits(args, &options, &err) == SHUNT_OK &&
                 shunt_cli_site(args, &options.site, &err) == SHUNT_OK &&
                 read_listener(args, &options.http, &token, &err) == SHUNT_OK &&
@@ -87,16 +89,25 @@ int shunt_cli_serve(shunt_cluster *cluster, const shunt_args *args, void (*on_re
     return done ? SHUNT_EXIT_DONE : shunt_cli_fail(&err);
 }
 
+int shunt_cli_serve(shunt_cluster *cluster, const shunt_args *args, void (*on_ready)(const shunt_endpoint *endpoint))
+{
+    return serve(cluster, args, NULL, on_ready);
+}
+
 static int run_serve(const shunt_args *args)
 {
     shunt_error err = {0};
     shunt_cli_source source = {0};
-    bool ready = shunt_cli_source_init(&source, args, &err) == SHUNT_OK;
+    shunt_cli_guard guard = {0};
+    bool ready =
+        shunt_cli_guard_init(&guard, args, &err) == SHUNT_OK && shunt_cli_source_init(&source, args, &err) == SHUNT_OK;
     source.options.follow = source.options.details = true;
     source.options.log = shunt_cli_log_with_time;
     source.options.progress = NULL;
     ready = ready && shunt_cli_source_open(&source, args, &err) == SHUNT_OK;
-    int exit_status = ready ? shunt_cli_serve(source.cluster, args, NULL) : shunt_cli_fail(&err);
+    const shunt_guard_options *guarding = guard.options.state != NULL ? &guard.options : NULL;
+    int exit_status = ready ? serve(source.cluster, args, guarding, NULL) : shunt_cli_fail(&err);
+    shunt_cli_guard_fini(&guard);
     shunt_cli_source_fini(&source);
     return exit_status;
 }
@@ -108,6 +119,7 @@ const shunt_command shunt_serve_command = {
     .max_operands = 1,
     .summary = "Follow a cluster, and serve its routing, health and metrics over HTTP",
     .details = SHUNT_SOURCE_HELP "It prints 'ready http=HOST:PORT' once the cluster is read, and ends on SIGTERM.\n",
-    .flags = {shunt_serve_flags, shunt_site_flags, shunt_verdict_flags, shunt_cluster_flags, shunt_access_flags},
+    .flags = {shunt_serve_flags, shunt_guard_flags, shunt_site_flags, shunt_verdict_flags, shunt_cluster_flags,
+              shunt_access_flags},
     .run = run_serve,
 };

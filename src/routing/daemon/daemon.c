@@ -9,6 +9,7 @@
 
 #include "common/base/clock.h"
 #include "common/net/events.h"
+#include "routing/daemon/guard_routes.h"
 #include "routing/daemon/observer.h"
 
 typedef struct daemon_state {
@@ -29,7 +30,7 @@ static void *follow(void *context)
     atomic_store(&state->loaded, status == SHUNT_OK);
     eventfd_write(state->news_fd, 1);
     while (status == SHUNT_OK && !shunt_cluster_is_stopped(cluster)) {
-        status = shunt_cluster_follow(cluster, INT64_MAX, &err);
+        status = shunt_cluster_follow(cluster, state->options->guard != NULL ? SHUNT_GUARD_FOLLOW_MS : INT64_MAX, &err);
     }
     if (status != SHUNT_OK && !shunt_cluster_is_stopped(cluster)) {
         shunt_error_set(&state->fault, status, "%s", err.message);
@@ -90,11 +91,16 @@ static shunt_status serve(daemon_state *state, shunt_error *err)
     shunt_observer *observer = &state->observer;
     shunt_status status = shunt_observer_open(observer, &state->options->http, err);
     if (status == SHUNT_ERR_DENIED) {
-        return shunt_fail(err, SHUNT_ERR_INVALID,
-                          "--listen: %s is not a loopback address; give --token-file, or else --allow-unauthenticated",
-                          state->options->http.listen.host);
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--listen: %s is not a loopback address; give --token-file%s",
+                          state->options->http.listen.host,
+                          state->options->guard != NULL ? "" : ", or else --allow-unauthenticated");
     }
     if (status != SHUNT_OK || shunt_offsets_follow(observer->offsets, err) != SHUNT_OK) {
+        return err->status;
+    }
+    const shunt_observer_options *options = state->options;
+    if (options->guard != NULL &&
+        shunt_guard_routes_open(observer, options->guard, options->http.token, err) != SHUNT_OK) {
         return err->status;
     }
     return loop(state, err);

@@ -3,6 +3,7 @@
 
 #include "common/base/clock.h"
 #include "routing/daemon/doctor_routes.h"
+#include "routing/daemon/guard_routes.h"
 #include "routing/daemon/verdict_metrics.h"
 
 typedef enum gauge {
@@ -177,6 +178,7 @@ static bool write_piece(void *state, shunt_buf *out)
         write_zookeeper(&stats.zookeeper, out);
     }
     write_http(&http, out);
+    shunt_guard_routes_write_metrics(s->observer, out);
     return false;
 }
 

@@ -1,12 +1,14 @@
 #include "routing/daemon/observer.h"
 
 #include "routing/daemon/call_queue.h"
+#include "routing/daemon/guard_routes.h"
 #include "routing/daemon/health_log.h"
 
 shunt_status shunt_observer_open(shunt_observer *observer, const shunt_http_options *http, shunt_error *err)
 {
     static const shunt_http_route *const lists[] = {shunt_broker_routes, shunt_api_routes,    shunt_metrics_routes,
-                                                    shunt_advice_routes, shunt_doctor_routes, shunt_console_routes};
+                                                    shunt_advice_routes, shunt_doctor_routes, shunt_console_routes,
+                                                    shunt_guard_routes};
     shunt_status status = shunt_http_server_new(observer->base, http, &observer->server, err);
     if (status != SHUNT_OK) {
         return status;
@@ -22,6 +24,7 @@ shunt_status shunt_observer_open(shunt_observer *observer, const shunt_http_opti
 
 void shunt_observer_close(shunt_observer *observer)
 {
+    shunt_guard_routes_close(observer);
     shunt_http_server_free(observer->server);
     shunt_call_queue_free(observer->long_calls);
     shunt_health_log_free(observer->health_log);

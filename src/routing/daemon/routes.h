@@ -21,7 +21,8 @@ typedef struct shunt_observer {
     uint64_t debug_request_id;
     struct shunt_health_log *health_log;
     struct shunt_call_queue *long_calls;
-    size_t held_bytes; /* by the large answers that clients have yet to take */
+    struct shunt_guard_door *guard; /* NULL without --guard */
+    size_t held_bytes;              /* by the large answers that clients have yet to take */
 } shunt_observer;
 
 extern const shunt_http_route shunt_broker_routes[];

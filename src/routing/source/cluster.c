@@ -41,6 +41,7 @@ struct shunt_cluster {
 
     pthread_mutex_t lock; /* for the rest */
     int64_t confirmed_ms; /* 0 if the source never ages */
+    int64_t hurried_ms;   /* the time that somebody wants confirmed */
     shunt_freshness view; /* `stale` only if cut off */
     shunt_cluster_stats stats;
 };
@@ -450,6 +451,29 @@ void shunt_cluster_confirm(shunt_cluster *cluster, int64_t steady_ms)
     cluster->confirmed_ms = steady_ms;
     cluster->view = (shunt_freshness){0};
     pthread_mutex_unlock(&cluster->lock);
+}
+
+bool shunt_cluster_is_confirmed(shunt_cluster *cluster, int64_t steady_ms)
+{
+    pthread_mutex_lock(&cluster->lock);
+    bool is_confirmed = !shunt_cluster_is_live(cluster) || cluster->confirmed_ms > steady_ms;
+    pthread_mutex_unlock(&cluster->lock);
+    return is_confirmed;
+}
+
+void shunt_cluster_hurry(shunt_cluster *cluster, int64_t steady_ms)
+{
+    pthread_mutex_lock(&cluster->lock);
+    cluster->hurried_ms = SHUNT_MAX(cluster->hurried_ms, steady_ms);
+    pthread_mutex_unlock(&cluster->lock);
+}
+
+bool shunt_cluster_is_hurried(shunt_cluster *cluster)
+{
+    pthread_mutex_lock(&cluster->lock);
+    bool is_hurried = cluster->hurried_ms > 0 && cluster->hurried_ms >= cluster->confirmed_ms;
+    pthread_mutex_unlock(&cluster->lock);
+    return is_hurried;
 }
 
 void shunt_cluster_cut_off(shunt_cluster *cluster, const char *cause)

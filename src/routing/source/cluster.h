@@ -59,6 +59,13 @@ typedef struct shunt_freshness {
 /* Threads: any. Take the view before the snapshot, and it never flatters that snapshot. */
 shunt_freshness shunt_cluster_freshness(shunt_cluster *cluster);
 
+/* Whether the newest snapshot holds every change made before this time on the steady clock. Threads: any. */
+bool shunt_cluster_is_confirmed(shunt_cluster *cluster, int64_t steady_ms);
+
+/* Asks the source to make that so ahead of its turn. It hears of it in its next shunt_cluster_follow(). Threads: any.
+ */
+void shunt_cluster_hurry(shunt_cluster *cluster, int64_t steady_ms);
+
 typedef enum shunt_stage { SHUNT_STAGE_FETCH, SHUNT_STAGE_PARSE, SHUNT_STAGE_APPLY, SHUNT_STAGE_COUNT } shunt_stage;
 
 typedef struct shunt_cluster_stats {

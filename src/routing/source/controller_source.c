@@ -41,6 +41,7 @@ typedef struct poller {
 
     int64_t details_zxid; /* as `current_zxid`, for the metadata that only the details need */
     int64_t due_ms, details_due_ms;
+    int64_t hurried_due_ms; /* `due_ms`, if somebody waits for a confirmation */
     bool is_cut_off;
 } poller;
 
@@ -251,6 +252,7 @@ static shunt_status run(poller *p, shunt_status (*work)(void *context, shunt_err
     p->in_round = false;
     int64_t now = shunt_clock_steady_ms();
     p->due_ms = now + SHUNT_MAX(LEAST_PAUSE_MS, status == SHUNT_OK ? now - began_ms : 0);
+    p->hurried_due_ms = status == SHUNT_OK ? now + (now - began_ms) : p->due_ms;
     if (status == SHUNT_OK && work == run_round && shunt_cluster_is_live(p->cluster)) {
         shunt_cluster_confirm(p->cluster, began_ms);
     }
@@ -290,6 +292,7 @@ static void cut_off(poller *p, const shunt_error *fault)
 static shunt_status follow(void *state, shunt_cluster *cluster, int64_t wait_ms, shunt_error *err)
 {
     poller *p = state;
+    p->due_ms = shunt_cluster_is_hurried(cluster) ? p->hurried_due_ms : p->due_ms;
     int64_t to_round = shunt_cluster_is_live(cluster) ? p->due_ms - shunt_clock_steady_ms() : INT64_MAX;
     shunt_status status = shunt_cluster_wait(cluster, SHUNT_MIN(wait_ms, to_round), err);
     if (status != SHUNT_OK || !shunt_cluster_is_live(cluster) || shunt_clock_steady_ms() < p->due_ms) {

@@ -112,6 +112,9 @@ int shunt_cluster_stop_fd(const shunt_cluster *cluster);
  * so once must go on saying so, or its view becomes stale. */
 void shunt_cluster_confirm(shunt_cluster *cluster, int64_t steady_ms);
 
+/* Whether somebody waits for a confirmation, which the source should then give as soon as it can. */
+bool shunt_cluster_is_hurried(shunt_cluster *cluster);
+
 /* Makes the view stale until the next confirmation. Timers do not fire meanwhile: that would publish half an update. */
 void shunt_cluster_cut_off(shunt_cluster *cluster, const char *cause);
 

@@ -48,7 +48,7 @@ static void close_session(zookeeper *zk)
 static shunt_status catch_up(zookeeper *zk, shunt_error *err)
 {
     int64_t now = shunt_clock_steady_ms();
-    bool beats = now >= zk->heartbeat_ms;
+    bool beats = now >= zk->heartbeat_ms || shunt_cluster_is_hurried(zk->cluster);
     zk->heartbeat_ms = beats ? now + HEARTBEAT_MS : zk->heartbeat_ms;
     return shunt_mirror_catch_up(zk->mirror, beats, err);
 }

@@ -31,7 +31,7 @@ def troubled():
 def live(tmp_path_factory):
     with ZooKeeper(tmp_path_factory.mktemp("zookeeper")) as server:
         cluster = server.cluster("/Pinot", troubled())
-        with serve(cluster.url, "--no-offsets") as daemon:
+        with serve(cluster.url, "--no-offsets", "--guard", tmp_path_factory.mktemp("guard") / "state") as daemon:
             yield cluster, daemon
 
 

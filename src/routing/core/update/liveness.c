@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "common/base/hash.h"
 #include "routing/core/update/details.h"
 
 typedef struct shunt_table_brokers table_brokers;
@@ -27,7 +26,8 @@ static shunt_status stage_session(shunt_draft *draft, shunt_str instance, bool e
     if (!shunt_str_to_i64(shunt_fields_get(fields, SHUNT_SESSION_START_FIELD), &start_ms) || start_ms < 0) {
         start_ms = 0;
     }
-    uint64_t session = (shunt_hash(name.ptr != NULL ? name.ptr : "", name.len) + (uint64_t)start_ms) << 1 | 1;
+    /* Guards store this number and compare it with their own, so it must be the same in every process and release. */
+    uint64_t session = (((uint64_t)(uint32_t)shunt_str_hash_java(name) << 31) + (uint64_t)start_ms) << 1 | 1;
     shunt_servers_stage_session(&draft->servers, id, exists ? session : 0, start_ms);
     return SHUNT_OK;
 }

@@ -1,0 +1,1 @@
+../routing-rules.yml
