@@ -7,7 +7,9 @@ CHART_FULL := $(CHART_GUARD),serviceMonitor.enabled=true,prometheusRule.enabled=
 
 # kubernetes-validate has no schemas for the Prometheus Operator's kinds, so only `helm lint` sees those.
 lint: lint-chart
-lint-chart: $(VENV)/ready
+lint-chart:
+	@tools/install-packages test
+	@$(MAKE) --no-print-directory $(VENV)/ready
 	@set -e; helm=$$(tests/peers/kubernetes/tools)/helm; export KUBECONFIG=/dev/null; \
 	$$helm lint --strict --quiet $(CHART) --set '$(CHART_FULL)'; \
 	for values in '$(CHART_PLAIN)' '$(CHART_GUARD)'; do \

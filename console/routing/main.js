@@ -7,6 +7,7 @@ import { moveFold, resetFolds } from "./folds.js";
 import { tokenForm } from "./login.js";
 import { planView } from "./plan.js";
 import { queryView } from "./query.js";
+import { reservationsView } from "./reservations.js";
 import { segmentsView } from "./segments.js";
 import { serversView } from "./servers.js";
 import { copySnippet } from "./snippet.js";
@@ -25,6 +26,7 @@ const views = {
   "#/servers": [serversView, "#/servers"],
   "#/query": [queryView, "#/query"],
   "#/plan": [planView, "#/plan"],
+  "#/guard": [reservationsView, "#/guard"],
 };
 
 /** @type {import("./view.js").View} */

@@ -10,6 +10,7 @@ import subprocess
 import guarding as g
 import pytest
 import znodes as z
+from browser import chromium
 from guarding import admit, broker, deletion, eviction, server, standings
 from observer import DEADLINE_S, eventually, serve
 from openapi import described
@@ -325,3 +326,19 @@ def test_the_rolling_restart_script_holds_each_wave(cluster, guard, tmp_path):
             finally:
                 if script.poll() is None:
                     os.killpg(script.pid, signal.SIGKILL)
+
+
+def test_the_console_shows_reservations_and_refusals(guard, tmp_path):
+    holder = "<img src=x onerror=document.title=1>"
+    with guard(g.znodes()) as daemon, chromium() as browser:
+        call = json.dumps({"servers": ["pinot-server-0"], "holder": holder})
+        assert described(daemon, "/api/v1/reservations", "POST", call).json == {"instances": [server(0)]}
+        assert admit(daemon, "pinot-server-1")
+        browser.open(f"{daemon.url}/#/guard")
+        for text in (server(0), holder, "It has not left yet."):
+            browser.sees(text, "#reservations")
+        browser.sees("2 segments of t_OFFLINE would have no replica", "#refusals")
+        browser.check_layout("guard")
+        with serve(tmp_path / "cluster") as plain:
+            browser.open(f"{plain.url}/#/guard")
+            browser.sees("This daemon guards nothing")
