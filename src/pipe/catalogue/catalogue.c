@@ -354,9 +354,7 @@ shunt_code shunt_catalogue_describe(shunt_catalogue *catalogue, shunt_str path, 
         return shunt_refuse(err, SHUNT_CODE_UNSUPPORTED,
                             "the gateway keeps no catalogue of its tables, as --catalogue-limit is 0");
     }
-    catalogue->askers++;
-    pthread_mutex_lock(&catalogue->lock);
-    catalogue->askers--;
+    lock_before_thread(catalogue);
     shunt_code code = SHUNT_CODE_FAILED;
     if (catch_up(catalogue, err) != SHUNT_OK) {
         shunt_error_wrap(err, "the gateway cannot look up the table");

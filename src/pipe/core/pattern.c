@@ -257,6 +257,11 @@ shunt_reach shunt_pattern_bind(const shunt_pattern *pattern, shunt_str device, s
     return may_include ? SHUNT_REACH_SOME : SHUNT_REACH_NONE;
 }
 
+bool shunt_pattern_takes_whole_tree(const shunt_pattern *pattern)
+{
+    return pattern->count == 1 && !pattern->terms[0].excludes && shunt_str_is(pattern->terms[0].subtree, "root");
+}
+
 bool shunt_binding_takes(const shunt_pattern *pattern, const shunt_binding *binding, shunt_str name)
 {
     bool included = binding->included;

@@ -22,6 +22,9 @@ typedef struct shunt_binding {
 shunt_reach shunt_pattern_bind(const shunt_pattern *pattern, shunt_str device, shunt_binding *binding);
 bool shunt_binding_takes(const shunt_pattern *pattern, const shunt_binding *binding, shunt_str name);
 
+/* True only if it takes every series of the tree model, as the default does. */
+bool shunt_pattern_takes_whole_tree(const shunt_pattern *pattern);
+
 /* A pattern takes no series of the table model until one of these two is called. This one has it take the tables whose
  * names match, and gives it the expressions to keep. Its answer is then the same for all devices of a table. */
 void shunt_pattern_take_tables(shunt_pattern *pattern, shunt_name_expression *databases, shunt_name_expression *tables);

@@ -109,27 +109,26 @@ static shunt_measurements read_names(shunt_reader *in)
     return names.count <= names.packed.len / 4 ? names : (shunt_measurements){0};
 }
 
-/* `entry` comes in as the one before. */
-static void read_entry(shunt_reader *in, shunt_str payload, shunt_entry *entry)
+static void read_entry(shunt_reader *in, shunt_str payload, const shunt_entry *before, shunt_entry *entry)
 {
     unsigned flags = shunt_reader_u8(in);
     entry->form = flags & FORM_BITS;
     entry->aligned = (flags & ALIGNED) != 0;
-    if ((flags & SAME_DEVICE) == 0) {
-        entry->device = shunt_reader_sized(in);
-    }
-    if ((flags & SAME_LABELS) == 0) {
-        entry->labels = (flags & LABELS) != 0 ? shunt_reader_sized(in) : (shunt_str){0};
-    }
+    entry->device = (flags & SAME_DEVICE) != 0 ? before->device : shunt_reader_sized(in);
+    entry->labels = (flags & SAME_LABELS) != 0 ? before->labels
+                    : (flags & LABELS) != 0    ? shunt_reader_sized(in)
+                                               : (shunt_str){0};
     if ((flags & EARLIER_NAMES) != 0) {
         shunt_reader earlier = shunt_reader_over(payload);
         shunt_reader_take(&earlier, shunt_reader_be32(in));
         entry->names = read_names(&earlier);
-    } else if ((flags & SAME_NAMES) == 0) {
-        entry->names = read_names(in);
+    } else {
+        entry->names = (flags & SAME_NAMES) != 0 ? before->names : read_names(in);
     }
     entry->points = shunt_reader_be32(in);
     entry->rows = 1;
+    entry->time = 0;
+    entry->times = entry->types = NULL;
     if (entry->form == SHUNT_FORM_TABLET) {
         entry->rows = shunt_reader_be32(in);
         entry->times = shunt_reader_take(in, (size_t)entry->rows * 8).ptr;
@@ -139,7 +138,7 @@ static void read_entry(shunt_reader *in, shunt_str payload, shunt_entry *entry)
     }
     entry->values = shunt_reader_sized(in);
     uint64_t cells = (uint64_t)entry->rows * entry->names.count;
-    if (entry->form > SHUNT_FORM_TABLET || entry->device.len == 0 || entry->points > cells ||
+    if (entry->form > SHUNT_FORM_TABLET || entry->device.len == 0 || entry->points == 0 || entry->points > cells ||
         cells > entry->values.len) {
         shunt_reader_fail(in);
     }
@@ -148,11 +147,16 @@ static void read_entry(shunt_reader *in, shunt_str payload, shunt_entry *entry)
 /* These three return false if memory ran out, and fail the reader if the bytes are malformed. */
 static bool read_insert(shunt_reader *in, shunt_str payload, shunt_insert *insert)
 {
-    for (shunt_entry entry = {0}; in->left > 0;) {
-        read_entry(in, payload, &entry);
-        if (!in->failed && !shunt_insert_add(insert, &entry)) {
+    /* Each is read where it will stay, as copying one that was just written stalls the CPU. */
+    static const shunt_entry nothing;
+    while (in->left > 0) {
+        if (!SHUNT_RESERVE(insert->entries, insert->capacity, insert->count + 1)) {
             return false;
         }
+        shunt_entry *entry = &insert->entries[insert->count];
+        read_entry(in, payload, insert->count > 0 ? entry - 1 : &nothing, entry);
+        insert->count += !in->failed;
+        insert->points += in->failed ? 0 : entry->points;
     }
     return true;
 }

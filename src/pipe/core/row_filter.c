@@ -57,9 +57,14 @@ static bool look_at(shunt_row_filter *filter, const shunt_entry *entry)
     return true;
 }
 
+static bool is_all_time(shunt_span times)
+{
+    return times.first == INT64_MIN && times.last == INT64_MAX;
+}
+
 static uint32_t rows_within(const shunt_entry *entry, shunt_span times)
 {
-    if (times.first == INT64_MIN && times.last == INT64_MAX) {
+    if (is_all_time(times)) {
         return entry->rows;
     }
     uint32_t count = 0;
@@ -111,12 +116,14 @@ static bool cut_entry(shunt_row_filter *filter, shunt_span times, shunt_arena *a
 bool shunt_row_filter_apply(shunt_row_filter *filter, shunt_span times, shunt_insert *insert)
 {
     size_t kept = 0;
+    bool takes_tree = is_all_time(times) && shunt_pattern_takes_whole_tree(filter->pattern);
     insert->points = 0;
     shunt_row_filter_reset(filter);
     for (size_t i = 0; i < insert->count; i++) {
         shunt_entry *entry = &insert->entries[i];
-        uint32_t points;
-        if (!shunt_row_filter_count(filter, entry, times, &points) ||
+        uint32_t points = entry->points;
+        if (((!takes_tree || shunt_is_table_path(entry->device)) &&
+             !shunt_row_filter_count(filter, entry, times, &points)) ||
             (points > 0 && points < entry->points && !cut_entry(filter, times, &insert->arena, entry))) {
             return false;
         }

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "common/base/hash.h"
+
 /* Only the last so many bytes of the journal count as new. */
 enum { NEW_BYTES = 8 << 20, SCAN_STEP_BYTES = 8 << 20 };
 
@@ -9,6 +11,7 @@ typedef struct known_device {
     int64_t latest;
     shunt_span corrected; /* holds the times of its corrections */
     uint64_t owed_to, statement_at;
+    uint64_t labels; /* a digest of its last row's */
     bool has_rows;
 } known_device;
 
@@ -109,7 +112,11 @@ static bool look_at_rows(void *context, const shunt_entry *entry)
         device->corrected.first = SHUNT_MIN(device->corrected.first, times.first);
         device->corrected.last = SHUNT_MAX(device->corrected.last, SHUNT_MIN(times.last, device->latest));
     }
-    device->owed_to = goes && !corrects ? device->owed_to : record;
+    /* The attributes of a table's device have no time, so the backlog overwrites new ones. */
+    uint64_t labels = entry->labels.len > 0 ? shunt_hash_str(entry->labels) : 0;
+    bool is_last_write = !corrects && (!device->has_rows || labels == device->labels);
+    device->owed_to = goes && is_last_write ? device->owed_to : record;
+    device->labels = labels;
     device->latest = SHUNT_MAX(device->latest, times.last);
     device->has_rows = true;
     return !goes || shunt_batch_add_shaped(l->batch, pipe->sink, entry, NULL);
