@@ -4,6 +4,7 @@ import pytest
 import wire
 from gateway import Gateway, create_pipe, file_pipe, series
 from observer import eventually
+from tables import table_session, tablet
 from test_gateway_links import insert
 
 BACKLOG_ROWS = 100_000  # of 16 bytes each
@@ -64,6 +65,24 @@ def test_a_row_does_not_pass_the_creation_of_its_series(link):
     assert series(target.rows("p"), "root.a.made") == []
     finish(gateway, target)
     assert series(target.rows("p"), "root.a.made") == [0]
+
+
+def test_the_target_ends_with_the_last_attribute_of_a_table(tmp_path):
+    with Gateway(tmp_path / "target", pipes=[file_pipe("p")]) as target:
+        sink = {"node-urls": target.address, "realtime-first": "true", "rate-limit-bytes-per-second": 100_000}
+        with Gateway(tmp_path / "data", pipes=[create_pipe("up", sink), "STOP PIPE up"]) as gateway:
+            with table_session(gateway.rpc_port, "plant") as session:
+                columns = "id TAG, model ATTRIBUTE, rpm INT64"
+                for first in range(0, 20_000, 1000):
+                    session.insert(tablet("pumps", columns, [(t, "p1", "old", t) for t in range(first, first + 1000)]))
+                session.insert(tablet("pumps", columns, [(20_000, "p1", "new", 0)]))
+            gateway.sql("START PIPE up")
+            gateway.drain("up")
+        target.drain("p")
+        rows = target.rows("p")
+        times = [row["time"] for row in rows]
+        assert times.index(20_000) < times.index(10_000) and set(times) == set(range(20_001))
+        assert "new" in str(rows[-1])
 
 
 def test_a_sampler_keeps_its_order_and_says_so(tmp_path):
