@@ -1,4 +1,4 @@
-.PHONY: bench-peers bench-instructions bench-serve
+.PHONY: bench-peers bench-instructions bench-serve bench-audit
 
 bench-peers:
 	@tools/install-packages build test peers
@@ -23,3 +23,8 @@ bench-serve:
 	@$(MAKE) --no-print-directory all
 	@cmake --build build --target bench_serve
 	build/bench/serve/bench_serve build/shunt
+
+bench-audit:
+	@tools/install-packages build bench
+	@$(MAKE) --no-print-directory all
+	bench/audit.py build/shunt

@@ -199,6 +199,17 @@ typedef struct shunt_server_share {
     shunt_id_list sent; /**< Those segments: first the required ones, then the optional ones. */
 } shunt_server_share;
 
+/** The rows of a table that a stock broker of the cluster's release loses, though shunt's own route has them. */
+typedef struct shunt_loss_explanation {
+    /** "unsorted-in", "not", "fine-time", "date-trunc", "key-spelling", "key-function" or "streams". */
+    const char *kind;
+    const char *text;
+    const char *instead;    /**< A filter in SQL that matches the same rows and loses none; NULL if shunt has none. */
+    shunt_id_list left_out; /**< Segments that can match, and that the broker does not query. */
+    shunt_id_list cut;      /**< Segments that it queries with an altered filter, which can miss matching rows. */
+    uint64_t left_out_rows, cut_rows; /**< All the rows of those segments, as far as their metadata tells. */
+} shunt_loss_explanation;
+
 /** One physical table's part in a query. */
 typedef struct shunt_query_explanation {
     const struct shunt_query_explanation *next;
@@ -211,6 +222,7 @@ typedef struct shunt_query_explanation {
     const shunt_server_share *servers;
     shunt_id_list unavailable;
     const char *segment_text; /**< What becomes of the segment that was asked about, if it is of this table. */
+    const shunt_loss_explanation *loss; /**< NULL if a stock broker loses nothing, and for a multi-stage query. */
 } shunt_query_explanation;
 
 /** Routes a query as shunt_route_sql() does, and tells how. `segment` may be NULL. *out is NULL if it reads no table.

@@ -51,6 +51,9 @@ SHUNT_API void shunt_route_free(shunt_route *route);
  * Routes a single-table SELECT as a Pinot broker does: names resolved, the filter rewritten, and a hybrid or logical
  * table split into its physical tables. On failure the route is empty.
  *
+ * A query with joins, subqueries or WITH is routed too, though not as a debug route. Each table that it reads is listed
+ * once, with the segments that any of its reads may need.
+ *
  * Errors: SHUNT_ERR_INVALID, SHUNT_ERR_UNSUPPORTED or SHUNT_ERR_TOO_BIG for the query itself; SHUNT_ERR_NOT_FOUND for
  * an unknown table; SHUNT_ERR_UNAVAILABLE if the table is disabled, has no routing, or no replica group can serve it.
  */

@@ -53,12 +53,18 @@ enum {
     SHUNT_SQL_MAX_TERMS = 2000000,
     /** Its nesting; a chain of `AND` or `OR` is one level | {count} levels | Refused */
     SHUNT_SQL_MAX_DEPTH = 500,
+    /** The tables, subqueries and `WITH` names in it, and the times that it reads a table | {count} | Refused */
+    SHUNT_SQL_MAX_RELATIONS = 1000,
+    /** Steps in following its conditions through joins and subqueries | {count} | Refused */
+    SHUNT_MAX_PUSH_STEPS = 5000000,
     /** Text read and made in working out its constants | {size} | The call is left as it is, and prunes nothing */
     SHUNT_MAX_FOLDED_BYTES = 64 << 20,
     /** Terms that its aliases stand for inside the expressions of `GROUP BY` | {count} | The grouping is not checked */
     SHUNT_MAX_ALIASED_TERMS = 100000,
     /** Intervals combined in pruning it, summed over its levels | {count} | Less is pruned */
     SHUNT_MAX_COMBINED_SPANS = 4000000,
+    /** Values of an `IN` on a function of the time column, for a rewrite | {count} | No rewrite is offered */
+    SHUNT_MAX_INVERTED_VALUES = 100,
     /** Routes that a snapshot keeps for queries to share | {count} bytes for each segment of the table | Others are
        worked out for each query */
     SHUNT_SHARED_BYTES_PER_SEGMENT = 64,
@@ -133,6 +139,21 @@ enum {
     SHUNT_KUBERNETES_TIMEOUT_MS = 3000,
     /** Refusals that it shows | The last {count} pods or holders, in memory | The oldest are dropped */
     SHUNT_MAX_REFUSALS = 50,
+
+    /* Section: An audit */
+    /** Shapes | {count} | The rest are counted as one */
+    SHUNT_MAX_SHAPES = 50000,
+    /** Further shapes that lose rows | {count} | The same */
+    SHUNT_SPARE_SHAPES = 5000,
+    /** Unread entries that are listed | {count} | The rest are counted */
+    SHUNT_MAX_UNREAD_ENTRIES = 1000,
+    /** Queries logged as received, and not yet as done | {size} | The oldest is counted, and again if it is done later
+     */
+    SHUNT_MAX_WAITING_SQL_BYTES = 16 << 20,
+    /** Text before a file's first logged query | {size} | It is a file of SQL, if a line so far starts like a query */
+    SHUNT_MAX_UNDECIDED_LOG_BYTES = 1 << 20,
+    /** A log sent to the daemon, once inflated; `--max-body-bytes` limits the body | {size} | 413 */
+    SHUNT_MAX_POSTED_LOG_BYTES = 128 << 20,
 
     /* Section: The console */
     /** Tables in the list | {count} | The rest are on further pages, worst first */

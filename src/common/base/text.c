@@ -41,8 +41,7 @@ static uint32_t unit_at(const shunt_buf *raw, size_t at, shunt_encoding encoding
                                               : (uint32_t)(bytes[0] << 8 | bytes[1]);
 }
 
-/* Moves the whole characters of `raw` to `out`. At the end of the file, half a character becomes U+FFFD. */
-static void decode(shunt_encoding encoding, shunt_buf *raw, bool ended, shunt_buf *out)
+void shunt_text_decode(shunt_encoding encoding, shunt_buf *raw, bool ended, shunt_buf *out)
 {
     size_t at = 0;
     if (encoding == SHUNT_ENCODING_UTF8) {
@@ -74,7 +73,7 @@ shunt_status shunt_text_read(const char *path, size_t max_bytes, shunt_buf *out,
     if (encoding != SHUNT_ENCODING_UTF8) {
         shunt_buf raw = *out;
         *out = (shunt_buf){0};
-        decode(encoding, &raw, true, out);
+        shunt_text_decode(encoding, &raw, true, out);
         shunt_buf_fini(&raw);
     }
     shunt_buf_str(out);
@@ -129,7 +128,7 @@ static shunt_status read_more(shunt_lines *lines, shunt_error *err)
         lines->encoding = shunt_text_take_mark(&lines->raw);
     }
     if (lines->encoding != SHUNT_ENCODING_UNKNOWN) {
-        decode(lines->encoding, &lines->raw, lines->ended, &lines->text);
+        shunt_text_decode(lines->encoding, &lines->raw, lines->ended, &lines->text);
     }
     return lines->text.failed ? shunt_fail_memory(err) : SHUNT_OK;
 }

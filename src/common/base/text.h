@@ -24,6 +24,10 @@ typedef enum shunt_encoding {
 /* Tells the encoding from the first bytes of a file, and removes a mark. */
 shunt_encoding shunt_text_take_mark(shunt_buf *raw);
 
+/* Moves the whole characters of `raw` to `out`, as UTF-8. Once the file has `ended`, half a character becomes U+FFFD.
+ */
+void shunt_text_decode(shunt_encoding encoding, shunt_buf *raw, bool ended, shunt_buf *out);
+
 /* Reads a file or pipe line by line, in memory that follows its longest line. */
 typedef struct shunt_lines {
     uint64_t number;     /* of the line last given, from 1 */

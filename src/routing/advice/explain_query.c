@@ -5,17 +5,21 @@
 
 #include "routing/advice/boundary.h"
 #include "routing/advice/explain_segment.h"
+#include "routing/advice/losses.h"
 #include "routing/advice/predicates.h"
 #include "routing/core/query/prune.h"
+#include "routing/core/query/route.h"
 #include "routing/core/table_name.h"
 
 typedef struct trace {
     shunt_advice *advice;
+    const shunt_snapshot *snapshot;
     const shunt_state *state;
     shunt_route_options options;
     shunt_route *route;
-    size_t routed; /* how many of its tables have been explained */
-    shunt_prepared prepared;
+    shunt_prepared prepared; /* the present read, which `route` is of */
+    size_t routed;           /* how many of its tables have been explained */
+    const shunt_query_explanation **tail;
     shunt_selection selection;
     const char *segment_name;
     bool segment_found;
@@ -253,15 +257,15 @@ static void explain_route(trace *t, const shunt_route_table *routed)
 
 /* Tables */
 
-static bool begin_table(trace *t, const shunt_table *table, const shunt_query_explanation ***tail)
+static bool begin_table(trace *t, const shunt_table *table)
 {
     t->out = shunt_advice_alloc(t->advice, 1, sizeof *t->out);
     if (t->out == NULL) {
         return false;
     }
     t->out->table = table;
-    **tail = t->out;
-    *tail = &t->out->next;
+    *t->tail = t->out;
+    t->tail = &t->out->next;
     t->segment = t->segment_name != NULL ? shunt_find_segment(table, t->segment_name) : 0;
     t->segment_found |= t->segment != 0;
     return true;
@@ -295,10 +299,11 @@ static shunt_status explain_table(trace *t, shunt_error *err)
     }
     t->out->predicates = shunt_explain_predicates(t->advice, &t->prepared, table, plan.filter);
     status = explain_pruners(t, &plan, err);
-    if (status == SHUNT_OK) {
-        explain_route(t, shunt_route_table_at(t->route, t->routed++));
+    if (status != SHUNT_OK) {
+        return status;
     }
-    return status;
+    explain_route(t, shunt_route_table_at(t->route, t->routed++));
+    return shunt_find_loss(t->advice, t->snapshot, &t->prepared, table, &t->out->loss, err);
 }
 
 /* The half of a hybrid table that the query's name stands for, but that routing left out; or NULL. */
@@ -314,22 +319,36 @@ static const shunt_table *find_left_out(const trace *t)
     return other != NULL && other->configured ? other : NULL;
 }
 
-static shunt_status explain_tables(trace *t, const shunt_query_explanation **tail, shunt_error *err)
+static shunt_status explain_read(trace *t, shunt_error *err)
 {
     const shunt_query_tables *tables = &t->prepared.tables;
-    shunt_status status = SHUNT_OK;
+    shunt_status status =
+        shunt_route_reads(t->route, t->snapshot, (shunt_reads){&t->prepared, 1}, t->options.request_id, err);
+    t->routed = 0;
     for (size_t i = 0; status == SHUNT_OK && i < tables->count; i++) {
-        status = begin_table(t, tables->tables[i], &tail) ? explain_table(t, err) : shunt_fail_memory(err);
+        status = begin_table(t, tables->tables[i]) ? explain_table(t, err) : shunt_fail_memory(err);
     }
     const shunt_table *left_out = find_left_out(t);
-    if (status == SHUNT_OK && left_out != NULL && begin_table(t, left_out, &tail)) {
+    if (status == SHUNT_OK && left_out != NULL && begin_table(t, left_out)) {
         shunt_error why;
         skip_table(t, shunt_table_check_routable(left_out, false, &why) != SHUNT_OK
                           ? shunt_advice_text(t->advice, "%s", why.message)
                           : "there is no time boundary, so only the realtime half is read");
     }
+    return status;
+}
+
+static shunt_status explain_reads(trace *t, shunt_str sql, shunt_error *err)
+{
+    shunt_reads reads;
+    shunt_status status =
+        shunt_prepare_reads(t->state, sql, &t->options, SHUNT_ANY_ENGINE, &t->advice->scratch, &reads, err);
+    for (size_t i = 0; status == SHUNT_OK && i < reads.count; i++) {
+        t->prepared = reads.items[i];
+        status = explain_read(t, err);
+    }
     if (status == SHUNT_OK && t->segment_name != NULL && !t->segment_found) {
-        status = shunt_fail_unknown_segment(tables->tables, tables->count, t->segment_name, err);
+        return shunt_fail_unknown_segment(t->prepared.tables.tables, t->prepared.tables.count, t->segment_name, err);
     }
     return status;
 }
@@ -338,17 +357,16 @@ shunt_status shunt_explain_query(shunt_advice *advice, const shunt_snapshot *sna
                                  const shunt_route_options *options, const char *segment,
                                  const shunt_query_explanation **out, shunt_error *err)
 {
+    const shunt_query_explanation *first = NULL;
     trace t = {.advice = advice,
+               .snapshot = snapshot,
                .state = &snapshot->state,
                .options = shunt_route_options_complete(options),
+               .tail = &first,
                .segment_name = segment};
-    const shunt_query_explanation *first = NULL;
     shunt_status status = shunt_route_new(&t.route, err);
-    if (status == SHUNT_OK && (status = shunt_route_sql(t.route, snapshot, sql, len, options, err)) == SHUNT_OK) {
-        status = shunt_prepare(t.state, (shunt_str){sql, len}, &t.options, &advice->scratch, &t.prepared, err);
-    }
     if (status == SHUNT_OK) {
-        status = explain_tables(&t, &first, err);
+        status = explain_reads(&t, (shunt_str){sql, len}, err);
     }
     shunt_route_free(t.route);
     shunt_ids_fini(&t.selection.ids);

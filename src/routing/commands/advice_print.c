@@ -152,6 +152,18 @@ static void print_pruning(printer p, const shunt_query_explanation *part)
     }
 }
 
+static void print_loss(printer p, const shunt_table *table, const shunt_loss_explanation *loss)
+{
+    shunt_term_print(stdout, SHUNT_BAD, "\n  This query loses rows.\n");
+    shunt_term_print(stdout, SHUNT_PLAIN, "  %s\n", loss->text);
+    if (loss->left_out.count > 0) {
+        print_names(p, "  Left out: ", table, loss->left_out);
+    }
+    if (loss->instead != NULL) {
+        shunt_term_print(stdout, SHUNT_GOOD, "  Write instead: WHERE %s\n", loss->instead);
+    }
+}
+
 static void print_query_part(printer p, const shunt_query_explanation *part)
 {
     size_t servers = 0;
@@ -172,6 +184,9 @@ static void print_query_part(printer p, const shunt_query_explanation *part)
     if (part->skipped == NULL) {
         shunt_term_print(stdout, SHUNT_PLAIN, "  Filter: %s\n", part->filter != NULL ? part->filter : "none");
         print_pruning(p, part);
+    }
+    if (part->loss != NULL) {
+        print_loss(p, part->table, part->loss);
     }
 }
 

@@ -12,7 +12,7 @@
 enum { DEFAULT_SETTLE_MS = 10000, SHOWN_NAMES = 4 };
 
 static const shunt_flag flags[] = {
-    {"--query", "SQL", .help = "also compare what this query prunes; its table needs the type suffix", .repeats = true},
+    {"--query", "SQL", .help = "also compare what this query prunes, and say if it loses rows", .repeats = true},
     {"--settle", "DURATION", .help = "how long a difference must last (10s)"},
     {0},
 };
@@ -23,6 +23,12 @@ typedef struct finding {
     const char **names; /* sorted */
     size_t count;
 } finding;
+
+static bool is_loss(const finding *f)
+{
+    return f->item->loss != NULL && (f->kind == &shunt_difference_kinds[SHUNT_DIFFERENCE_OVER_PRUNED] ||
+                                     f->kind == &shunt_difference_kinds[SHUNT_DIFFERENCE_LOSES_ROWS]);
+}
 
 static void print_text(const finding *f)
 {
@@ -38,8 +44,13 @@ static void print_text(const finding *f)
         shunt_term_print(stdout, SHUNT_PLAIN, "  %s\n", shunt_buf_str(&names).ptr);
         shunt_buf_fini(&names);
     }
-    if (f->kind->quirk != NULL) {
+    if (is_loss(f)) {
+        shunt_term_print(stdout, SHUNT_PLAIN, "  %s\n", f->item->loss);
+    } else if (f->kind->quirk != NULL) {
         shunt_term_print(stdout, SHUNT_DIM, "  known quirk: %s\n", f->kind->quirk);
+    }
+    if (is_loss(f) && f->item->instead != NULL) {
+        shunt_term_print(stdout, SHUNT_GOOD, "  Write instead: WHERE %s\n", f->item->instead);
     }
 }
 
@@ -51,6 +62,10 @@ static void add_json(const finding *f, shunt_buf *out)
     shunt_json_text(out, "kind", f->kind->name);
     shunt_json_text(out, "meaning", f->kind->meaning);
     shunt_json_text(out, "knownQuirk", f->kind->quirk);
+    if (is_loss(f)) {
+        shunt_json_text(out, "loss", f->item->loss);
+        shunt_json_text(out, "instead", f->item->instead);
+    }
     shunt_json_number(out, "count", (int64_t)f->count);
     shunt_json_raw(out, "examples", "[");
     for (size_t i = 0; i < SHUNT_MIN(f->count, SHUNT_MAX_EXAMPLES); i++) {
@@ -146,6 +161,7 @@ static int run_compare(const shunt_args *args)
     }
     shunt_status status = queries != NULL ? shunt_cli_source_init(&source, args, &err) : shunt_fail_memory(&err);
     source.options.follow = true;
+    source.options.details = comparison.query_count > 0; /* for the rows of the segments that a query loses */
     if (status == SHUNT_OK &&
         (status = shunt_args_duration_ms(args, "--settle", 0, &comparison.settle_ms, &err)) == SHUNT_OK &&
         (status = shunt_cli_source_open(&source, args, &err)) == SHUNT_OK &&

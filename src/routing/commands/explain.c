@@ -56,6 +56,7 @@ static shunt_status load(explain_run *run, shunt_error *err)
         source->tables[source->options.table_count++] = run->table;
     }
     source->options.all_metadata = run->request.sql.ptr == NULL; /* gaps need time ranges that routing may not */
+    source->options.details = true;                              /* for the rows of the segments that a query loses */
     if (status != SHUNT_OK || shunt_cli_source_open(source, run->args, err) != SHUNT_OK ||
         shunt_cli_verdicts_init(&run->verdicts, run->args, source->cluster, err) != SHUNT_OK ||
         shunt_cli_source_load(source, err) != SHUNT_OK) {

@@ -1,6 +1,7 @@
 /* shunt replay */
 #include "common/terminal/terminal.h"
 #include "routing/commands/routing_commands.h"
+#include "routing/core/query/route.h"
 #include "routing/report/answer.h"
 #include "routing/report/names.h"
 #include "routing/source/history.h"
@@ -19,7 +20,7 @@ static shunt_status answer_question(answerer *a, shunt_cluster *cluster, const s
     options.database = question->database != NULL ? question->database : options.database;
     if (question->kind == SHUNT_ASK_ROUTE) {
         shunt_status status =
-            shunt_route_sql(a->route, answer->snapshot, question->text.ptr, question->text.len, &options, err);
+            shunt_route_sql_for(a->route, answer->snapshot, question->text, &options, SHUNT_SINGLE_STAGE, err);
         if (status == SHUNT_OK) {
             shunt_answer_route(answer, a->route);
         }

@@ -59,7 +59,8 @@ const shunt_command shunt_route_command = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "Show the servers and segments that a query goes to",
-    .details = SHUNT_SOURCE_HELP "SQL is one SELECT from one table, or - to read it from standard input.\n",
+    .details = SHUNT_SOURCE_HELP
+    "SQL is one query, which may have joins and subqueries, or - to read it from standard input.\n",
     .flags = {shunt_query_flags, flags, shunt_what_if_flags, shunt_json_flags, shunt_cluster_flags, shunt_access_flags},
     .run = run_route,
 };

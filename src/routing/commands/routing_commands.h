@@ -8,7 +8,8 @@
 extern const shunt_command *const shunt_routing_commands[], *const shunt_advice_commands[];
 extern const shunt_command shunt_status_command, shunt_route_command, shunt_replay_command, shunt_serve_command,
     shunt_compare_command, shunt_dump_command, shunt_record_command, shunt_doctor_command, shunt_explain_command,
-    shunt_drain_command, shunt_restart_plan_command, shunt_reservations_command, shunt_release_command;
+    shunt_drain_command, shunt_restart_plan_command, shunt_audit_command, shunt_reservations_command,
+    shunt_release_command;
 
 /* The flags of the daemon's listener, and what `shunt serve` does with them, for a cluster that is not loaded yet.
  * `on_ready` may be NULL; it is called after the ready line is printed. Returns the exit status. */

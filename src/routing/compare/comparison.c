@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/base/clock.h"
+#include "routing/advice/losses.h"
 #include "routing/helix/znrecord.h"
 #include "routing/source/layout.h"
 #include "routing/source/source.h"
@@ -19,28 +20,59 @@ static shunt_status keep_broker_resource(void *context, const char *path, shunt_
     return kept->failed ? shunt_fail_memory(err) : SHUNT_OK;
 }
 
-static shunt_status add_item(shunt_comparison *c, const shunt_table *table, const char *sql, shunt_error *err)
+/* Sets *failed if memory ran out. NULL stays NULL. */
+static const char *keep(shunt_comparison *c, const char *text, bool *failed)
 {
-    const char *name = shunt_arena_copy(&c->arena, shunt_str_of(shunt_table_name(table))).ptr;
-    c->items[c->count++] = (shunt_compared){.table = name, .sql = sql};
-    return name != NULL ? SHUNT_OK : shunt_fail_memory(err);
+    const char *copy = text != NULL ? shunt_arena_copy(&c->arena, shunt_str_of(text)).ptr : NULL;
+    *failed |= text != NULL && copy == NULL;
+    return copy;
 }
 
+static shunt_status add_item(shunt_comparison *c, const shunt_table *table, const char *sql, const char *debug_sql,
+                             shunt_error *err)
+{
+    shunt_compared *items = shunt_arena_extend(&c->arena, c->items, c->count, &c->capacity, sizeof *items);
+    bool failed = items == NULL;
+    if (items != NULL) {
+        c->items = items;
+        items[c->count++] = (shunt_compared){
+            .table = keep(c, shunt_table_name(table), &failed), .sql = sql, .debug_sql = keep(c, debug_sql, &failed)};
+    }
+    return failed ? shunt_fail_memory(err) : SHUNT_OK;
+}
+
+static shunt_status prepare(shunt_comparison *c, const shunt_snapshot *snapshot, const char *sql, bool as_debug_route,
+                            shunt_prepared *out, shunt_error *err)
+{
+    shunt_route_options options = {
+        .size = sizeof options, .now_ms = shunt_cluster_now_ms(c->cluster), .as_debug_route = as_debug_route};
+    return shunt_prepare(&snapshot->state, shunt_str_of(sql), &options, &c->arena, out, err);
+}
+
+/* The debug route takes only a physical table, so any other name becomes a query on each of its tables. */
 static shunt_status add_query(shunt_comparison *c, const shunt_snapshot *snapshot, const char *sql, shunt_error *err)
 {
-    shunt_route *route = NULL;
-    shunt_route_options options = {
-        .size = sizeof options, .now_ms = shunt_cluster_now_ms(c->cluster), .as_debug_route = true};
-    shunt_error fault = {0};
-    shunt_status status = shunt_route_new(&route, err);
-    if (status == SHUNT_OK && shunt_route_sql(route, snapshot, sql, strlen(sql), &options, &fault) != SHUNT_OK) {
-        status =
-            shunt_fail(err, SHUNT_ERR_INVALID, "--query: %s%s", fault.message,
-                       fault.status == SHUNT_ERR_NOT_FOUND ? " (the broker needs the name with its type suffix)" : "");
-    } else if (status == SHUNT_OK && shunt_route_table_count(route) > 0) {
-        status = add_item(c, shunt_route_table_at(route, 0)->table, sql, err);
+    shunt_prepared prepared;
+    if (prepare(c, snapshot, sql, true, &prepared, NULL) == SHUNT_OK) {
+        return add_item(c, prepared.tables.tables[0], sql, sql, err);
     }
-    shunt_route_free(route);
+    shunt_error fault;
+    if (prepare(c, snapshot, sql, false, &prepared, &fault) != SHUNT_OK) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--query: %s", fault.message);
+    }
+    shunt_buf text = {0};
+    shunt_status status = SHUNT_OK;
+    for (size_t i = 0; status == SHUNT_OK && i < prepared.tables.count; i++) {
+        shunt_buf_clear(&text);
+        shunt_buf_printf(&text, "SELECT * FROM \"%s\"", prepared.tables.tables[i]->name);
+        if (prepared.query.resolved != NULL && !shunt_expr_is_literal(prepared.query.resolved)) {
+            shunt_buf_puts(&text, " WHERE ");
+            shunt_expr_print(prepared.query.resolved, &text);
+        }
+        const char *debug_sql = shunt_buf_str(&text).ptr;
+        status = text.failed ? shunt_fail_memory(err) : add_item(c, prepared.tables.tables[i], sql, debug_sql, err);
+    }
+    shunt_buf_fini(&text);
     return status;
 }
 
@@ -48,13 +80,8 @@ static shunt_status list_items(shunt_comparison *c, shunt_error *err)
 {
     const shunt_snapshot *snapshot = NULL;
     shunt_status status = shunt_snapshot_acquire(shunt_cluster_router(c->cluster), &snapshot, err);
-    size_t table_count = status == SHUNT_OK ? shunt_snapshot_table_count(snapshot) : 0;
-    c->items = shunt_arena_alloc(&c->arena, table_count + c->query_count + 1, sizeof *c->items);
-    if (c->items == NULL) {
-        status = shunt_fail_memory(err);
-    }
-    for (size_t i = 0; i < table_count && status == SHUNT_OK; i++) {
-        status = add_item(c, shunt_snapshot_table_at(snapshot, i), NULL, err);
+    for (size_t i = 0; status == SHUNT_OK && i < shunt_snapshot_table_count(snapshot); i++) {
+        status = add_item(c, shunt_snapshot_table_at(snapshot, i), NULL, NULL, err);
     }
     for (size_t i = 0; i < c->query_count && status == SHUNT_OK; i++) {
         status = add_query(c, snapshot, c->queries[i], err);
@@ -81,7 +108,7 @@ static shunt_status catch_up(shunt_comparison *c, int64_t wait_ms, shunt_error *
 
 static shunt_status look_at(shunt_comparison *c, shunt_compared *item, bool again, shunt_error *err)
 {
-    shunt_comparand what = {.broker = c->broker, .sql = item->sql, .now_ms = shunt_cluster_now_ms(c->cluster)};
+    shunt_comparand what = {.broker = c->broker, .sql = item->debug_sql, .now_ms = shunt_cluster_now_ms(c->cluster)};
     shunt_differences found = {.earlier = again ? &item->differences : NULL};
     shunt_status status = catch_up(c, 0, err);
     if (status == SHUNT_OK) {
@@ -196,6 +223,45 @@ static shunt_status settle(shunt_comparison *c, shunt_error *err)
     return status;
 }
 
+/* Worked out, since no route of the broker tells it. Where its debug route has shown the same, that finding stands. */
+static shunt_status add_loss(shunt_comparison *c, const shunt_snapshot *snapshot, shunt_advice *advice,
+                             shunt_compared *item, shunt_error *err)
+{
+    shunt_prepared prepared;
+    const shunt_table *table = shunt_state_find_table(&snapshot->state, shunt_str_of(item->table));
+    const shunt_loss_explanation *loss = NULL;
+    if (table == NULL || table->config == NULL || prepare(c, snapshot, item->sql, false, &prepared, NULL) != SHUNT_OK) {
+        return SHUNT_OK;
+    }
+    shunt_status status = shunt_find_loss(advice, snapshot, &prepared, table, &loss, err);
+    if (status != SHUNT_OK || loss == NULL) {
+        return status;
+    }
+    shunt_differences *found = &item->differences;
+    item->loss = keep(c, loss->text, &found->failed);
+    item->instead = keep(c, loss->instead, &found->failed);
+    size_t count = found->of[SHUNT_DIFFERENCE_OVER_PRUNED].count > 0 ? 0 : loss->left_out.count + loss->cut.count;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t id = i < loss->left_out.count ? loss->left_out.ids[i] : loss->cut.ids[i - loss->left_out.count];
+        shunt_differences_add(found, SHUNT_DIFFERENCE_LOSES_ROWS, shunt_names_get(table->names, id).ptr);
+    }
+    return found->failed ? shunt_fail_memory(err) : SHUNT_OK;
+}
+
+static shunt_status add_losses(shunt_comparison *c, shunt_error *err)
+{
+    const shunt_snapshot *snapshot = NULL;
+    shunt_advice *advice = NULL;
+    bool done = shunt_snapshot_acquire(shunt_cluster_router(c->cluster), &snapshot, err) == SHUNT_OK &&
+                shunt_advice_new(&advice, err) == SHUNT_OK;
+    for (shunt_compared *item = c->items; done && item < c->items + c->count; item++) {
+        done = item->sql == NULL || item->skipped || add_loss(c, snapshot, advice, item, err) == SHUNT_OK;
+    }
+    shunt_advice_free(advice);
+    shunt_snapshot_release(snapshot);
+    return done ? SHUNT_OK : err->status;
+}
+
 shunt_status shunt_comparison_run(shunt_comparison *c, shunt_error *err)
 {
     shunt_cluster_set_tap(c->cluster, (shunt_tap){.put = keep_broker_resource, .context = &c->broker_resource});
@@ -214,10 +280,10 @@ shunt_status shunt_comparison_run(shunt_comparison *c, shunt_error *err)
     if (status == SHUNT_OK && (status = skip_other_tenants(c, err)) == SHUNT_OK) {
         status = drop_skipped(c, err);
     }
-    if (status != SHUNT_OK) {
+    if (status != SHUNT_OK || (status = settle(c, err)) != SHUNT_OK) {
         return status;
     }
-    return settle(c, err);
+    return add_losses(c, err);
 }
 
 void shunt_comparison_fini(shunt_comparison *c)

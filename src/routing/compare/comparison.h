@@ -10,8 +10,10 @@
 
 typedef struct shunt_compared {
     const char *table;
-    const char *sql; /* NULL for the table as a whole */
-    bool skipped;    /* the table is another broker's */
+    const char *sql;            /* NULL for the table as a whole */
+    const char *debug_sql;      /* the same on this physical table alone, as the broker's debug route needs it */
+    const char *loss, *instead; /* what a stock broker loses of it, and a filter that loses nothing; or NULL */
+    bool skipped;               /* the table is another broker's */
     shunt_differences differences;
 } shunt_compared;
 
@@ -24,7 +26,7 @@ typedef struct shunt_comparison {
     int64_t settle_ms;
 
     shunt_compared *items; /* the tables in order, then the queries */
-    size_t count;
+    size_t count, capacity;
     shunt_arena arena;
     shunt_buf broker_resource;
 } shunt_comparison;

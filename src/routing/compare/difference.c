@@ -33,9 +33,11 @@ const shunt_difference_kind shunt_difference_kinds[SHUNT_DIFFERENCE_COUNT] = {
     [SHUNT_DIFFERENCE_OVER_PRUNED] = {"over-pruned", "the broker prunes segments that can hold matching rows",
                                       "Pinot does so for an unsorted IN or a NOT on the time column, for bounds finer "
                                       "than a millisecond, and for a partition value in an unusual spelling"},
+    [SHUNT_DIFFERENCE_LOSES_ROWS] = {"loses-rows", "a stock broker loses rows of this query",
+                                     "the broker rewrites a real query's filter, which its debug routes do not show"},
 };
 
-static void add(shunt_differences *found, shunt_difference kind, const char *what)
+void shunt_differences_add(shunt_differences *found, shunt_difference kind, const char *what)
 {
     shunt_str key = shunt_str_of(what);
     if (shunt_map_get(&found->of[kind], key) != NULL ||
@@ -75,20 +77,20 @@ static void judge_pick(shunt_differences *found, const sides *s, const char *seg
     const shunt_picked_segment *ours = shunt_map_get(&s->ours.segments, shunt_str_of(segment));
     if (pick->optional && ours != NULL) {
         if (ours->unavailable || (is_always_required(s, ours) && !s->has_new)) {
-            add(found, SHUNT_DIFFERENCE_STILL_NEW, segment);
+            shunt_differences_add(found, SHUNT_DIFFERENCE_STILL_NEW, segment);
         }
     } else if (ours == NULL) {
         if (!pick->optional || !s->has_new) {
-            add(found, SHUNT_DIFFERENCE_EXTRA_SEGMENTS, segment);
+            shunt_differences_add(found, SHUNT_DIFFERENCE_EXTRA_SEGMENTS, segment);
         }
     } else if (!shunt_picked_as_required(ours, pick->server)) {
         shunt_error text;
         if (shunt_map_get(&s->ours.servers, shunt_str_of(pick->server)) == NULL &&
             !is_routable(s->what->snapshot, pick->server)) {
-            add(found, SHUNT_DIFFERENCE_DISABLED_SERVER, pick->server);
+            shunt_differences_add(found, SHUNT_DIFFERENCE_DISABLED_SERVER, pick->server);
         } else {
             shunt_error_set(&text, SHUNT_OK, "%s on %s", segment, pick->server);
-            add(found, SHUNT_DIFFERENCE_WRONG_SERVER, text.message);
+            shunt_differences_add(found, SHUNT_DIFFERENCE_WRONG_SERVER, text.message);
         }
     }
 }
@@ -100,7 +102,8 @@ static void judge_ours(shunt_differences *found, const sides *s)
         const shunt_picked_segment *ours = entry.value;
         bool is_required = is_always_required(s, ours);
         if (is_required && shunt_map_get(&s->theirs.segments, entry.key) == NULL) {
-            add(found, s->what->sql != NULL ? SHUNT_DIFFERENCE_OVER_PRUNED : SHUNT_DIFFERENCE_MISSING_SEGMENTS,
+            shunt_differences_add(
+                found, s->what->sql != NULL ? SHUNT_DIFFERENCE_OVER_PRUNED : SHUNT_DIFFERENCE_MISSING_SEGMENTS,
                 entry.key.ptr);
             continue;
         }
@@ -108,7 +111,7 @@ static void judge_ours(shunt_differences *found, const sides *s)
         bool expects_all = is_required && s->theirs.varied && s->what->sql == NULL;
         for (const shunt_pick *pick = ours->picks; expects_all && pick != NULL; pick = pick->next) {
             if (shunt_map_get(&s->theirs.servers, shunt_str_of(pick->server)) == NULL) {
-                add(found, SHUNT_DIFFERENCE_UNUSED_SERVER, pick->server);
+                shunt_differences_add(found, SHUNT_DIFFERENCE_UNUSED_SERVER, pick->server);
             }
         }
     }
@@ -120,7 +123,7 @@ static void judge_theirs(shunt_differences *found, const sides *s)
         shunt_map_entry entry = s->theirs.segments.entries[i];
         const shunt_picked_segment *theirs = entry.value;
         if (theirs->twice) {
-            add(found, SHUNT_DIFFERENCE_ROUTED_TWICE, entry.key.ptr);
+            shunt_differences_add(found, SHUNT_DIFFERENCE_ROUTED_TWICE, entry.key.ptr);
         }
         for (const shunt_pick *pick = theirs->picks; pick != NULL; pick = pick->next) {
             judge_pick(found, s, entry.key.ptr, pick);
@@ -144,7 +147,8 @@ static shunt_status judge_boundary(shunt_differences *found, const shunt_compara
         shunt_error text;
         shunt_error_set(&text, SHUNT_OK, "%s at the broker, %s here", theirs.len > 0 ? theirs.ptr : "none",
                         ours.len > 0 ? ours.ptr : "none");
-        add(found, is_ahead ? SHUNT_DIFFERENCE_BOUNDARY_AHEAD : SHUNT_DIFFERENCE_BOUNDARY, text.message);
+        shunt_differences_add(found, is_ahead ? SHUNT_DIFFERENCE_BOUNDARY_AHEAD : SHUNT_DIFFERENCE_BOUNDARY,
+                              text.message);
     }
     shunt_buf_fini(&value);
     return status;
@@ -164,11 +168,11 @@ static shunt_status judge(shunt_differences *found, sides *s, shunt_error *err)
         return shunt_fail_memory(err);
     }
     if (ours.status == SHUNT_OK && theirs.status == SHUNT_ERR_NOT_FOUND) {
-        add(found, SHUNT_DIFFERENCE_NOT_ROUTED, "");
+        shunt_differences_add(found, SHUNT_DIFFERENCE_NOT_ROUTED, "");
     } else if ((ours.status == SHUNT_OK) != (theirs.status == SHUNT_OK)) {
         shunt_error *fault = ours.status != SHUNT_OK ? &ours : &theirs;
         shunt_error_wrap(fault, "%s", fault == &ours ? "shunt" : "the broker");
-        add(found, SHUNT_DIFFERENCE_ERROR, fault->message);
+        shunt_differences_add(found, SHUNT_DIFFERENCE_ERROR, fault->message);
     } else if (ours.status == SHUNT_OK) {
         judge_ours(found, s);
         if (what->sql == NULL) {
@@ -185,7 +189,7 @@ shunt_status shunt_differences_find(shunt_differences *found, const shunt_compar
     sides s = {.what = what, .has_new = state.new_segments > 0};
     shunt_status status = SHUNT_OK;
     if (state.stale_path != NULL) {
-        add(found, SHUNT_DIFFERENCE_STALE, state.stale_path);
+        shunt_differences_add(found, SHUNT_DIFFERENCE_STALE, state.stale_path);
     } else {
         status = judge(found, &s, err);
     }

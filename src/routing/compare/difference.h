@@ -18,6 +18,7 @@ typedef enum shunt_difference {
     SHUNT_DIFFERENCE_STILL_NEW,
     SHUNT_DIFFERENCE_BOUNDARY_AHEAD,
     SHUNT_DIFFERENCE_OVER_PRUNED,
+    SHUNT_DIFFERENCE_LOSES_ROWS,
     SHUNT_DIFFERENCE_COUNT
 } shunt_difference;
 
@@ -48,6 +49,7 @@ typedef struct shunt_comparand {
 SHUNT_MUST_CHECK shunt_status shunt_differences_find(shunt_differences *found, const shunt_comparand *what,
                                                      shunt_error *err);
 
+void shunt_differences_add(shunt_differences *found, shunt_difference kind, const char *what);
 bool shunt_differences_any(const shunt_differences *found);
 void shunt_differences_fini(shunt_differences *found);
 

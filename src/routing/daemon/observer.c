@@ -6,9 +6,9 @@
 
 shunt_status shunt_observer_open(shunt_observer *observer, const shunt_http_options *http, shunt_error *err)
 {
-    static const shunt_http_route *const lists[] = {shunt_broker_routes, shunt_api_routes,    shunt_metrics_routes,
-                                                    shunt_advice_routes, shunt_doctor_routes, shunt_console_routes,
-                                                    shunt_guard_routes};
+    static const shunt_http_route *const lists[] = {shunt_broker_routes,  shunt_api_routes,   shunt_metrics_routes,
+                                                    shunt_advice_routes,  shunt_audit_routes, shunt_doctor_routes,
+                                                    shunt_console_routes, shunt_guard_routes};
     shunt_status status = shunt_http_server_new(observer->base, http, &observer->server, err);
     if (status != SHUNT_OK) {
         return status;

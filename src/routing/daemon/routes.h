@@ -29,6 +29,7 @@ extern const shunt_http_route shunt_broker_routes[];
 extern const shunt_http_route shunt_api_routes[];
 extern const shunt_http_route shunt_metrics_routes[];
 extern const shunt_http_route shunt_advice_routes[];
+extern const shunt_http_route shunt_audit_routes[];
 extern const shunt_http_route shunt_console_routes[];
 extern const shunt_http_route shunt_doctor_routes[];
 

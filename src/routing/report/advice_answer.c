@@ -132,6 +132,23 @@ static void add_pruning(shunt_answer *answer, const shunt_query_explanation *par
     shunt_buf_putc(out, ']');
 }
 
+static void add_loss(shunt_answer *answer, const shunt_query_explanation *part, size_t limit)
+{
+    shunt_buf *out = &answer->text;
+    const shunt_loss_explanation *loss = part->loss;
+    shunt_json_bool(out, "losesRows", loss != NULL);
+    shunt_json_raw(out, "loss", loss != NULL ? "{" : "null");
+    if (loss != NULL) {
+        add_words(out, loss->kind, loss->text);
+        shunt_json_text(out, "instead", loss->instead);
+        shunt_answer_segment_list(answer, "leftOut", part->table, loss->left_out, limit);
+        shunt_json_number(out, "leftOutRows", (int64_t)loss->left_out_rows);
+        shunt_answer_segment_list(answer, "cut", part->table, loss->cut, limit);
+        shunt_json_number(out, "cutRows", (int64_t)loss->cut_rows);
+        shunt_buf_putc(out, '}');
+    }
+}
+
 static void add_query_part(shunt_answer *answer, const shunt_query_explanation *part, size_t limit)
 {
     shunt_buf *out = &answer->text;
@@ -142,6 +159,7 @@ static void add_query_part(shunt_answer *answer, const shunt_query_explanation *
     shunt_json_number(out, "segments", part->segments);
     shunt_json_number(out, "selected", part->selected);
     add_pruning(answer, part, limit);
+    add_loss(answer, part, limit);
     shunt_json_raw(out, "servers", "[");
     for (const shunt_server_share *share = part->servers; share != NULL; share = share->next) {
         shunt_json_raw(out, NULL, "{");

@@ -83,6 +83,13 @@ static inline bool shunt_expr_is_call(const shunt_expr *expr, const char *name)
     return expr->kind == SHUNT_EXPR_CALL && shunt_str_is(expr->text, name);
 }
 
+/* In a multi-stage query: a subquery, a window function, or a literal that this engine may read otherwise. */
+#define SHUNT_EXPR_OPAQUE "?"
+static inline bool shunt_expr_is_opaque(const shunt_expr *expr)
+{
+    return shunt_expr_is_call(expr, SHUNT_EXPR_OPAQUE);
+}
+
 /* AND, OR or NOT. */
 static inline bool shunt_expr_is_connective(const shunt_expr *expr)
 {

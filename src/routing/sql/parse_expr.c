@@ -186,7 +186,14 @@ static shunt_expr *parse_clauses(shunt_sql_parser *parser, shunt_expr *call)
         call = shunt_parser_call(parser, "filter", (shunt_expr *[]){call, shunt_parse_expr(parser)}, 2);
         shunt_parser_expect(parser, ")");
     }
-    return shunt_parser_at(parser, "OVER") ? shunt_parser_fail_unsupported(parser, "window functions") : call;
+    if (!shunt_parser_at(parser, "OVER")) {
+        return call;
+    }
+    if (parser->multi_stage == NULL) {
+        return shunt_parser_fail_unsupported(parser, "window functions");
+    }
+    parser->multi_stage->window(parser);
+    return shunt_parser_opaque(parser);
 }
 
 static shunt_expr *parse_call(shunt_sql_parser *parser)
@@ -212,6 +219,20 @@ static shunt_expr *parse_call(shunt_sql_parser *parser)
     return parse_clauses(parser, shunt_parser_written_call(parser, name, &args));
 }
 
+/* DATE '...' and its kin. Only the multi-stage engine heeds the type. */
+static shunt_expr *parse_typed_string(shunt_sql_parser *parser)
+{
+    bool is_timestamp = shunt_parser_at(parser, "TIMESTAMP");
+    shunt_lexer_next(&parser->lexer);
+    shunt_expr *text = shunt_parse_string_literal(parser);
+    if (parser->multi_stage == NULL) {
+        return text;
+    }
+    return is_timestamp
+               ? binary_call(parser, "cast", text, shunt_parser_text(parser, SHUNT_EXPR_STRING, SHUNT_STR("TIMESTAMP")))
+               : shunt_parser_opaque(parser);
+}
+
 static shunt_expr *parse_named(shunt_sql_parser *parser)
 {
     shunt_lexer ahead = shunt_parser_peek(parser);
@@ -219,9 +240,8 @@ static shunt_expr *parse_named(shunt_sql_parser *parser)
         return parse_call(parser);
     }
     if (ahead.kind == SHUNT_TOKEN_STRING &&
-        (shunt_parser_accept(parser, "DATE") || shunt_parser_accept(parser, "TIME") ||
-         shunt_parser_accept(parser, "TIMESTAMP"))) {
-        return shunt_parse_string_literal(parser);
+        (shunt_parser_at(parser, "DATE") || shunt_parser_at(parser, "TIME") || shunt_parser_at(parser, "TIMESTAMP"))) {
+        return parse_typed_string(parser);
     }
     if (ahead.kind >= SHUNT_TOKEN_STRING && ahead.kind <= SHUNT_TOKEN_REAL && shunt_parser_accept(parser, "INTERVAL")) {
         return shunt_parse_interval(parser);
@@ -250,10 +270,14 @@ static shunt_expr *parse_word(shunt_sql_parser *parser)
     if (shunt_parser_accept(parser, "NULL") || shunt_parser_accept(parser, "UNKNOWN")) {
         return shunt_parser_node(parser, SHUNT_EXPR_NULL, NULL, 0);
     }
-    if (shunt_parser_at(parser, "SELECT") || shunt_parser_at(parser, "WITH")) {
+    if (!shunt_parser_at(parser, "SELECT") && !shunt_parser_at(parser, "WITH")) {
+        return parse_named(parser);
+    }
+    if (parser->multi_stage == NULL) {
         return shunt_parser_fail_unsupported(parser, "subqueries");
     }
-    return parse_named(parser);
+    parser->multi_stage->subquery(parser);
+    return shunt_parser_opaque(parser);
 }
 
 /* Only a sign before a number makes a literal: Pinot does not evaluate -(2 + 3). */
@@ -336,9 +360,11 @@ static shunt_expr *parse_is(shunt_sql_parser *parser, shunt_expr *left)
 
 static shunt_expr *parse_between(shunt_sql_parser *parser, shunt_expr *left)
 {
-    /* Pinot reads SYMMETRIC, and ignores it. */
+    /* The single-stage engine reads SYMMETRIC, and ignores it. */
     if (!shunt_parser_accept(parser, "SYMMETRIC")) {
         shunt_parser_accept(parser, "ASYMMETRIC");
+    } else if (parser->multi_stage != NULL) {
+        left = shunt_parser_opaque(parser);
     }
     shunt_expr *lower = shunt_parse_binding(parser, SHUNT_BINDS_SUM);
     shunt_parser_expect(parser, "AND");

@@ -82,7 +82,7 @@ static void parse_option_clause(shunt_sql_parser *parser, option_list *options)
     }
 }
 
-static shunt_expr *parse_alias(shunt_sql_parser *parser)
+shunt_expr *shunt_parse_alias(shunt_sql_parser *parser)
 {
     bool stated = shunt_parser_accept(parser, "AS");
     if (parser->lexer.kind == SHUNT_TOKEN_STRING) {
@@ -105,7 +105,7 @@ static void parse_items(shunt_sql_parser *parser, shunt_select *out)
         shunt_parser_push(parser, &out->items,
                           star ? shunt_parser_text(parser, SHUNT_EXPR_COLUMN, SHUNT_STR("*"))
                                : shunt_parse_expr(parser));
-        if (!shunt_exprs_push(&out->aliases, parser->arena, parse_alias(parser))) {
+        if (!shunt_exprs_push(&out->aliases, parser->arena, shunt_parse_alias(parser))) {
             shunt_parser_fail_memory(parser);
         }
     } while (shunt_parser_accept(parser, ","));
@@ -125,7 +125,7 @@ static void parse_from(shunt_sql_parser *parser, shunt_select *out)
     }
     out->table = shunt_parse_dotted_name(parser, "the name of a table");
     shunt_lexer after_table = parser->lexer;
-    const shunt_expr *alias = parse_alias(parser);
+    const shunt_expr *alias = shunt_parse_alias(parser);
     if (at_join(parser)) {
         shunt_parser_fail_unsupported(parser, "joins");
     } else if (shunt_parser_at(parser, "-")) {
@@ -172,23 +172,30 @@ static bool accept_limit(shunt_sql_parser *parser, shunt_select *out)
     return false;
 }
 
+bool shunt_parse_order_and_limit(shunt_sql_parser *parser, shunt_select *out)
+{
+    if (shunt_parser_accept(parser, "ORDER") && shunt_parser_expect(parser, "BY")) {
+        shunt_parse_order(parser, &out->order_by);
+    }
+    bool limited = accept_limit(parser, out);
+    if (!shunt_parser_accept(parser, "OFFSET")) {
+        return limited;
+    }
+    shunt_parse_number(parser);
+    accept_rows(parser);
+    if (!limited) {
+        accept_limit(parser, out);
+    }
+    return true;
+}
+
 static void parse_order_and_limit(shunt_sql_parser *parser, shunt_select *out)
 {
     if (shunt_parser_at(parser, "UNION") || shunt_parser_at(parser, "INTERSECT") || shunt_parser_at(parser, "EXCEPT") ||
         shunt_parser_at(parser, "MINUS")) {
         shunt_parser_fail_unsupported(parser, "UNION, INTERSECT and EXCEPT");
     }
-    if (shunt_parser_accept(parser, "ORDER") && shunt_parser_expect(parser, "BY")) {
-        shunt_parse_order(parser, &out->order_by);
-    }
-    bool limited = accept_limit(parser, out);
-    if (shunt_parser_accept(parser, "OFFSET")) {
-        shunt_parse_number(parser);
-        accept_rows(parser);
-        if (!limited) {
-            accept_limit(parser, out);
-        }
-    }
+    shunt_parse_order_and_limit(parser, out);
 }
 
 static void parse_select(shunt_sql_parser *parser, shunt_select *out)
@@ -213,9 +220,9 @@ static void parse_select(shunt_sql_parser *parser, shunt_select *out)
     }
 }
 
-static void parse_query(shunt_sql_parser *parser, shunt_select *out)
+/* An explained query is routed like any other. */
+static void skip_explain(shunt_sql_parser *parser)
 {
-    /* An explained query is routed like any other. */
     if (shunt_parser_accept(parser, "EXPLAIN")) {
         shunt_parser_accept(parser, "IMPLEMENTATION");
         shunt_parser_expect(parser, "PLAN");
@@ -225,6 +232,10 @@ static void parse_query(shunt_sql_parser *parser, shunt_select *out)
         }
         shunt_parser_expect(parser, "FOR");
     }
+}
+
+static void parse_single_stage(shunt_sql_parser *parser, shunt_select *out)
+{
     size_t open = 0;
     while (shunt_parser_accept(parser, "(")) {
         open++;
@@ -245,33 +256,40 @@ static bool skip_semicolons(shunt_sql_parser *parser)
     return any;
 }
 
-shunt_status shunt_select_parse(shunt_str text, shunt_arena *arena, shunt_select *out, shunt_error *err)
+void shunt_parse_text(shunt_sql_parser *parser, void (*parse_query)(shunt_sql_parser *, shunt_select *),
+                      shunt_select *out)
 {
-    shunt_sql_parser parser;
     option_list set = {0}, options = {0};
-    shunt_parser_init(&parser, text, arena, err);
     *out = (shunt_select){0};
-    while (shunt_parser_accept(&parser, "SET")) {
-        parse_set(&parser, &set);
-        shunt_parser_expect(&parser, ";");
-        skip_semicolons(&parser);
+    while (shunt_parser_accept(parser, "SET")) {
+        parse_set(parser, &set);
+        shunt_parser_expect(parser, ";");
+        skip_semicolons(parser);
     }
-    parse_query(&parser, out);
-    while (skip_semicolons(&parser) && shunt_parser_accept(&parser, "SET")) {
-        parse_set(&parser, &set);
+    skip_explain(parser);
+    parse_query(parser, out);
+    while (skip_semicolons(parser) && shunt_parser_accept(parser, "SET")) {
+        parse_set(parser, &set);
     }
-    if (at_option_clause(&parser)) {
-        parse_option_clause(&parser, &options);
-        skip_semicolons(&parser);
+    if (at_option_clause(parser)) {
+        parse_option_clause(parser, &options);
+        skip_semicolons(parser);
     }
-    if (parser.lexer.kind != SHUNT_TOKEN_END) {
-        shunt_parser_fail_expected(&parser, "the end of the query");
+    if (parser->lexer.kind != SHUNT_TOKEN_END) {
+        shunt_parser_fail_expected(parser, "the end of the query");
     }
     /* SET outranks OPTION, wherever it stands. */
     for (size_t i = 0; i < set.count; i++) {
-        add_option(&parser, &options, set.items[i]);
+        add_option(parser, &options, set.items[i]);
     }
     out->options = options.items;
     out->option_count = options.count;
+}
+
+shunt_status shunt_select_parse(shunt_str text, shunt_arena *arena, shunt_select *out, shunt_error *err)
+{
+    shunt_sql_parser parser;
+    shunt_parser_init(&parser, text, arena, err);
+    shunt_parse_text(&parser, parse_single_stage, out);
     return parser.status;
 }

@@ -204,7 +204,13 @@ shunt_expr *shunt_parse_number(shunt_sql_parser *parser)
 
 shunt_expr *shunt_parse_string_literal(shunt_sql_parser *parser)
 {
-    return shunt_parser_text(parser, SHUNT_EXPR_STRING, shunt_parse_string(parser));
+    /* The single-stage engine has its own ideas of a prefix, and of two quotes in a row. */
+    shunt_str token = parser->lexer.token, text = shunt_parse_string(parser);
+    if (parser->multi_stage != NULL && text.ptr != NULL &&
+        (token.ptr[0] != '\'' || memmem(token.ptr, token.len, "''''", 4) != NULL)) {
+        return shunt_parser_opaque(parser);
+    }
+    return shunt_parser_text(parser, SHUNT_EXPR_STRING, text);
 }
 
 shunt_expr *shunt_parse_strings(shunt_sql_parser *parser)
@@ -240,14 +246,36 @@ static void skip_interval_unit(shunt_sql_parser *parser)
     shunt_skip_precision(parser);
 }
 
+/* In milliseconds, if it is a whole number of a unit that always has the same length. */
+static shunt_expr *interval_length(shunt_sql_parser *parser, const shunt_expr *amount, const shunt_lexer *unit)
+{
+    static const struct {
+        const char *name;
+        int64_t ms;
+    } units[] = {{"SECOND", 1000}, {"MINUTE", 60000}, {"HOUR", 3600000}, {"DAY", 86400000}};
+    int64_t count, ms;
+    for (size_t i = 0; amount != NULL && amount->kind == SHUNT_EXPR_STRING && i < SHUNT_COUNT(units); i++) {
+        if (shunt_lexer_is(unit, units[i].name) && shunt_str_to_i64(amount->text, &count) &&
+            !__builtin_mul_overflow(count, units[i].ms, &ms)) {
+            return shunt_parser_integer(parser, ms);
+        }
+    }
+    return shunt_parser_opaque(parser);
+}
+
 /* Pinot's single-stage engine takes INTERVAL '1' DAY for the string '1', whatever the unit. */
 shunt_expr *shunt_parse_interval(shunt_sql_parser *parser)
 {
     shunt_expr *amount =
         parser->lexer.kind == SHUNT_TOKEN_STRING ? shunt_parse_string_literal(parser) : shunt_parse_number(parser);
+    const shunt_lexer unit = parser->lexer;
     skip_interval_unit(parser);
-    if (shunt_parser_accept(parser, "TO")) {
+    bool has_two_units = shunt_parser_accept(parser, "TO");
+    if (has_two_units) {
         skip_interval_unit(parser);
+    }
+    if (parser->multi_stage != NULL) {
+        return interval_length(parser, has_two_units ? NULL : amount, &unit);
     }
     bool plain = amount != NULL && amount->kind == SHUNT_EXPR_STRING;
     return plain ? amount : shunt_parser_call(parser, "interval", &amount, 1);

@@ -75,8 +75,7 @@ shunt_expr *shunt_parser_fail_depth(shunt_sql_parser *parser)
 
 shunt_expr *shunt_parser_fail_unsupported(shunt_sql_parser *parser, const char *what)
 {
-    return shunt_parser_fail(parser, SHUNT_ERR_UNSUPPORTED,
-                             "%s are not supported: shunt routes a plain SELECT on one table at a time", what);
+    return shunt_parser_fail(parser, SHUNT_ERR_UNSUPPORTED, "%s are not supported in a single-stage query", what);
 }
 
 bool shunt_parser_next_is(const shunt_sql_parser *parser, const char *spelling)
@@ -142,6 +141,11 @@ shunt_expr *shunt_parser_boolean(shunt_sql_parser *parser, bool value)
         expr->integer = value;
     }
     return expr;
+}
+
+shunt_expr *shunt_parser_opaque(shunt_sql_parser *parser)
+{
+    return shunt_parser_call(parser, SHUNT_EXPR_OPAQUE, NULL, 0);
 }
 
 void shunt_parser_push(shunt_sql_parser *parser, shunt_exprs *list, shunt_expr *expr)

@@ -1,5 +1,5 @@
 /* What the parts of the parser share. Each uses only those before it: parser.c (errors and nodes), parse_terminal.c,
- * parse_expr.c, parse_select.c.
+ * parse_expr.c, parse_select.c, parse_statement.c.
  *
  * The first failure is kept, and turns the rest of the text into a fault token that no rule accepts, so every loop
  * ends. A function that returns a node returns NULL once there has been a failure, and passes on a NULL that it is
@@ -18,7 +18,14 @@ typedef struct shunt_sql_parser {
     shunt_status status;
     size_t nesting; /* in half levels: an operator and the parentheses after it are one level of the tree */
     size_t terms;
+    const struct shunt_sql_multi_stage *multi_stage; /* NULL for the single-stage dialect */
 } shunt_sql_parser;
+
+/* What an expression can hold only in the multi-stage dialect. Each is called at its first word. */
+typedef struct shunt_sql_multi_stage {
+    void (*subquery)(shunt_sql_parser *parser);
+    void (*window)(shunt_sql_parser *parser);
+} shunt_sql_multi_stage;
 
 /* How tightly operators bind. */
 typedef enum shunt_precedence {
@@ -86,6 +93,8 @@ shunt_expr *shunt_parser_call(shunt_sql_parser *parser, const char *name, shunt_
 shunt_expr *shunt_parser_text(shunt_sql_parser *parser, shunt_expr_kind kind, shunt_str text);
 shunt_expr *shunt_parser_integer(shunt_sql_parser *parser, int64_t value);
 shunt_expr *shunt_parser_boolean(shunt_sql_parser *parser, bool value);
+/* Stands for a value that shunt cannot be sure of: see shunt_expr_is_opaque(). */
+shunt_expr *shunt_parser_opaque(shunt_sql_parser *parser);
 /* A call as the query writes it, which may be a predicate: equals(a, 1) is a = 1. */
 shunt_expr *shunt_parser_written_call(shunt_sql_parser *parser, shunt_str name, const shunt_exprs *args);
 void shunt_parser_push(shunt_sql_parser *parser, shunt_exprs *list, shunt_expr *expr);
@@ -116,5 +125,13 @@ void shunt_parse_list(shunt_sql_parser *parser, shunt_exprs *list);
 
 /* Likewise, after ORDER BY; directions are dropped. */
 void shunt_parse_order(shunt_sql_parser *parser, shunt_exprs *list);
+
+/* Clauses. The alias is a column, or NULL if there is none. The second says whether any rows are cut off. */
+shunt_expr *shunt_parse_alias(shunt_sql_parser *parser);
+bool shunt_parse_order_and_limit(shunt_sql_parser *parser, shunt_select *out);
+
+/* The whole text: a query, which `parse_query` reads, with the options and the EXPLAIN that may stand around it. */
+void shunt_parse_text(shunt_sql_parser *parser, void (*parse_query)(shunt_sql_parser *, shunt_select *),
+                      shunt_select *out);
 
 #endif

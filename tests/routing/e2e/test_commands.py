@@ -118,7 +118,7 @@ def test_a_name_stays_text(tmp_path):
         (["status", *DRAINING, "--table", "evnts"], 2, "did you mean events?"),
         (["route", *DRAINING, "SELECT * FROM clicsk"], 2, "did you mean 'clicks'?"),
         (["route", *DRAINING, "SELECT * FROM clicks WHERE"], 2, "query: line 1, column 27"),
-        (["route", *DRAINING, "SELECT * FROM clicks JOIN orders ON a = b"], 2, "join"),
+        (["route", *DRAINING, "SELECT * FROM clicks JOIN ordrs ON a = b"], 2, "did you mean 'orders'"),
         (["route", *DRAINING], 2, "usage: shunt route SOURCE SQL"),
         (["route", *DRAINING, "SELECT * FROM clicks", "--request-id", "-1"], 2, "--request-id"),
         (["statsu"], 2, "did you mean 'status'?"),

@@ -89,7 +89,9 @@ def test_a_query_shows_pruning_on_old_metadata(pair):
     lines = run("compare", source, broker.url, "--settle", "300ms", "--query", query, expect=1).stdout.splitlines()
     assert lines[0].startswith(f"{T}: over-pruned") and lines[1:3] == [f"  for {query}", "  s1"]
     assert lines[-1] == "Compared 1 table and 1 query: 1 differs"
-    assert "type suffix" in run("compare", source, broker.url, "--query", "SELECT * FROM t", expect=2).stderr
+    plain = run("compare", source, broker.url, "--settle", "0", "--query", query.replace(T, "t"), expect=1)
+    assert plain.stdout.startswith(f"{T}: over-pruned")
+    assert "no table 'nope'" in run("compare", source, broker.url, "--query", "SELECT * FROM nope", expect=2).stderr
 
 
 def test_the_tables_of_other_brokers_are_skipped(pair):

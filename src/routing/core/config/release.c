@@ -37,6 +37,7 @@ shunt_release_rules shunt_release_rules_of(shunt_releases releases)
         .upserts_are_strict = any_from_1_5,
         .has_samplers = any_from_1_5,
         .follows_schema_name = (releases & UP_TO_1_3) != 0,
+        .inverts_date_trunc = releases != UP_TO_1_3,
     };
 }
 
@@ -44,5 +45,6 @@ bool shunt_release_rules_equal(shunt_release_rules a, shunt_release_rules b)
 {
     return a.hashing == b.hashing && a.lenient_selectors == b.lenient_selectors &&
            a.builder_outranks == b.builder_outranks && a.upserts_are_strict == b.upserts_are_strict &&
-           a.has_samplers == b.has_samplers && a.follows_schema_name == b.follows_schema_name;
+           a.has_samplers == b.has_samplers && a.follows_schema_name == b.follows_schema_name &&
+           a.inverts_date_trunc == b.inverts_date_trunc;
 }

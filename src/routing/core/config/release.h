@@ -23,6 +23,7 @@ typedef struct shunt_release_rules {
     bool upserts_are_strict; /* replicaGroup is strict on an upsert or dedup table */
     bool has_samplers;
     bool follows_schema_name; /* a table with no schema of its own name has that of segmentsConfig.schemaName */
+    bool inverts_date_trunc; /* a broker turns a comparison of dateTrunc() into a range, and not always the right one */
 } shunt_release_rules;
 
 shunt_release_rules shunt_release_rules_of(shunt_releases releases);

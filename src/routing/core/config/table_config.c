@@ -326,6 +326,7 @@ shunt_status shunt_table_config_parse(const shunt_znrecord *record, shunt_side s
     read_time(&in, config);
     read_samplers(&in, config);
     read_query(&in, config);
+    config->inverts_date_trunc = in.rules.inverts_date_trunc;
     config->prune_time &= config->time_guess.ptr == NULL;
     config->prune_partition &= config->partition_guess.ptr == NULL;
     shunt_status status = shunt_document_close(&document);

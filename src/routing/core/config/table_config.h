@@ -39,6 +39,7 @@ typedef struct shunt_table_config {
     bool prune_empty;
     bool prune_time; /* listed; whether the schema has a time spec is not considered */
     bool prune_partition;
+    bool inverts_date_trunc; /* as the cluster's release has it */
 
     shunt_str time_column; /* may be absent */
     bool hourly_push;

@@ -1,7 +1,7 @@
 /* Turns a comparison of timeConvert(), dateTimeConvert() or dateTrunc() into a range on the function's argument.
  *
  * The range is the one that Pinot makes. Where Pinot's would lose rows, the predicate stays as it is and prunes
- * nothing, since a server may be sent either. */
+ * nothing, since a server may be sent either. A reading as stock takes that range too, and notes it. */
 #include "common/base/calendar.h"
 #include "routing/core/filter/literal.h"
 #include "routing/core/filter/rewriter.h"
@@ -156,6 +156,8 @@ static bool read_date_time_convert(shunt_rewriter *rewriter, const shunt_expr *c
 typedef struct truncation {
     shunt_period period;
     shunt_time_unit input, output;
+    shunt_time_unit
+        true_output; /* with no output unit the function gives the input's, but Pinot's rewrite assumes ms */
 } truncation;
 
 static bool read_date_trunc(shunt_rewriter *rewriter, const shunt_expr *call, truncation *out)
@@ -171,8 +173,9 @@ static bool read_date_trunc(shunt_rewriter *rewriter, const shunt_expr *call, tr
         shunt_rewriter_fail(rewriter, call, "expected a unit such as 'DAY' first, and ones such as 'SECONDS' after");
         return false;
     }
-    /* With no output unit the function gives the input's, but Pinot's rewrite assumes milliseconds. */
-    return call->count == 5 || out->input == SHUNT_MILLISECONDS;
+    out->true_output = call->count == 5 ? out->output : out->input;
+    return rewriter->context->reading == SHUNT_READ_AS_STOCK ? rewriter->context->notes->inverts_date_trunc
+                                                             : out->output == out->true_output;
 }
 
 /* Pinot takes a period to be as long as the time from 1970 to the start of the next one. */
@@ -186,14 +189,14 @@ static int64_t assumed_last_ms(shunt_period period, int64_t ms)
 
 static bool meets(const truncation *trunc, const wanted *want, size_t end, int64_t ms)
 {
-    int64_t result = shunt_time_unit_from_ms(trunc->output, shunt_period_floor(trunc->period, NULL, ms));
+    int64_t result = shunt_time_unit_from_ms(trunc->true_output, shunt_period_floor(trunc->period, NULL, ms));
     int order = SHUNT_ORDER(result, want->values[end]);
     return order == 0 ? !want->open[end] : (order > 0) == (end == 0);
 }
 
-/* One end of Pinot's range. False if it leaves out rows that match or, under a NOT, takes in rows that do not. */
+/* One end of Pinot's range. Sets *lossy if it leaves out rows that match or, under a NOT, takes in rows that do not. */
 static bool invert_trunc_end(const truncation *trunc, const wanted *want, size_t end, bool between, bool negated,
-                             shunt_bound *out)
+                             shunt_bound *out, bool *lossy)
 {
     int64_t ms = shunt_time_unit_to_ms(trunc->output, want->values[end]);
     if (!shunt_time_is_tame(ms)) {
@@ -215,10 +218,12 @@ static bool invert_trunc_end(const truncation *trunc, const wanted *want, size_t
         return false;
     }
     /* The function never falls, so the value next to the bound decides. */
-    return meets(trunc, want, end, shunt_time_unit_to_ms(trunc->input, negated ? inside : outside)) == negated;
+    *lossy |= meets(trunc, want, end, shunt_time_unit_to_ms(trunc->input, negated ? inside : outside)) != negated;
+    return true;
 }
 
-static bool invert_trunc(shunt_rewriter *rewriter, const shunt_expr *predicate, bool negated, shunt_bound bounds[2])
+static bool invert_trunc(shunt_rewriter *rewriter, const shunt_expr *predicate, bool negated, shunt_bound bounds[2],
+                         bool *lossy)
 {
     truncation trunc;
     wanted want;
@@ -234,29 +239,56 @@ static bool invert_trunc(shunt_rewriter *rewriter, const shunt_expr *predicate, 
         shunt_period_floor(trunc.period, NULL, ms) != ms) {
         bounds[0].value = shunt_literal_long(INT64_MAX);
         bounds[1].value = shunt_literal_long(INT64_MIN);
+        *lossy = !negated && trunc.output != trunc.true_output;
         return true;
     }
     for (size_t end = 0; end < 2; end++) {
         if (!want.given[end]) {
             bounds[end].value =
                 shunt_literal_long(shunt_time_unit_from_ms(trunc.input, end == 0 ? INT64_MIN : INT64_MAX));
-        } else if (!invert_trunc_end(&trunc, &want, end, predicate->kind == SHUNT_EXPR_BETWEEN, negated,
-                                     &bounds[end])) {
+        } else if (!invert_trunc_end(&trunc, &want, end, predicate->kind == SHUNT_EXPR_BETWEEN, negated, &bounds[end],
+                                     lossy)) {
             return false;
         }
     }
     return true;
 }
 
+static void note_bent(shunt_rewriter *rewriter, shunt_expr *predicate, shunt_expr *range, bool negated)
+{
+    shunt_quirk_notes *notes = rewriter->context->notes;
+    shunt_expr *terms[] = {negated ? range : predicate,
+                           shunt_rewriter_node(rewriter, SHUNT_EXPR_NOT, negated ? &predicate : &range, 1)};
+    shunt_expr *shut_out = shunt_rewriter_node(rewriter, SHUNT_EXPR_AND, terms, 2);
+    if (shut_out == NULL || !shunt_exprs_push(&notes->bent, rewriter->context->arena, shut_out)) {
+        shunt_rewriter_fail_memory(rewriter);
+    }
+    notes->met |= 1U << SHUNT_QUIRK_DATE_TRUNC;
+}
+
+static shunt_expr *range_for_trunc(shunt_rewriter *rewriter, shunt_expr *predicate, bool negated)
+{
+    shunt_bound bounds[2] = {0};
+    bool lossy = false;
+    if (!invert_trunc(rewriter, predicate, negated, bounds, &lossy) ||
+        (lossy && rewriter->context->reading != SHUNT_READ_AS_STOCK)) {
+        return NULL;
+    }
+    shunt_expr *range = shunt_rewriter_range(rewriter, predicate->args[0]->args[1], bounds);
+    if (lossy) {
+        note_bent(rewriter, predicate, range, negated);
+    }
+    return range;
+}
+
 /* NULL if the predicate is to stay. */
-static shunt_expr *invert(shunt_rewriter *rewriter, const shunt_expr *predicate, bool negated)
+static shunt_expr *invert(shunt_rewriter *rewriter, shunt_expr *predicate, bool negated)
 {
     const shunt_expr *call = predicate->args[0];
     shunt_bound bounds[2] = {0};
     conversion convert;
     if (shunt_expr_is_call(call, "datetrunc")) {
-        bool inverted = invert_trunc(rewriter, predicate, negated, bounds);
-        return inverted ? shunt_rewriter_range(rewriter, call->args[1], bounds) : NULL;
+        return range_for_trunc(rewriter, predicate, negated);
     }
     if (shunt_expr_is_call(call, "timeconvert") && read_time_convert(rewriter, call, &convert)) {
         if (convert.input.unit == convert.output.unit) {

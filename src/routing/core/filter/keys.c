@@ -26,13 +26,13 @@ typedef struct key_node {
 
 struct shunt_key_filter {
     const shunt_table_config *config;
+    shunt_reading reading;
     key_node *root;
     shunt_span_stack stack;
 };
 
-/* Spells the stored value that equals the literal; if none can, the literal itself. False if that cannot be told. */
-static bool stored_text(const shunt_expr *literal, shunt_data_type type, const shunt_zone *zone,
-                        shunt_number_text *room, shunt_str *out)
+bool shunt_key_stored_text(const shunt_expr *literal, shunt_data_type type, const shunt_zone *zone,
+                           shunt_number_text *room, shunt_str *out)
 {
     shunt_expr stored;
     if (!shunt_literal_convert(literal, type, zone, room, &stored)) {
@@ -51,15 +51,36 @@ static bool stored_text(const shunt_expr *literal, shunt_data_type type, const s
             shunt_number_prints_alike(printed->real, printed->kind == SHUNT_EXPR_FLOAT));
 }
 
+/* The text to hash. Where the stored one cannot be told, only a safe reading gives up. */
+static bool spell_value(const shunt_query_context *context, const shunt_expr *literal, shunt_data_type type,
+                        shunt_number_text *room, shunt_str *out)
+{
+    bool known = shunt_key_stored_text(literal, type, context->zone, room, out);
+    if (context->reading == SHUNT_READ_SAFELY) {
+        return known;
+    }
+    shunt_number_text other;
+    shunt_str written = shunt_literal_text(literal, &other);
+    bool differs = known && (type == SHUNT_TYPE_BYTES || !shunt_str_equal(written, *out));
+    if (context->reading == SHUNT_READ_AS_STOCK) {
+        context->notes->met |= (uint32_t)differs << SHUNT_QUIRK_KEY_SPELLING;
+    }
+    if (context->reading == SHUNT_READ_AS_STOCK || !known) {
+        *out = shunt_literal_text(literal, room);
+    }
+    return true;
+}
+
 static bool spell_values(shunt_rewriter *rewriter, const shunt_expr *predicate, shunt_str *values)
 {
     const shunt_schema_column *column =
         rewriter->schema != NULL ? shunt_schema_find(rewriter->schema, predicate->args[0]->text, false) : NULL;
     shunt_data_type type = column != NULL ? column->type : SHUNT_TYPE_OTHER;
+    bool lowers = type == SHUNT_TYPE_BYTES && rewriter->context->reading != SHUNT_READ_AS_STOCK;
     for (size_t i = 1; i < predicate->count; i++) {
         shunt_number_text room;
         shunt_str text;
-        if (!stored_text(predicate->args[i], type, rewriter->context->zone, &room, &text)) {
+        if (!spell_value(rewriter->context, predicate->args[i], type, &room, &text)) {
             return false;
         }
         char *copy = shunt_arena_alloc(rewriter->context->arena, text.len, 1);
@@ -68,7 +89,7 @@ static bool spell_values(shunt_rewriter *rewriter, const shunt_expr *predicate, 
             return false;
         }
         for (size_t at = 0; at < text.len; at++) {
-            copy[at] = type == SHUNT_TYPE_BYTES ? shunt_ascii_lower(text.ptr[at]) : text.ptr[at];
+            copy[at] = lowers ? shunt_ascii_lower(text.ptr[at]) : text.ptr[at];
         }
         values[i - 1] = (shunt_str){copy, text.len};
     }
@@ -150,7 +171,10 @@ void shunt_plan_keys(shunt_rewriter *rewriter, const shunt_table_config *config,
         shunt_rewriter_fail_memory(rewriter);
         return;
     }
-    *plan->keys = (shunt_key_filter){.config = config, .root = root, .stack = {.arena = rewriter->context->arena}};
+    *plan->keys = (shunt_key_filter){.config = config,
+                                     .reading = rewriter->context->reading,
+                                     .root = root,
+                                     .stack = {.arena = rewriter->context->arena}};
     plan->key_columns = columns_of(root);
 }
 
@@ -215,6 +239,18 @@ static shunt_status hash_values(shunt_key_filter *keys, key_node *node, const sh
     return SHUNT_OK;
 }
 
+/* The function by which to judge the segments that name `of_segment`; NULL if they are all to be kept. */
+static const shunt_partition_function *function_for(const shunt_key_filter *keys, size_t column,
+                                                    const shunt_partition_function *of_segment)
+{
+    const shunt_partition_function *of_table = keys->config->partition_columns[column].function;
+    if (keys->reading == SHUNT_READ_AS_STOCK || shunt_partition_function_trusted(of_segment, of_table)) {
+        return of_segment;
+    }
+    return keys->reading == SHUNT_READ_EXACTLY && shunt_partition_function_alike(of_segment, of_table) ? of_table
+                                                                                                       : NULL;
+}
+
 typedef struct partition_search {
     shunt_key_filter *keys;
     size_t column;
@@ -260,7 +296,8 @@ shunt_status shunt_key_filter_partitions(shunt_key_filter *keys, size_t column,
                                          shunt_error *err)
 {
     *out = (shunt_partition_ids){.all = true};
-    if (!shunt_partition_function_trusted(function, keys->config->partition_columns[column].function)) {
+    function = function_for(keys, column, function);
+    if (function == NULL) {
         return SHUNT_OK;
     }
     partition_search search = {keys, column, function, err, SHUNT_OK};
@@ -303,9 +340,10 @@ static shunt_status judge(shunt_key_filter *keys, key_node *node, const shunt_pa
     if (node->kind == SHUNT_EXPR_IN) {
         const shunt_partition_column *column = &keys->config->partition_columns[node->column];
         const shunt_column_partitions *partitions = shunt_partition_set_find(set, column->name);
+        const shunt_partition_function *function =
+            partitions != NULL ? function_for(keys, node->column, partitions->function) : NULL;
         const hashed_values *hashed;
-        *out = partitions == NULL || !shunt_partition_function_trusted(partitions->function, column->function) ||
-               (status = hash_values(keys, node, partitions->function, &hashed, err)) != SHUNT_OK ||
+        *out = function == NULL || (status = hash_values(keys, node, function, &hashed, err)) != SHUNT_OK ||
                holds_any(partitions, hashed);
         return status;
     }

@@ -2,6 +2,7 @@
  *
  * Neither changes which rows match, but both change what Pinot prunes: the values of an IN are not fitted to their
  * column, nor is a time function seen through under one, and bounds are compared in the column's type. */
+#include "routing/core/filter/hash_order.h"
 #include "routing/core/filter/literal.h"
 #include "routing/core/filter/rewriter.h"
 
@@ -37,6 +38,18 @@ static shunt_expr *shorten(shunt_rewriter *rewriter, shunt_expr *in)
     return equality != NULL ? equality : in;
 }
 
+static bool is_stock(const shunt_rewriter *rewriter)
+{
+    return rewriter->context->reading == SHUNT_READ_AS_STOCK;
+}
+
+/* Pinot builds an IN anew if it repeats a value, and leaves it alone otherwise. */
+static shunt_expr *without_repeats(shunt_rewriter *rewriter, shunt_expr *in)
+{
+    shunt_expr *hashed = is_stock(rewriter) ? shunt_in_hash_order(rewriter, in, in->count - 1) : in;
+    return hashed->count < in->count ? hashed : in;
+}
+
 static bool add_values(shunt_arena *arena, shunt_exprs *list, const shunt_expr *equality)
 {
     for (size_t i = list->count > 0; i < equality->count; i++) {
@@ -54,15 +67,22 @@ static bool merge_or(shunt_rewriter *rewriter, shunt_expr *any, size_t equalitie
     shunt_arena *arena = rewriter->context->arena;
     shunt_expr_set operands;
     shunt_exprs *lists = shunt_arena_alloc(arena, equalities, sizeof *lists);
-    if (lists == NULL || !shunt_expr_set_init(&operands, arena, equalities)) {
+    size_t *expected =
+        shunt_arena_alloc(arena, equalities, sizeof *expected); /* the size of a first term that is an IN */
+    if (lists == NULL || expected == NULL || !shunt_expr_set_init(&operands, arena, equalities)) {
         return false;
     }
     bool shortened = false;
     for (size_t i = 0; i < any->count; i++) {
         shunt_expr *term = any->args[i];
         if (is_equality(term)) {
-            shortened = shortened || (term->kind == SHUNT_EXPR_IN && has_one_value(term));
-            if (!add_values(arena, &lists[shunt_expr_set_add(&operands, term->args[0])], term)) {
+            bool is_in = term->kind == SHUNT_EXPR_IN;
+            size_t operand = shunt_expr_set_add(&operands, term->args[0]);
+            shortened = shortened || (is_in && (has_one_value(term) || without_repeats(rewriter, term) != term));
+            if (is_in && lists[operand].count == 0) {
+                expected[operand] = term->count - 1;
+            }
+            if (!add_values(arena, &lists[operand], term)) {
                 return false;
             }
         }
@@ -81,7 +101,7 @@ static bool merge_or(shunt_rewriter *rewriter, shunt_expr *any, size_t equalitie
         if (in == NULL) {
             return false;
         }
-        any->args[kept++] = shorten(rewriter, in);
+        any->args[kept++] = shorten(rewriter, is_stock(rewriter) ? shunt_in_hash_order(rewriter, in, expected[i]) : in);
     }
     any->count = kept;
     return true;
@@ -101,7 +121,9 @@ shunt_expr *shunt_merge_equalities(shunt_rewriter *rewriter, shunt_expr *filter)
         merge_equalities_below(rewriter, filter);
     }
     if (filter->kind != SHUNT_EXPR_OR) {
-        return filter->kind == SHUNT_EXPR_IN && is_equality(filter) ? shorten(rewriter, filter) : filter;
+        return filter->kind == SHUNT_EXPR_IN && is_equality(filter)
+                   ? shorten(rewriter, without_repeats(rewriter, filter))
+                   : filter;
     }
     size_t equalities = 0, terms = filter->count;
     for (size_t i = 0; i < terms; i++) {
@@ -192,6 +214,19 @@ static merged_range *range_for(shunt_rewriter *rewriter, merged_ranges *ranges, 
     return &items[ranges->count++];
 }
 
+/* Where Pinot has put them, once it has merged any. What it makes of an unsorted IN depends on the order. */
+static void move_ranges_last(shunt_rewriter *rewriter, shunt_expr *all)
+{
+    const shunt_expr *before = shunt_rewriter_node(rewriter, all->kind, all->args, all->count);
+    for (size_t pass = 0, at = 0; before != NULL && pass < 2; pass++) {
+        for (size_t i = 0; i < before->count; i++) {
+            if ((range_column(rewriter, before->args[i]) != NULL) == pass) {
+                all->args[at++] = before->args[i];
+            }
+        }
+    }
+}
+
 static void merge_and(shunt_rewriter *rewriter, shunt_expr *all)
 {
     merged_range first;
@@ -213,11 +248,15 @@ static void merge_and(shunt_rewriter *rewriter, shunt_expr *all)
         }
         all->args[kept++] = term;
     }
+    bool any_merged = kept < all->count;
     all->count = kept;
     for (const merged_range *range = ranges.items; range < ranges.items + ranges.count; range++) {
         shunt_expr **term = &all->args[range->term];
         shunt_expr *merged = range->count > 1 ? shunt_rewriter_range(rewriter, (*term)->args[0], range->bounds) : NULL;
         *term = merged != NULL ? merged : *term;
+    }
+    if (any_merged && is_stock(rewriter)) {
+        move_ranges_last(rewriter, all);
     }
 }
 

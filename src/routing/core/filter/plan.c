@@ -28,10 +28,11 @@ static shunt_expr *filter_for(shunt_rewriter *rewriter, const shunt_query *query
 static void plan_pruners(shunt_rewriter *rewriter, const shunt_table_config *config, const shunt_schema *schema,
                          shunt_plan *plan)
 {
+    plan->as_stock = rewriter->context->reading == SHUNT_READ_AS_STOCK;
     if (config->prune_time && config->time_column.ptr != NULL && schema != NULL) {
         const shunt_schema_column *column = shunt_schema_find(schema, config->time_column, false);
         if (column != NULL && column->time != NULL) {
-            shunt_plan_times(rewriter, column, plan);
+            (plan->as_stock ? shunt_plan_stock_times : shunt_plan_times)(rewriter, column, plan);
         }
     }
     if (config->prune_partition) {

@@ -66,6 +66,17 @@ static shunt_status read_options(shunt_query *query, shunt_error *err)
     return check_pools(find_option(select, "orderedPreferredPools"), err);
 }
 
+bool shunt_query_asks_for_multi_stage(const shunt_query *query)
+{
+    return query->select != NULL && shunt_str_is_nocase(find_option(query->select, "useMultistageEngine"), "true");
+}
+
+shunt_status shunt_query_of_table(shunt_select *select, shunt_str table, shunt_query *out, shunt_error *err)
+{
+    *out = (shunt_query){.table = table, .replica_groups = 1, .select = select};
+    return read_options(out, err);
+}
+
 /* Returns whether all became literals. */
 static bool fold_each(shunt_rewriter *rewriter, const shunt_exprs *list)
 {
@@ -182,6 +193,7 @@ shunt_status shunt_query_resolve(const shunt_query_context *context, shunt_query
         resolve_each(&rewriter, raw_name, &select->having, select->having != NULL);
         resolve_each(&rewriter, raw_name, select->order_by.items, select->order_by.count);
     }
+    query->resolved = query->filter;
     if (query->filter != NULL && rewriter.status == SHUNT_OK) {
         query->filter = shunt_optimize(&rewriter, query->filter);
     }

@@ -8,12 +8,40 @@
 #include "routing/core/config/table_config.h"
 #include "routing/sql/select.h"
 
+/* Whose idea of a filter the rewrites and the pruners follow. Only the first is fit for routing. */
+typedef enum shunt_reading {
+    SHUNT_READ_SAFELY,   /* as a broker, except where that would lose rows */
+    SHUNT_READ_AS_STOCK, /* as a broker, with its faults */
+    SHUNT_READ_EXACTLY   /* to tell which segments can match, for a filter from shunt_mend() */
+} shunt_reading;
+
+/* The ways in which a stock broker loses rows of a query. */
+typedef enum shunt_quirk {
+    SHUNT_QUIRK_UNSORTED_IN,
+    SHUNT_QUIRK_NOT,
+    SHUNT_QUIRK_FINE_TIME,
+    SHUNT_QUIRK_DATE_TRUNC,
+    SHUNT_QUIRK_KEY_SPELLING, /* from here on, those of the partition pruner */
+    SHUNT_QUIRK_KEY_FUNCTION,
+    SHUNT_QUIRK_STREAMS,
+    SHUNT_QUIRK_COUNT
+} shunt_quirk;
+
+/* What a reading as stock needs, and what it came across. A quirk that was met need not have cost a row. */
+typedef struct shunt_quirk_notes {
+    bool inverts_date_trunc;
+    uint32_t met;     /* a bit for each shunt_quirk */
+    shunt_exprs bent; /* conditions: the rows that the range which replaced a dateTrunc() shuts out wrongly */
+} shunt_quirk_notes;
+
 typedef struct shunt_query_context {
     shunt_arena *arena;
     int64_t now_ms;
     const shunt_zone *zone;         /* of times written without one */
     bool any_case;                  /* column names match in any case */
     const shunt_zone_source *zones; /* of those that the query names; may be NULL */
+    shunt_reading reading;
+    shunt_quirk_notes *notes; /* only for a reading as stock */
 } shunt_query_context;
 
 typedef struct shunt_query {
@@ -23,6 +51,7 @@ typedef struct shunt_query {
     shunt_str sampler;       /* trimmed; may be absent */
     bool reads_no_table;     /* it selects only literals, so nothing is routed */
     shunt_select *select;
+    shunt_expr *resolved;       /* the filter with its names resolved, before the rewrites that follow */
     shunt_expr *filter;         /* as rewritten so far; NULL if there is none */
     const shunt_schema *schema; /* the one that it was resolved against */
 } shunt_query;
@@ -31,6 +60,7 @@ typedef struct shunt_query {
 typedef struct shunt_key_filter shunt_key_filter;
 
 typedef struct shunt_plan {
+    bool as_stock;           /* it has a stock broker's faults */
     bool never;              /* the filter is constant false: the table is not routed */
     bool timed;              /* the time pruner keeps only the segments that overlap one of `spans` */
     const shunt_span *spans; /* in ms: ascending, disjoint, from 0 up; may be empty */

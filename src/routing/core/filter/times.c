@@ -15,13 +15,7 @@ typedef struct evaluator {
     shunt_span_stack stack;
 } evaluator;
 
-/* A literal's millisecond, and whether lesser and greater values of the column can fall in the same one. */
-typedef struct instant {
-    int64_t ms;
-    bool shared_below, shared_above;
-} instant;
-
-static bool read_epoch(const shunt_time_format *format, int64_t value, instant *out)
+static bool read_epoch(const shunt_time_format *format, int64_t value, shunt_instant *out)
 {
     int64_t units, neighbour;
     if (__builtin_mul_overflow(value, format->size, &units)) {
@@ -38,23 +32,23 @@ static bool read_epoch(const shunt_time_format *format, int64_t value, instant *
 }
 
 /* Not inlined, to keep its large frame out of the recursion. */
-__attribute__((noinline)) static bool read_text(evaluator *eval, const shunt_expr *predicate, shunt_str text,
-                                                int64_t *ms)
+__attribute__((noinline)) static bool read_text(shunt_rewriter *rewriter, const shunt_time_format *format,
+                                                const shunt_expr *predicate, shunt_str text, int64_t *ms)
 {
     shunt_error err;
-    if (shunt_time_to_ms(eval->column->time, eval->rewriter->context->zone, text, ms, &err) != SHUNT_OK) {
-        shunt_rewriter_fail(eval->rewriter, predicate, "%s", err.message);
+    if (shunt_time_to_ms(format, rewriter->context->zone, text, ms, &err) != SHUNT_OK) {
+        shunt_rewriter_fail(rewriter, predicate, "%s", err.message);
         return false;
     }
     return true;
 }
 
-/* False if the literal says nothing about time, or is an error. */
-static bool read_instant(evaluator *eval, const shunt_expr *predicate, const shunt_expr *literal, instant *out)
+bool shunt_read_instant(shunt_rewriter *rewriter, const shunt_schema_column *column, const shunt_expr *predicate,
+                        const shunt_expr *literal, shunt_instant *out)
 {
-    const shunt_time_format *format = eval->column->time;
+    const shunt_time_format *format = column->time;
     bool epoch = format->kind == SHUNT_TIME_EPOCH;
-    *out = (instant){0};
+    *out = (shunt_instant){0};
     if (shunt_expr_is_integer(literal) && format->kind != SHUNT_TIME_PATTERN) {
         return read_epoch(format, literal->integer, out);
     }
@@ -62,7 +56,7 @@ static bool read_instant(evaluator *eval, const shunt_expr *predicate, const shu
         return false;
     }
     if (!shunt_expr_is_integer(literal) && literal->kind != SHUNT_EXPR_STRING && predicate->kind != SHUNT_EXPR_RANGE) {
-        shunt_rewriter_fail(eval->rewriter, predicate, "Pinot compares a time column only with integers and strings");
+        shunt_rewriter_fail(rewriter, predicate, "Pinot compares a time column only with integers and strings");
         return false;
     }
     shunt_number_text room;
@@ -78,7 +72,7 @@ static bool read_instant(evaluator *eval, const shunt_expr *predicate, const shu
         out->shared_below = true;
         return known;
     }
-    return read_text(eval, predicate, text, &out->ms);
+    return read_text(rewriter, format, predicate, text, &out->ms);
 }
 
 /* The milliseconds in which a range or an equality may hold or, if `surely`, must. */
@@ -87,12 +81,12 @@ static bool push_range(evaluator *eval, const shunt_expr *predicate, const shunt
     int64_t ends[] = {0, INT64_MAX};
     for (size_t end = 0; end < 2; end++) {
         bool open = false;
-        instant at;
+        shunt_instant at;
         const shunt_expr *literal = value != NULL ? value : shunt_predicate_bound(predicate, end, &open);
         if (literal == NULL) {
             continue;
         }
-        if (!read_instant(eval, predicate, literal, &at)) {
+        if (!shunt_read_instant(eval->rewriter, eval->column, predicate, literal, &at)) {
             return false;
         }
         bool shared_inside = end == 0 ? at.shared_above : at.shared_below;
@@ -109,7 +103,10 @@ static bool push_range(evaluator *eval, const shunt_expr *predicate, const shunt
 
 static bool evaluate_predicate(evaluator *eval, const shunt_expr *predicate, bool negated)
 {
-    bool in = predicate->kind == SHUNT_EXPR_IN;
+    bool excludes = eval->rewriter->context->reading == SHUNT_READ_EXACTLY &&
+                    (predicate->kind == SHUNT_EXPR_NOT_IN || predicate->kind == SHUNT_EXPR_NOT_EQUALS);
+    bool in = predicate->kind == SHUNT_EXPR_IN || excludes;
+    negated ^= excludes;
     if (!(in || predicate->kind == SHUNT_EXPR_EQUALS || shunt_expr_is_range(predicate)) ||
         predicate->args[0]->kind != SHUNT_EXPR_COLUMN ||
         !shunt_str_equal(predicate->args[0]->text, eval->column->name) || !shunt_predicate_has_literals(predicate)) {

@@ -9,6 +9,15 @@ shunt_route_options shunt_route_options_complete(const shunt_route_options *give
     return options;
 }
 
+shunt_query_context shunt_context_of(const shunt_state *state, const shunt_route_options *options, shunt_arena *arena)
+{
+    return (shunt_query_context){.arena = arena,
+                                 .now_ms = options->now_ms,
+                                 .zone = state->settings.zone,
+                                 .any_case = state->settings.any_case,
+                                 .zones = state->settings.zones};
+}
+
 static shunt_status find_exact(const shunt_state *state, shunt_prepared *out, shunt_error *err)
 {
     const shunt_table *table = shunt_state_find_table(state, out->query.table);
@@ -26,8 +35,7 @@ static shunt_status find_exact(const shunt_state *state, shunt_prepared *out, sh
 shunt_status shunt_prepare(const shunt_state *state, shunt_str sql, const shunt_route_options *options,
                            shunt_arena *arena, shunt_prepared *out, shunt_error *err)
 {
-    *out = (shunt_prepared){
-        .context = {arena, options->now_ms, state->settings.zone, state->settings.any_case, state->settings.zones}};
+    *out = (shunt_prepared){.context = shunt_context_of(state, options, arena)};
     shunt_status status = shunt_query_parse(&out->context, sql, &out->query, err);
     if (status == SHUNT_OK && options->as_debug_route) {
         return find_exact(state, out, err);
@@ -43,17 +51,23 @@ shunt_status shunt_prepare(const shunt_state *state, shunt_str sql, const shunt_
     return shunt_query_resolve(&out->context, &out->query, out->tables.raw_name, out->tables.schema, err);
 }
 
-shunt_status shunt_prepared_plan(const shunt_prepared *prepared, const shunt_table *table, shunt_plan *out,
-                                 shunt_error *err)
+shunt_status shunt_prepared_plan_under(const shunt_prepared *prepared, const shunt_table *table,
+                                       const shunt_table_config *config, shunt_plan *out, shunt_error *err)
 {
     const shunt_query_tables *found = &prepared->tables;
-    shunt_plan_target target = {.config = table->config, .schema = table->schema, .side = table->side};
-    target.overrides = found->logical != NULL ? found->logical->overrides : table->config->overrides;
+    shunt_plan_target target = {.config = config, .schema = table->schema, .side = table->side};
+    target.overrides = found->logical != NULL ? found->logical->overrides : config->overrides;
     if (found->boundary != NULL && !found->boundary->config->guesses_boundary) {
         target.boundary_column = found->boundary->config->time_column;
         target.boundary_value = shunt_str_of(found->boundary->boundary.value);
     }
     return shunt_plan_make(&prepared->context, &prepared->query, &target, out, err);
+}
+
+shunt_status shunt_prepared_plan(const shunt_prepared *prepared, const shunt_table *table, shunt_plan *out,
+                                 shunt_error *err)
+{
+    return shunt_prepared_plan_under(prepared, table, table->config, out, err);
 }
 
 size_t shunt_table_find_view(const shunt_table *table, shunt_str sampler)

@@ -1,11 +1,10 @@
 /* A query's path: parse, find its tables, and for each of them plan, prune and pick. */
-#include "shunt/route.h"
+#include "routing/core/query/route.h"
 
 #include <stdlib.h>
 
 #include "routing/core/filter/nodes.h"
 #include "routing/core/query/adaptive.h"
-#include "routing/core/query/prepared.h"
 #include "routing/core/query/shared_routes.h"
 
 typedef struct table_route {
@@ -21,6 +20,7 @@ struct shunt_route {
     const shunt_table *const *disabled;
     size_t disabled_count;
     shunt_selection selection;
+    shunt_ids united; /* of the selections of several reads */
     shunt_arena arena;
 };
 
@@ -41,6 +41,7 @@ void shunt_route_free(shunt_route *route)
     }
     free(route->tables);
     shunt_ids_fini(&route->selection.ids);
+    shunt_ids_fini(&route->united);
     shunt_arena_fini(&route->arena);
     free(route);
 }
@@ -86,12 +87,40 @@ static bool show(table_route *out, const shunt_pick_request *request)
     return true;
 }
 
+/* The plans of all a query's reads of one table. */
+typedef struct plan_list {
+    shunt_plan plan;
+    const struct plan_list *next;
+} plan_list;
+
+/* Selects the segments that any of the plans keeps. */
+static shunt_status select_any(shunt_route *route, const shunt_table *table, size_t view, const plan_list *plans,
+                               shunt_error *err)
+{
+    shunt_selection *selection = &route->selection;
+    route->united.count = 0;
+    for (const plan_list *each = plans; each != NULL; each = each->next) {
+        shunt_status status = shunt_prune(table, view, &each->plan, selection, err);
+        if (status != SHUNT_OK || plans->next == NULL || selection->whole_view) {
+            return status;
+        }
+        if (!shunt_ids_append(&route->united, selection->ids.items, selection->ids.count)) {
+            return shunt_fail_memory(err);
+        }
+        shunt_ids_sort_unique(&route->united);
+    }
+    shunt_ids spare = selection->ids;
+    *selection = (shunt_selection){.ids = route->united};
+    route->united = spare;
+    return SHUNT_OK;
+}
+
 static shunt_status work_out(shunt_route *route, const shunt_state *state, const shunt_pick_request *request,
-                             const shunt_plan *plan, const shunt_route_request *asked, table_route *out,
+                             const plan_list *plans, const shunt_route_request *asked, table_route *out,
                              shunt_error *err)
 {
     shunt_status status =
-        shunt_prune(request->table, (size_t)(request->view - request->table->views), plan, &route->selection, err);
+        select_any(route, request->table, (size_t)(request->view - request->table->views), plans, err);
     if (status != SHUNT_OK) {
         return status;
     }
@@ -104,7 +133,7 @@ static shunt_status work_out(shunt_route *route, const shunt_state *state, const
 }
 
 static shunt_status route_table(shunt_route *route, const shunt_state *state, const shunt_table *table, size_t view,
-                                const shunt_plan *plan, const shunt_route_request *asked, shunt_error *err)
+                                const plan_list *plans, const shunt_route_request *asked, shunt_error *err)
 {
     shunt_choice fixed = table->config->fixed_replica;
     bool fixed_by_default = fixed != SHUNT_UNSET ? fixed == SHUNT_YES : state->settings.fixed_replica;
@@ -120,14 +149,15 @@ static shunt_status route_table(shunt_route *route, const shunt_state *state, co
         return shunt_fail_memory(err);
     }
     shunt_memo_key key;
-    bool is_common = !shunt_adaptive_applies(&request, asked) && shunt_shared_route_key(&request, plan, &key);
+    bool is_common = plans->next == NULL && !shunt_adaptive_applies(&request, asked) &&
+                     shunt_shared_route_key(&request, &plans->plan, &key);
     const shunt_shown_route *shared = is_common ? shunt_shared_route_find(table, &key) : NULL;
     if (shared != NULL) {
         out->shown = *shared;
         route->count++;
         return SHUNT_OK;
     }
-    shunt_status status = work_out(route, state, &request, plan, asked, out, err);
+    shunt_status status = work_out(route, state, &request, plans, asked, out, err);
     if (status != SHUNT_OK) {
         return status;
     }
@@ -147,27 +177,123 @@ static shunt_route_request request_of(const shunt_query *query, uint64_t request
     };
 }
 
-shunt_status shunt_route_sql(shunt_route *route, const shunt_snapshot *snapshot, const char *sql, size_t len,
-                             const shunt_route_options *options, shunt_error *err)
+static bool comes_before(const shunt_table *a, const shunt_table *b)
+{
+    return shunt_str_compare_java(shunt_str_of(a->name), shunt_str_of(b->name)) < 0;
+}
+
+/* The first table by name that comes after `previous`, which may be NULL; NULL after the last. */
+static const shunt_table *table_after(shunt_reads reads, const shunt_table *previous)
+{
+    const shunt_table *next = NULL;
+    for (const shunt_prepared *read = reads.items; read < reads.items + reads.count; read++) {
+        for (size_t i = 0; i < read->tables.count; i++) {
+            const shunt_table *table = read->tables.tables[i];
+            if ((previous == NULL || comes_before(previous, table)) && (next == NULL || comes_before(table, next))) {
+                next = table;
+            }
+        }
+    }
+    return next;
+}
+
+static bool is_listed(const shunt_table *const *tables, size_t count, const shunt_table *table)
+{
+    while (count > 0 && tables[count - 1] != table) {
+        count--;
+    }
+    return count > 0;
+}
+
+static shunt_status route_read_table(shunt_route *route, const shunt_state *state, shunt_reads reads,
+                                     const shunt_table *table, uint64_t request_id, shunt_error *err)
+{
+    const plan_list *plans = NULL;
+    for (const shunt_prepared *read = reads.items; read < reads.items + reads.count; read++) {
+        if (reads.count > 1 && !is_listed(read->tables.tables, read->tables.count, table)) {
+            continue;
+        }
+        plan_list *one = shunt_arena_alloc(&route->arena, 1, sizeof *one);
+        shunt_status status = one != NULL ? shunt_prepared_plan(read, table, &one->plan, err) : shunt_fail_memory(err);
+        if (status != SHUNT_OK) {
+            return status;
+        }
+        one->next = plans;
+        plans = one->plan.never ? plans : one;
+    }
+    if (plans == NULL) {
+        return SHUNT_OK;
+    }
+    const shunt_query *query = &reads.items[0].query; /* all have the same options */
+    shunt_route_request request = request_of(query, request_id);
+    return route_table(route, state, table, shunt_table_find_view(table, query->sampler), plans, &request, err);
+}
+
+static bool list_disabled(shunt_route *route, shunt_reads reads)
+{
+    const shunt_table **all = NULL;
+    size_t count = 0, capacity = 0;
+    for (const shunt_prepared *read = reads.items; read < reads.items + reads.count; read++) {
+        for (size_t i = 0; i < read->tables.disabled_count; i++) {
+            if (is_listed(all, count, read->tables.disabled[i])) {
+                continue;
+            }
+            all = shunt_arena_extend(&route->arena, all, count, &capacity, sizeof(const shunt_table *));
+            if (all == NULL) {
+                return false;
+            }
+            all[count++] = read->tables.disabled[i];
+        }
+    }
+    route->disabled = all;
+    route->disabled_count = count;
+    return true;
+}
+
+/* The tables of a single read are in order already. */
+static shunt_status route_reads(shunt_route *route, const shunt_state *state, shunt_reads reads, uint64_t request_id,
+                                shunt_error *err)
+{
+    shunt_status status = reads.count == 0 || list_disabled(route, reads) ? SHUNT_OK : shunt_fail_memory(err);
+    const shunt_table *table = NULL;
+    for (size_t i = 0; status == SHUNT_OK && reads.count > 0; i++) {
+        const shunt_query_tables *first = &reads.items[0].tables;
+        table = reads.count > 1 ? table_after(reads, table) : i < first->count ? first->tables[i] : NULL;
+        if (table == NULL) {
+            break;
+        }
+        status = route_read_table(route, state, reads, table, request_id, err);
+    }
+    if (status != SHUNT_OK) {
+        route->count = route->disabled_count = 0;
+    }
+    return status;
+}
+
+shunt_status shunt_route_reads(shunt_route *route, const shunt_snapshot *snapshot, shunt_reads reads,
+                               uint64_t request_id, shunt_error *err)
+{
+    empty(route);
+    return route_reads(route, &snapshot->state, reads, request_id, err);
+}
+
+shunt_status shunt_route_sql_for(shunt_route *route, const shunt_snapshot *snapshot, shunt_str sql,
+                                 const shunt_route_options *options, shunt_engine engine, shunt_error *err)
 {
     empty(route);
     shunt_route_options given = shunt_route_options_complete(options);
-    shunt_prepared prepared;
-    shunt_status status = shunt_prepare(&snapshot->state, (shunt_str){sql, len}, &given, &route->arena, &prepared, err);
-    for (size_t i = 0; status == SHUNT_OK && i < prepared.tables.count; i++) {
-        const shunt_table *table = prepared.tables.tables[i];
-        shunt_plan plan;
-        status = shunt_prepared_plan(&prepared, table, &plan, err);
-        if (status == SHUNT_OK && !plan.never) {
-            shunt_route_request request = request_of(&prepared.query, given.request_id);
-            size_t view = shunt_table_find_view(table, prepared.query.sampler);
-            status = route_table(route, &snapshot->state, table, view, &plan, &request, err);
-        }
+    shunt_reads reads;
+    shunt_status status = shunt_prepare_reads(&snapshot->state, sql, &given, engine, &route->arena, &reads, err);
+    if (status != SHUNT_OK) {
+        return status;
     }
-    route->count = status == SHUNT_OK ? route->count : 0;
-    route->disabled = prepared.tables.disabled;
-    route->disabled_count = status == SHUNT_OK ? prepared.tables.disabled_count : 0;
-    return status;
+    return route_reads(route, &snapshot->state, reads, given.request_id, err);
+}
+
+shunt_status shunt_route_sql(shunt_route *route, const shunt_snapshot *snapshot, const char *sql, size_t len,
+                             const shunt_route_options *options, shunt_error *err)
+{
+    return shunt_route_sql_for(route, snapshot, (shunt_str){sql, len}, options, SHUNT_ANY_ENGINE, err);
 }
 
 shunt_status shunt_route_whole_table(shunt_route *route, const shunt_snapshot *snapshot, const shunt_table *table,
@@ -179,7 +305,7 @@ shunt_status shunt_route_whole_table(shunt_route *route, const shunt_snapshot *s
     if (status != SHUNT_OK) {
         return status;
     }
-    return route_table(route, &snapshot->state, table, 0, &(shunt_plan){0},
+    return route_table(route, &snapshot->state, table, 0, &(plan_list){0},
                        &(shunt_route_request){.request_id = given.request_id}, err);
 }
 
@@ -218,7 +344,8 @@ shunt_status shunt_route_filter(shunt_route *route, const shunt_snapshot *snapsh
     if (status != SHUNT_OK) {
         return status;
     }
-    return route_table(route, &snapshot->state, table, planned.view, &planned.plan, &planned.request, err);
+    return route_table(route, &snapshot->state, table, planned.view, &(plan_list){.plan = planned.plan},
+                       &planned.request, err);
 }
 
 shunt_status shunt_route_prune(shunt_route *route, const shunt_snapshot *snapshot, const shunt_table *table,

@@ -1,0 +1,1 @@
+shunt_folder(COMMAND PACKAGES libisal)
