@@ -465,7 +465,7 @@ static void calm_down(void)
     }
     model.calls = 0;
     run_until_done();
-    expect(model.calls <= 300 + 16 * w.entries);
+    expect(model.calls <= 300 + (w.realtime_first ? 24 : 16) * w.entries); /* a row may go first, and then twice more */
 }
 
 static void begin_run(uint64_t seed, bool realtime_first)
