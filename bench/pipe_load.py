@@ -11,8 +11,9 @@ import socket
 import struct
 from collections.abc import Sequence
 
-I32, I64, STRING, STRUCT, LIST = 8, 10, 11, 12, 15
-DOUBLE = 4
+BOOL, I8, I32, I64, STRING, STRUCT, MAP, LIST = 2, 3, 8, 10, 11, 12, 13, 15
+DOUBLE, STRING_TYPE = 4, 11
+TAG, FIELD = b"\0", b"\1"
 FIRST_TIME = 1_700_100_000_000  # just inside one of IoTDB's 7-day time partitions, so that a run stays in it
 TIMEOUT_S = 300
 
@@ -50,7 +51,7 @@ def request(method: str, *fields: bytes) -> bytearray:
 @dataclasses.dataclass(frozen=True)
 class Shape:
     title: str
-    method: str
+    method: str  # or "table": an insertTablet of the table model, whose devices have equal runs of its rows
     rows: int
     columns: int
     devices: int = 1
@@ -85,6 +86,18 @@ class Insert:
             ]
         elif shape.method == "insertRecord":
             fields = [*one_device, field(STRING, 4, readings(shape.columns, bytes([DOUBLE]))), field(I64, 5, i64(0))]
+        elif shape.method == "table":
+            tags = b"".join(text(f"d{row * shape.devices // shape.rows}") for row in range(shape.rows))
+            fields = [
+                field(STRING, 2, text(prefix.removeprefix("root.load.").replace(".", "_"))),
+                listing(3, STRING, [text("id"), *(text(f"s{column}") for column in range(shape.columns))]),
+                field(STRING, 4, text(tags + readings(shape.points, b"")[4:])),
+                listing(6, I32, [i32(STRING_TYPE), *[i32(DOUBLE)] * shape.columns]),
+                field(I32, 7, i32(shape.rows)),
+                field(BOOL, 9, b"\1"),
+                listing(10, I8, [TAG, *[FIELD] * shape.columns]),
+                field(STRING, 5, text(bytes(8 * shape.rows))),
+            ]
         else:
             fields = [
                 *one_device,
@@ -93,22 +106,26 @@ class Insert:
                 field(I32, 7, i32(shape.rows)),
                 field(STRING, 5, text(bytes(8 * shape.rows))),
             ]
-        self.frame = request(shape.method, field(I64, 1, i64(0)), *fields)  # a login belongs to its connection
+        method = "insertTablet" if shape.method == "table" else shape.method
+        self.frame = request(method, field(I64, 1, i64(0)), *fields)  # a login belongs to its connection
 
     def advance(self) -> bytearray:
         start, rows = self.next_time, self.shape.rows
-        self.next_time += 1 if self.shape.devices > 1 else rows
-        times = [start] * rows if self.shape.devices > 1 else range(start, self.next_time)
+        self.next_time += rows // self.shape.devices
+        times = [*range(start, self.next_time)] * self.shape.devices
         self.times.pack_into(self.frame, len(self.frame) - 2 - self.times.size, *times)
         return self.frame
 
 
 class Connection:
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, for_tables: bool = False) -> None:
         self.socket = socket.create_connection(("127.0.0.1", port), TIMEOUT_S)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.replies = self.socket.makefile("rb")
         login = [field(STRING, number, text(value)) for number, value in enumerate(("UTC", "root", "root"), 2)]
+        if for_tables:
+            pairs = b"".join(map(text, ("sql_dialect", "table", "db", "load")))
+            login.append(field(MAP, 5, struct.pack(">bbi", STRING, STRING, 2) + pairs))
         self.call(request("openSession", field(I32, 1, i32(2)), *login))
 
     def receive(self) -> None:
@@ -136,7 +153,10 @@ class Load:
         self.shape = shape
         self.prefix = prefix
         self.points = 0
-        self.writers = [(Connection(port), Insert(shape, f"{prefix}.c{i}")) for i in range(shape.connections)]
+        self.writers = [
+            (Connection(port, shape.method == "table"), Insert(shape, f"{prefix}.c{i}"))
+            for i in range(shape.connections)
+        ]
         self.frame_bytes = sum(len(insert.frame) for _, insert in self.writers)
 
     def send(self, requests: int) -> None:

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/terminal/command.h"
 #include "common/terminal/terminal.h"
+#include "demo/demo_table.h"
 #include "demo/sample/insert_load.h"
 #include "demo/scratch_gateway.h"
 
@@ -103,7 +104,8 @@ int shunt_demo_pipe(void)
 {
     shunt_error err = {0};
     shunt_scratch_gateway gateway = {0};
-    bool done = store(&gateway, &err) == SHUNT_OK && forward(&gateway, &err) == SHUNT_OK;
+    bool done = store(&gateway, &err) == SHUNT_OK && forward(&gateway, &err) == SHUNT_OK &&
+                shunt_demo_table(&gateway, &err) == SHUNT_OK;
     shunt_scratch_remove(&gateway);
     return done ? SHUNT_EXIT_DONE : shunt_cli_fail(&err);
 }

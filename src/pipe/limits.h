@@ -41,7 +41,7 @@ enum {
     SHUNT_MAX_LABELS = 256,
     /** The names and values of a row's tags, with the name of its table | {size} | 701 */
     SHUNT_MAX_TAGS_BYTES = 64 << 10,
-    /** Columns in a statement | {count} | 701 */
+    /** Columns in a statement or a REST request | {count} | 701; 305 */
     SHUNT_MAX_STATEMENT_COLUMNS = 8192,
     /** Alternatives in the condition of a `DELETE`, with its brackets multiplied out | {count} | 701 */
     SHUNT_MAX_ALTERNATIVES = 1024,

@@ -9,7 +9,7 @@
 
 static bool read_insert(shunt_thrift *thrift, shunt_insert_call call)
 {
-    shunt_decoder decoder = {0};
+    shunt_decoder decoder = {.database = SHUNT_STR("d")};
     shunt_error err;
     bool accepted = shunt_decoder_read(&decoder, call, thrift, &err) == SHUNT_CODE_OK;
     if (accepted) {

@@ -10,12 +10,14 @@ uint64_t fuzz_print(const shunt_entry *entries, size_t count, shunt_buf *out)
     uint64_t points = 0;
     for (size_t i = 0; i < count; i++) {
         FUZZ_CHECK(shunt_row_printer_open(&printer, &entries[i]));
+        uint64_t before = points;
         while (shunt_rows_next(&printer.rows)) {
             for (size_t cell = 0; cell < printer.rows.count; cell++) {
                 points += printer.rows.cells[cell].value.type != SHUNT_TYPE_NULL;
             }
             shunt_row_print(&printer, out);
         }
+        points += points == before && shunt_is_table_path(entries[i].device);
     }
     shunt_row_printer_fini(&printer);
     return points;
@@ -46,6 +48,49 @@ static void check_request(const shunt_entry *entry)
     shunt_buf_fini(&frame);
 }
 
+/* One device's rows that have come back from tablets, as JSON. */
+typedef struct device_lines {
+    shunt_str device;
+    shunt_buf text;
+} device_lines;
+
+static bool take_tablet(void *lines, shunt_str table_path, const shunt_table_rows *tablet)
+{
+    (void)table_path;
+    shunt_buf frame = {0};
+    shunt_request_write_table(&frame, 1, tablet, NULL);
+    shunt_thrift thrift;
+    shunt_thrift_header header;
+    shunt_decoder decoder = {.precision = SHUNT_PRECISION_NS, .database = tablet->database};
+    FUZZ_CHECK(shunt_thrift_open(&thrift, (shunt_str){frame.data + 4, frame.len - 4}, &header));
+    /* A processor can make a name that is too long, or is there twice. */
+    shunt_code code = shunt_decoder_read(&decoder, SHUNT_INSERT_TABLET, &thrift, &(shunt_error){0});
+    FUZZ_CHECK(code == SHUNT_CODE_OK || code == SHUNT_CODE_SEMANTIC || code == SHUNT_CODE_ILLEGAL_PATH);
+    for (size_t i = 0; i < decoder.insert.count; i++) {
+        const shunt_entry *entry = &decoder.insert.entries[i];
+        fuzz_print(entry, shunt_str_equal(entry->device, ((device_lines *)lines)->device),
+                   &((device_lines *)lines)->text);
+    }
+    shunt_decoder_fini(&decoder);
+    shunt_buf_fini(&frame);
+    return code == SHUNT_CODE_OK;
+}
+
+/* Joined into tablets and split again, the rows of the last device are the same, and in the same order. */
+static void check_tablets(const shunt_insert *insert)
+{
+    device_lines found = {.device = insert->entries[insert->count - 1].device};
+    shunt_buf expected = {0};
+    for (size_t i = 0; i < insert->count; i++) {
+        fuzz_print(&insert->entries[i], shunt_str_equal(insert->entries[i].device, found.device), &expected);
+    }
+    if (shunt_table_rows_join(insert->entries, insert->count, take_tablet, &found)) {
+        FUZZ_CHECK(shunt_str_equal(shunt_buf_str(&expected), shunt_buf_str(&found.text)));
+    }
+    shunt_buf_fini(&expected);
+    shunt_buf_fini(&found.text);
+}
+
 static void check_halves(const shunt_entry *entry)
 {
     shunt_arena arena = {0};
@@ -72,6 +117,10 @@ void fuzz_forward(const shunt_insert *insert)
     check_same_rows(insert->entries, insert->count, &record.insert);
     shunt_record_fini(&record);
     shunt_buf_fini(&payload);
+    if (insert->count > 0 && shunt_is_table_path(insert->entries[0].device)) {
+        check_tablets(insert);
+        return;
+    }
     if (insert->count > 0 && insert->entries[0].form != SHUNT_FORM_LOOSE_ROW) {
         check_request(&insert->entries[0]);
     }

@@ -7,8 +7,8 @@ import threading
 
 from observer import DEADLINE_S
 
-I32, I64, STRING, STRUCT, LIST = 8, 10, 11, 12, 15
-INT64_SERIES = 2
+BOOL, I8, I32, I64, STRING, STRUCT, MAP, LIST = 2, 3, 8, 10, 11, 12, 13, 15
+INT64_SERIES, STRING_SERIES = 2, 11
 
 
 def text(value):
@@ -32,9 +32,14 @@ def request(method, *fields):
     return text(b"\x80\x01\x00\x01" + text(method) + bytes(4) + field(STRUCT, 1, b"".join(fields) + b"\0") + b"\0")
 
 
-def login(user="root", password="root"):
+def login(user="root", password="root", *more):
     names = (field(STRING, number, text(value)) for number, value in enumerate(("UTC", user, password), 2))
-    return request("openSession", field(I32, 1, integers("i", [2])), *names)
+    return request("openSession", field(I32, 1, integers("i", [2])), *names, *more)
+
+
+def table_login(database):
+    pairs = b"".join(map(text, ("sql_dialect", "table", "db", database)))
+    return login("root", "root", field(MAP, 5, struct.pack(">bbi", STRING, STRING, 2) + pairs))
 
 
 def statement(sql):
@@ -56,6 +61,22 @@ def tablet(device, first_time, rows, columns=1):
         field(STRING, 5, text(times)),
         field(LIST, 6, listing(I32, [integers("i", [INT64_SERIES])] * columns)),
         field(I32, 7, integers("i", [rows])),
+    )
+
+
+def table_tablet(table, rows):
+    """Each row is a time, the tag "id" and the attribute "model". The INT64 field "v" is its time."""
+    times, *labels = zip(*rows, strict=True)
+    return request(
+        "insertTablet",
+        field(STRING, 2, text(table)),
+        field(LIST, 3, listing(STRING, [text("id"), text("model"), text("v")])),
+        field(STRING, 4, text(b"".join(text(cell) for column in labels for cell in column) + integers("q", times))),
+        field(STRING, 5, text(integers("q", times))),
+        field(LIST, 6, listing(I32, [integers("i", [one]) for one in (STRING_SERIES, STRING_SERIES, INT64_SERIES)])),
+        field(I32, 7, integers("i", [len(rows)])),
+        field(BOOL, 9, b"\1"),
+        field(LIST, 10, listing(I8, [b"\0", b"\2", b"\1"])),
     )
 
 

@@ -233,9 +233,35 @@ shunt_status shunt_session_post_insert(shunt_session *session, const shunt_entry
     return shunt_session_post(session, built(session), err);
 }
 
+typedef struct table_insert {
+    shunt_session *session;
+    shunt_reply_status *answer;
+    shunt_status status;
+    shunt_error *err;
+} table_insert;
+
+static bool insert_tablet(void *context, shunt_str table_path, const shunt_table_rows *tablet)
+{
+    table_insert *t = context;
+    (void)table_path;
+    shunt_buf_clear(&t->session->request);
+    shunt_request_write_table(&t->session->request, t->session->id, tablet, NULL);
+    t->status = shunt_session_post(t->session, built(t->session), t->err);
+    if (t->status == SHUNT_OK) {
+        t->status = shunt_session_await(t->session, t->answer, t->err);
+    }
+    return t->status == SHUNT_OK && t->answer->code == SHUNT_CODE_OK;
+}
+
 shunt_status shunt_session_insert(shunt_session *session, const shunt_entry *entries, size_t count,
                                   shunt_reply_status *status, shunt_error *err)
 {
+    if (shunt_is_table_path(entries->device)) {
+        table_insert t = {session, status, SHUNT_OK, err};
+        *status = (shunt_reply_status){.code = SHUNT_CODE_OK};
+        bool stopped = !shunt_table_rows_join(entries, count, insert_tablet, &t);
+        return stopped && t.status == SHUNT_OK && status->code == SHUNT_CODE_OK ? shunt_fail_memory(err) : t.status;
+    }
     if (shunt_session_post_insert(session, entries, count, err) != SHUNT_OK) {
         return err->status;
     }

@@ -37,9 +37,9 @@ SHUNT_MUST_CHECK shunt_status shunt_session_open(shunt_session *session, const s
 void shunt_session_close(shunt_session *session);
 
 /* These two succeed whenever the peer answers. Its verdict is in `status`, which is valid until the next call. */
-SHUNT_MUST_CHECK shunt_status shunt_session_insert(shunt_session *session, const shunt_entry *entries, size_t count,
-                                                   shunt_reply_status *status,
-                                                   shunt_error *err); /* as shunt_request_write() */
+SHUNT_MUST_CHECK shunt_status
+shunt_session_insert(shunt_session *session, const shunt_entry *entries, size_t count, shunt_reply_status *status,
+                     shunt_error *err); /* as shunt_request_write(), or into tables of the session's database */
 SHUNT_MUST_CHECK shunt_status shunt_session_execute(shunt_session *session, shunt_str statement,
                                                     shunt_reply_status *status, shunt_result *result, shunt_error *err);
 

@@ -10,6 +10,9 @@
 static const shunt_flag flags[] = {
     {"--dry-run", NULL, .help = "show how each column is read, and the first points; send nothing"},
     {"--device", "PATH", .help = "the device of columns, tags or devices that are not whole paths"},
+    {"--table", "DB.NAME", .help = "the rows are for this table of the table model"},
+    {"--tag", "NAME", .help = "a tag column, if the gateway does not know the table", .repeats = true},
+    {"--attribute", "NAME", .help = "an attribute column, likewise", .repeats = true},
     {"--time-column", "NAME", .help = "holds the time; give it twice for a date and a time of day", .repeats = true},
     {"--ignore-column", "NAME", .help = "leave this column out", .repeats = true},
     {"--type", "NAME=TYPE", .help = "the type of a column or tag, as in batch=TEXT", .repeats = true},
@@ -93,6 +96,41 @@ static shunt_status read_layout(const shunt_args *args, shunt_arena *arena, shun
     return SHUNT_OK;
 }
 
+static shunt_status read_table(const shunt_args *args, shunt_arena *arena, shunt_sheet_options *options,
+                               shunt_error *err)
+{
+    if (!collect(args, "--tag", arena, &options->tags) || !collect(args, "--attribute", arena, &options->attributes)) {
+        return shunt_fail_memory(err);
+    }
+    const char *given = shunt_args_text(args, "--table", NULL);
+    if (given == NULL) {
+        return options->tags.count + options->attributes.count > 0
+                   ? shunt_fail(err, SHUNT_ERR_INVALID, "--tag and --attribute need --table")
+                   : SHUNT_OK;
+    }
+    if (options->device.ptr != NULL || options->aligned) {
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "--device and --aligned are for the tree model, and cannot go with --table");
+    }
+    shunt_str table = shunt_str_of(given), database;
+    if (!shunt_str_split(&table, '.', &database) || table.ptr == NULL) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--table %s: expected a database and a table, as in plant.pumps",
+                          given);
+    }
+    shunt_buf path = {0};
+    shunt_buf_puts(&path, SHUNT_TABLE_ROOT);
+    bool legal = shunt_database_write(&path, database, err) == SHUNT_CODE_OK;
+    shunt_buf_putc(&path, '.');
+    legal = legal && shunt_table_name_write(&path, "table", table, err) == SHUNT_CODE_OK;
+    options->table = path.failed ? (shunt_str){0} : shunt_arena_copy(arena, shunt_buf_str(&path));
+    shunt_buf_fini(&path);
+    if (!legal) {
+        shunt_error_wrap(err, "--table");
+        return err->status;
+    }
+    return options->table.ptr != NULL ? SHUNT_OK : shunt_fail_memory(err);
+}
+
 static shunt_status read_options(const shunt_args *args, shunt_arena *arena, shunt_sheet_options *options,
                                  shunt_error *err)
 {
@@ -111,7 +149,7 @@ static shunt_status read_options(const shunt_args *args, shunt_arena *arena, shu
                                      .decimal = "\0.,"[decimal + 1],
                                      .unit_ns = units_ns[unit + 1],
                                      .backslash = (shunt_backslash)(backslash + 1)};
-    if (read_layout(args, arena, options, err) != SHUNT_OK) {
+    if (read_layout(args, arena, options, err) != SHUNT_OK || read_table(args, arena, options, err) != SHUNT_OK) {
         return err->status;
     }
     return read_zone(shunt_args_text(args, "--time-zone", NULL), arena, options, err);
@@ -179,13 +217,51 @@ done:
 }
 
 /* A dry run wants only the gateway's precision, and can do without. */
-static shunt_status log_in(const shunt_args *args, shunt_session *session, shunt_error *err)
+static shunt_status log_in(const shunt_args *args, shunt_str table, shunt_session *session, shunt_error *err)
 {
-    shunt_status status = shunt_cli_log_in(args, session, err);
+    shunt_dialect dialect = {.is_table = table.ptr != NULL};
+    if (shunt_dialect_use(&dialect, shunt_table_parts_of(table).database, err) != SHUNT_CODE_OK) {
+        return err->status;
+    }
+    shunt_status status = shunt_cli_log_in(args, &dialect, session, err);
     if (status == SHUNT_ERR_UNAVAILABLE && shunt_args_has(args, "--dry-run")) {
         shunt_cli_warn("%s; taking its timestamp precision to be ms", err->message);
         return SHUNT_OK;
     }
+    return status;
+}
+
+/* `row` is one of the answer to DESCRIBE. False if memory ran out. */
+static bool add_known_column(const shunt_str *row, shunt_arena *arena, shunt_sheet_options *options)
+{
+    shunt_buf name = {0};
+    shunt_node_write_name(&name, row[0]);
+    shunt_table_column column = {.name = shunt_buf_str(&name)};
+    bool is_known = shunt_type_parse(row[1], &column.type) && shunt_category_parse(row[2], &column.category);
+    bool fits = !name.failed && (!is_known || shunt_table_definition_add(&options->definition, arena, column));
+    shunt_buf_fini(&name);
+    return fits;
+}
+
+/* A gateway that does not know the table, or has no catalogue, leaves the definition empty. */
+static shunt_status describe(shunt_session *session, shunt_arena *arena, shunt_sheet_options *options, shunt_error *err)
+{
+    shunt_buf sql = {0};
+    shunt_result result = {0};
+    shunt_reply_status answer = {0};
+    shunt_buf_puts(&sql, "DESCRIBE ");
+    shunt_table_to_sql(&sql, options->table);
+    shunt_status status = shunt_session_execute(session, shunt_buf_str(&sql), &answer, &result, err);
+    if (status == SHUNT_OK && answer.code != SHUNT_CODE_OK && answer.code != SHUNT_CODE_NO_SUCH_TABLE &&
+        answer.code != SHUNT_CODE_UNSUPPORTED) {
+        status = shunt_fail(err, SHUNT_ERR_UNAVAILABLE, "%s answered %d: %.*s",
+                            shunt_endpoint_format(&session->peer).text, answer.code, SHUNT_STR_ARG(answer.message));
+    }
+    for (size_t at = 0; status == SHUNT_OK && at + 3 <= result.cell_count; at += result.column_count) {
+        status = add_known_column(&result.cells[at], arena, options) ? SHUNT_OK : shunt_fail_memory(err);
+    }
+    shunt_result_fini(&result);
+    shunt_buf_fini(&sql);
     return status;
 }
 
@@ -195,7 +271,10 @@ static int run_import(const shunt_args *args)
     shunt_arena arena = {0};
     shunt_sheet_options options = {0};
     shunt_session session = {0};
-    bool ready = read_options(args, &arena, &options, &err) == SHUNT_OK && log_in(args, &session, &err) == SHUNT_OK;
+    bool ready =
+        read_options(args, &arena, &options, &err) == SHUNT_OK &&
+        log_in(args, options.table, &session, &err) == SHUNT_OK &&
+        (options.table.ptr == NULL || !session.is_open || describe(&session, &arena, &options, &err) == SHUNT_OK);
     int worst = ready ? SHUNT_EXIT_DONE : shunt_cli_fail(&err);
     options.precision = session.precision;
     for (size_t i = 1; ready && i < args->operand_count && worst != SHUNT_EXIT_UNREACHABLE; i++) {
@@ -216,7 +295,8 @@ const shunt_command shunt_import_command = {
     .summary = "Send CSV files to a gateway",
     .details =
         "The header is Time,root.plant.d1.temp,... or Time,Device,temp,... or Time,Tag,Value; with --device it may be\n"
-        "Time,temp,... FILE may be - for standard input. Bad rows go to FILE.failed, and the exit status is then 1.\n"
+        "Time,temp,... and with --table time,id,temp,...\n"
+        "FILE may be - for standard input. Bad rows go to FILE.failed, and the exit status is then 1.\n"
         "How a file spells things is found out from it; the flags settle what it leaves in doubt. Try --dry-run "
         "first.\n",
     .flags = {flags, shunt_login_flags, shunt_json_flags},

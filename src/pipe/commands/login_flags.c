@@ -14,7 +14,8 @@ const shunt_flag shunt_login_flags[] = {
     {0},
 };
 
-shunt_status shunt_cli_log_in(const shunt_args *args, shunt_session *session, shunt_error *err)
+shunt_status shunt_cli_log_in(const shunt_args *args, const shunt_dialect *dialect, shunt_session *session,
+                              shunt_error *err)
 {
     const char *password_file = shunt_args_text(args, "--password-file", NULL);
     shunt_endpoint peer;
@@ -26,6 +27,8 @@ shunt_status shunt_cli_log_in(const shunt_args *args, shunt_session *session, sh
     }
     shunt_login login = {.user = shunt_str_of(shunt_args_text(args, "--user", "root")),
                          .password = password_file != NULL ? shunt_buf_str(&password) : SHUNT_STR("root"),
+                         .is_table = dialect->is_table,
+                         .database = shunt_str_of(dialect->database),
                          .timeout_ms = TIMEOUT_MS,
                          .cancel_fd = -1,
                          .tls = shunt_args_has(args, "--tls") || shunt_args_has(args, "--ca-file"),

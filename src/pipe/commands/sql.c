@@ -4,6 +4,8 @@
 #include "common/terminal/terminal.h"
 #include "pipe/commands/login_flags.h"
 #include "pipe/commands/pipe_commands.h"
+#include "pipe/core/source.h"
+#include "pipe/core/statement.h"
 
 enum { MAX_TABLE_COLUMNS = 6 };
 
@@ -98,20 +100,66 @@ static shunt_status ask(const shunt_args *args, shunt_session *session, shunt_st
     return status;
 }
 
+/* Whether the statement can be read in a dialect. */
+static bool suits(shunt_str text, bool is_table)
+{
+    shunt_statement statement;
+    shunt_dialect dialect = {.is_table = is_table, .database = "any"};
+    bool reads = shunt_statement_parse_in(&statement, text, &dialect, &(shunt_time_context){0}, &(shunt_error){0}) ==
+                 SHUNT_CODE_OK;
+    const shunt_attributes *source = &statement.clauses[SHUNT_SOURCE];
+    bool is_for_tables = statement.verb == SHUNT_CREATE_PIPE &&
+                         shunt_attributes_get(source, SHUNT_TABLE_KEYS).ptr != NULL &&
+                         shunt_attributes_get(source, SHUNT_TREE_KEYS "|capture.table").ptr == NULL;
+    /* To the table dialect, root.plant is a table; whoever writes it means a path. */
+    shunt_str path = statement.record.change.paths.count > 0 ? statement.record.change.paths.items[0] : statement.table;
+    bool is_for_trees = shunt_path_within(path, SHUNT_STR(SHUNT_TABLE_ROOT "root")) ||
+                        shunt_path_within(path, SHUNT_STR(SHUNT_TABLE_ROOT "any.root"));
+    shunt_statement_fini(&statement);
+    return reads && !(is_table ? is_for_trees : is_for_tables);
+}
+
+static shunt_status choose_dialect(const shunt_args *args, shunt_str statement, shunt_dialect *dialect,
+                                   shunt_error *err)
+{
+    const char *given = shunt_args_text(args, "--dialect", NULL), *database = shunt_args_text(args, "--database", NULL);
+    if (given != NULL && !shunt_is_one_of(shunt_str_of(given), "tree|table")) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--dialect: expected tree or table, found \"%s\"", given);
+    }
+    dialect->is_table = given != NULL ? shunt_str_is_nocase(shunt_str_of(given), "table")
+                                      : database != NULL || (!suits(statement, false) && suits(statement, true));
+    if (database != NULL && !dialect->is_table) {
+        return shunt_fail(err, SHUNT_ERR_INVALID, "--database is for the table dialect");
+    }
+    if (shunt_dialect_use(dialect, shunt_str_of(database), err) != SHUNT_CODE_OK) {
+        shunt_error_wrap(err, "--database");
+        return err->status;
+    }
+    return SHUNT_OK;
+}
+
 static int run(const shunt_args *args)
 {
     shunt_error err = {0};
     shunt_session session = {0};
+    shunt_dialect dialect = {0};
     shunt_buf piped = {0};
     bool from_input = strcmp(args->operands[1], "-") == 0;
-    bool done =
-        (!from_input || shunt_text_read("/dev/stdin", SHUNT_MAX_STATEMENT_BYTES, &piped, &err) == SHUNT_OK) &&
-        shunt_cli_log_in(args, &session, &err) == SHUNT_OK &&
-        ask(args, &session, from_input ? shunt_buf_str(&piped) : shunt_str_of(args->operands[1]), &err) == SHUNT_OK;
+    bool has_text = !from_input || shunt_text_read("/dev/stdin", SHUNT_MAX_STATEMENT_BYTES, &piped, &err) == SHUNT_OK;
+    shunt_str statement = from_input ? shunt_buf_str(&piped) : shunt_str_of(args->operands[1]);
+    bool done = has_text && choose_dialect(args, statement, &dialect, &err) == SHUNT_OK &&
+                shunt_cli_log_in(args, &dialect, &session, &err) == SHUNT_OK &&
+                ask(args, &session, statement, &err) == SHUNT_OK;
     shunt_session_close(&session);
     shunt_buf_fini(&piped);
     return done ? SHUNT_EXIT_DONE : shunt_cli_fail(&err);
 }
+
+static const shunt_flag flags[] = {
+    {"--dialect", "NAME", .help = "tree or table (tree, unless only the table dialect has the statement)"},
+    {"--database", "NAME", .help = "use the table dialect, and this database"},
+    {0},
+};
 
 const shunt_command shunt_sql_command = {
     .name = "sql",
@@ -120,6 +168,6 @@ const shunt_command shunt_sql_command = {
     .max_operands = 2,
     .summary = "Run a statement on a gateway, such as SHOW PIPES",
     .details = "A STATEMENT of - is read from standard input, which keeps a password off the command line.\n",
-    .flags = {shunt_login_flags, shunt_json_flags},
+    .flags = {flags, shunt_login_flags, shunt_json_flags},
     .run = run,
 };

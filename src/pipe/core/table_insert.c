@@ -9,38 +9,38 @@
 #include "common/base/scan.h"
 #include "pipe/core/attributes.h"
 #include "pipe/core/time_expression.h"
-#include "pipe/model/table_rows.h"
-
-typedef struct column {
-    const shunt_table_column *defined;
-    shunt_buf cells, nulls;
-    size_t row_start; /* in `cells` */
-} column;
+#include "pipe/model/table_builder.h"
 
 typedef struct reading {
     shunt_parser *parser;
-    column *columns;
+    const shunt_table_column **columns; /* as the statement lists them */
     size_t count;
     bool has_time;
-    uint32_t rows;
+    shunt_table_builder built;
     uint64_t misfits;
     shunt_error first_misfit;
-    shunt_buf times, text, scratch;
+    shunt_buf text, value, scratch;
 } reading;
 
 /* ---- Columns ---- */
 
-static void add_column(reading *r, const shunt_table_column *defined)
+static void add_column(reading *r, const shunt_table_column *column)
 {
     for (size_t i = 0; i < r->count; i++) {
-        if (r->columns[i].defined == defined) {
+        if (r->columns[i] == column) {
             shunt_parser_refuse(r->parser, SHUNT_CODE_SEMANTIC, "the column %.*s is given twice",
-                                SHUNT_STR_ARG(defined->name));
+                                SHUNT_STR_ARG(column->name));
             return;
         }
     }
-    r->has_time |= defined->category == SHUNT_CATEGORY_TIME;
-    r->columns[r->count++].defined = defined;
+    r->columns[r->count++] = column;
+    r->has_time |= column->category == SHUNT_CATEGORY_TIME;
+    if (column->category != SHUNT_CATEGORY_TIME) {
+        r->text.len = 0;
+        shunt_node_read(&r->text, column->name, '\0');
+        shunt_parser_check_memory(r->parser, shunt_table_builder_add_column(&r->built, shunt_buf_str(&r->text),
+                                                                            column->type, column->category));
+    }
 }
 
 static void parse_columns(reading *r, const shunt_table_definition *table)
@@ -143,7 +143,7 @@ static bool read_date(shunt_str text, int64_t *day)
     return read;
 }
 
-/* Appends the wire form of the text, which is followed by a NUL; or a filler, if it does not fit the type. */
+/* Appends the wire form of the text, which is followed by a NUL. False if it does not fit the type. */
 static bool put_value(reading *r, shunt_buf *out, shunt_type type, shunt_str text)
 {
     int64_t integer = 0;
@@ -173,24 +173,18 @@ static bool put_value(reading *r, shunt_buf *out, shunt_type type, shunt_str tex
 
 typedef enum cell_state { NULL_CELL, GOOD_CELL, BAD_CELL, CELL_STATES } cell_state;
 
-static cell_state parse_cell(reading *r, column *one)
+static cell_state parse_cell(reading *r, const shunt_table_column *column, size_t index)
 {
     shunt_str text = parse_literal(r);
-    one->row_start = one->cells.len;
-    bool fits = put_value(r, &one->cells, one->defined->type, text.ptr != NULL ? text : SHUNT_STR(""));
-    cell_state state = text.ptr == NULL ? NULL_CELL : fits ? GOOD_CELL : BAD_CELL;
+    r->value.len = 0;
+    cell_state state = text.ptr == NULL                              ? NULL_CELL
+                       : put_value(r, &r->value, column->type, text) ? GOOD_CELL
+                                                                     : BAD_CELL;
     if (state == BAD_CELL && r->misfits++ == 0) {
         shunt_error_set(&r->first_misfit, SHUNT_ERR_INVALID, "[%.*s] caused by [%.*s is not a value of type %s]",
-                        SHUNT_STR_ARG(one->defined->name), SHUNT_STR_ARG(text), shunt_type_name(one->defined->type));
+                        SHUNT_STR_ARG(column->name), SHUNT_STR_ARG(text), shunt_type_name(column->type));
     }
-    /* The bitmap has rows / 8 + 1 bytes, so it keeps a byte ahead. */
-    while (one->nulls.len < (r->rows + 1) / 8 + 1 && !one->nulls.failed) {
-        shunt_buf_u8(&one->nulls, 0);
-    }
-    if (!one->nulls.failed) {
-        unsigned bit = 1U << r->rows % 8, byte = (uint8_t)one->nulls.data[r->rows / 8];
-        one->nulls.data[r->rows / 8] = (char)(state == GOOD_CELL ? byte & ~bit : byte | bit);
-    }
+    shunt_table_builder_set(&r->built, index, state == GOOD_CELL ? shunt_buf_str(&r->value) : (shunt_str){0});
     return state;
 }
 
@@ -199,74 +193,36 @@ static void parse_row(reading *r)
     shunt_parser *parser = r->parser;
     int64_t time = parser->clock->now_ns / shunt_precision_ns(parser->clock->precision);
     size_t fields[CELL_STATES] = {0};
-    for (column *one = r->columns; one < r->columns + r->count && shunt_parser_ok(parser); one++) {
-        if (one > r->columns && shunt_str_is(parser->token, ")")) {
+    for (size_t i = 0, index = 0; i < r->count && shunt_parser_ok(parser); i++) {
+        if (i > 0 && shunt_str_is(parser->token, ")")) {
             shunt_parser_refuse(parser, SHUNT_CODE_SEMANTIC, "a row has fewer values than the %zu columns", r->count);
         }
-        shunt_parser_expect(parser, one == r->columns ? "(" : ",");
-        if (one->defined->category == SHUNT_CATEGORY_TIME) {
+        shunt_parser_expect(parser, i == 0 ? "(" : ",");
+        if (r->columns[i]->category == SHUNT_CATEGORY_TIME) {
             shunt_parse_time(parser, &time);
         } else {
-            fields[parse_cell(r, one)] += one->defined->category == SHUNT_CATEGORY_FIELD;
+            fields[parse_cell(r, r->columns[i], index++)] += r->columns[i]->category == SHUNT_CATEGORY_FIELD;
         }
     }
     if (shunt_str_is(parser->token, ",")) {
         shunt_parser_refuse(parser, SHUNT_CODE_SEMANTIC, "a row has more values than the %zu columns", r->count);
     }
     shunt_parser_expect(parser, ")");
-    if (r->rows == SHUNT_MAX_ENTRIES) {
+    if (r->built.rows == SHUNT_MAX_ENTRIES) {
         shunt_parser_refuse(parser, SHUNT_CODE_FAILED, "the limit is %d rows in one statement", SHUNT_MAX_ENTRIES);
     }
-    bool is_void = fields[BAD_CELL] > 0 && fields[GOOD_CELL] == 0;
-    for (column *one = r->columns; one < r->columns + r->count && is_void; one++) {
-        one->cells.len = one->row_start;
-    }
-    if (!is_void) {
-        shunt_buf_be64(&r->times, (uint64_t)time);
-        r->rows++;
-    }
-}
-
-static void add_rows(reading *r, shunt_str path, shunt_insert *insert)
-{
-    shunt_parser *parser = r->parser;
-    shunt_buf names = {0}, types = {0}, categories = {0}, values = {0}, bitmaps = {0}, table = {0};
-    for (const column *one = r->columns; one < r->columns + r->count; one++) {
-        if (one->defined->category != SHUNT_CATEGORY_TIME) {
-            r->text.len = 0;
-            shunt_node_read(&r->text, one->defined->name, '\0');
-            shunt_buf_sized(&names, shunt_buf_str(&r->text));
-            shunt_buf_u8(&types, (uint8_t)one->defined->type);
-            shunt_buf_u8(&categories, (uint8_t)one->defined->category);
-            shunt_buf_append(&values, one->cells.data, one->cells.len);
-            shunt_buf_u8(&bitmaps, 1);
-            shunt_buf_append(&bitmaps, one->nulls.data, SHUNT_MIN(one->nulls.len, r->rows / 8 + 1));
-            values.failed |= one->cells.failed || one->nulls.failed;
-        }
-    }
-    shunt_buf_append(&values, bitmaps.data, bitmaps.len);
-    values.failed |= bitmaps.failed || r->text.failed || r->scratch.failed;
-    shunt_buf_fini(&bitmaps);
-    shunt_table_parts parts = shunt_table_parts_of(path);
-    shunt_node_read(&table, parts.table, '\0');
-    shunt_table_rows rows = {parts.database,
-                             shunt_parser_keep(parser, &table),
-                             {.names.count = (uint32_t)types.len, .rows = r->rows, .form = SHUNT_FORM_TABLET},
-                             NULL};
-    rows.cells.names.packed = shunt_parser_keep(parser, &names);
-    rows.cells.values = shunt_parser_keep(parser, &values);
-    rows.cells.times = shunt_parser_keep(parser, &r->times).ptr;
-    rows.cells.types = shunt_parser_keep(parser, &types).ptr;
-    rows.categories = shunt_parser_keep(parser, &categories).ptr;
-    if (shunt_parser_ok(parser)) {
-        shunt_parser_check(parser, shunt_table_rows_split(&rows, parser->clock->precision, insert, parser->err));
+    if (fields[BAD_CELL] > 0 && fields[GOOD_CELL] == 0) {
+        shunt_table_builder_drop_row(&r->built);
+    } else {
+        shunt_table_builder_end_row(&r->built, time);
     }
 }
 
 void shunt_parse_table_insert(shunt_parser *parser, shunt_str path, const shunt_table_definition *table,
                               shunt_insert *insert, shunt_error *shortfall)
 {
-    reading r = {.parser = parser, .columns = calloc(table->count + 1, sizeof *r.columns)};
+    reading r = {.parser = parser,
+                 .columns = shunt_arena_alloc(parser->arena, table->count + 1, sizeof(shunt_table_column *))};
     if (r.columns == NULL) {
         shunt_parser_check_memory(parser, false);
         return;
@@ -280,17 +236,21 @@ void shunt_parse_table_insert(shunt_parser *parser, shunt_str path, const shunt_
         }
         parse_row(&r);
     }
-    add_rows(&r, path, insert);
+    shunt_table_parts parts = shunt_table_parts_of(path);
+    r.text.len = 0;
+    shunt_node_read(&r.text, parts.table, '\0');
+    shunt_parser_check_memory(parser, !r.text.failed && !r.value.failed && !r.scratch.failed);
+    if (shunt_parser_ok(parser)) {
+        shunt_parser_check(parser, shunt_table_builder_finish(&r.built, parts.database, shunt_buf_str(&r.text),
+                                                              parser->clock->precision, insert, parser->err));
+    }
     if (r.misfits > 0) {
         shunt_error_set(shortfall, SHUNT_ERR_INVALID,
                         "Fail to insert measurements %s. Cells left out: %" PRIu64 "; the rest is stored",
                         r.first_misfit.message, r.misfits);
     }
-    for (size_t i = 0; i < r.count; i++) {
-        shunt_buf_fini(&r.columns[i].cells);
-        shunt_buf_fini(&r.columns[i].nulls);
-    }
-    free(r.columns);
+    shunt_table_builder_fini(&r.built);
     shunt_buf_fini(&r.text);
+    shunt_buf_fini(&r.value);
     shunt_buf_fini(&r.scratch);
 }

@@ -75,7 +75,7 @@ shunt_status shunt_consumer_ask_resend(shunt_consumer *consumer, shunt_str patte
     shunt_str earlier = patterns.len > 0 ? shunt_buf_str(&consumer->resend) : SHUNT_STR("");
     shunt_buf all = {0};
     shunt_buf_append(&all, earlier.ptr, earlier.len);
-    shunt_buf_puts(&all, patterns.len == 0 ? "root.**" : earlier.len > 0 ? "," : "");
+    shunt_buf_puts(&all, patterns.len == 0 ? "root.**,table.**" : earlier.len > 0 ? "," : "");
     shunt_buf_append(&all, patterns.ptr, patterns.len);
     shunt_status status = all.failed ? shunt_fail_memory(err)
                           : all.len > SHUNT_MAX_MATCHING_BYTES

@@ -304,9 +304,9 @@ shunt_status shunt_sheet_settle_types(shunt_sheet *sheet, bool exported_times, s
             return err->status;
         }
         /* From text, IoTDB would make a DOUBLE of a long integer, and TEXT of the rest. */
-        column->sends_text =
-            !column->declared && (column->type == SHUNT_TYPE_DOUBLE || column->type == SHUNT_TYPE_BOOLEAN ||
-                                  column->type == SHUNT_TYPE_TEXT);
+        column->sends_text = !column->declared && sheet->options.table.ptr == NULL &&
+                             (column->type == SHUNT_TYPE_DOUBLE || column->type == SHUNT_TYPE_BOOLEAN ||
+                              column->type == SHUNT_TYPE_TEXT);
         sheet->sends_only_text &= column->sends_text && (column->survey == NULL || !column->survey->infinities);
     }
     return SHUNT_OK;

@@ -91,10 +91,10 @@ static shunt_status name_series(shunt_sheet *sheet, shunt_sheet_column *column, 
             return err->status;
         }
     } else {
-        return shunt_fail(
-            err, SHUNT_ERR_INVALID,
-            "nothing names the device of %.*s; give it, as in --device root.plant.d1, or use --ignore-column",
-            SHUNT_STR_ARG(column->title));
+        return shunt_fail(err, SHUNT_ERR_INVALID,
+                          "nothing names the device of %.*s; give it, as in --device root.plant.d1, or use "
+                          "--ignore-column or --table",
+                          SHUNT_STR_ARG(column->title));
     }
     if (column->name.ptr == NULL || sheet->scratch.failed) {
         return shunt_fail_memory(err);
@@ -268,6 +268,10 @@ static shunt_status assign_roles(shunt_sheet *sheet, size_t time_at, shunt_error
         shunt_heading_is(sheet->columns[sheet->time_at].heading, "timeutc|timestamputc|datetimeutc")) {
         options->rival_zone = NULL;
     }
+    if (options->table.ptr != NULL) {
+        sheet->device_at = sheet->tag_at = SHUNT_NO_COLUMN;
+        return SHUNT_OK;
+    }
     sheet->device_at = assign(sheet, find_column(sheet, "device", NULL), SHUNT_COLUMN_DEVICE);
     bool has_tags = sheet->device_at == SHUNT_NO_COLUMN && find_column(sheet, "value", NULL) != SHUNT_NO_COLUMN;
     sheet->tag_at =
@@ -288,9 +292,11 @@ static shunt_status read_series_column(shunt_sheet *sheet, size_t at, shunt_map 
         }
         return SHUNT_OK;
     }
-    if (refuse_mistyped_type(column->title, err) != SHUNT_OK || name_series(sheet, column, err) != SHUNT_OK) {
+    if (refuse_mistyped_type(column->title, err) != SHUNT_OK ||
+        (sheet->options.table.ptr != NULL ? shunt_sheet_place_in_table : name_series)(sheet, column, err) != SHUNT_OK) {
         return err->status;
     }
+    sheet->series_count -= column->role != SHUNT_COLUMN_SERIES;
     shunt_str key = series_key(sheet, column);
     if (key.ptr != NULL && shunt_map_get(seen, key) != NULL) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "%.*s is there twice", SHUNT_STR_ARG(column->title));
@@ -350,6 +356,9 @@ shunt_status shunt_sheet_read_columns(shunt_sheet *sheet, shunt_error *err)
         }
     }
     shunt_map_fini(&seen);
+    if (sheet->options.table.ptr != NULL && shunt_sheet_check_tags(sheet, err) != SHUNT_OK) {
+        return err->status;
+    }
     if (sheet->series_count == 0) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "line %" PRIu64 ": the header has no column of values",
                           sheet->header_line);
@@ -426,6 +435,9 @@ static shunt_status add_track(shunt_sheet *sheet, shunt_str text, shunt_track **
 
 shunt_status shunt_sheet_track(shunt_sheet *sheet, shunt_track **out, shunt_error *err)
 {
+    if (sheet->options.table.ptr != NULL) {
+        return shunt_sheet_track_tags(sheet, out, err);
+    }
     size_t at = sheet->tag_at != SHUNT_NO_COLUMN ? sheet->tag_at : sheet->device_at;
     *out = &sheet->whole;
     if (at == SHUNT_NO_COLUMN) {

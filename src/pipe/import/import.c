@@ -93,7 +93,8 @@ static shunt_status import_row(shunt_import *f, shunt_error *err)
     }
     f->batch_rows += status == SHUNT_OK || f->batch.count > before;
     for (size_t i = before; i < f->batch.count; i++) {
-        f->batch_bytes += f->batch.entries[i].device.len + f->batch.entries[i].names.packed.len;
+        f->batch_bytes +=
+            f->batch.entries[i].device.len + f->batch.entries[i].names.packed.len + f->batch.entries[i].labels.len;
     }
     return f->batch_bytes >= BATCH_BYTES || f->batch.count >= BATCH_ENTRIES ? send_batch(f, err) : SHUNT_OK;
 }

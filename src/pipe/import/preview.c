@@ -12,6 +12,10 @@ static void add_series(shunt_grid *grid, const shunt_sheet_column *column)
 {
     shunt_str device = column->device.ptr != NULL ? column->device : SHUNT_STR("DEVICE");
     shunt_grid_cell(grid, SHUNT_PLAIN, "%.*s.%.*s", SHUNT_STR_ARG(device), SHUNT_STR_ARG(column->name));
+    if (column->role != SHUNT_COLUMN_SERIES) {
+        shunt_grid_cell(grid, SHUNT_PLAIN, "%s", column->role == SHUNT_COLUMN_TABLE_TAG ? "TAG" : "ATTRIBUTE");
+        return;
+    }
     shunt_grid_cell(grid, SHUNT_PLAIN, "%s%s", shunt_type_name(column->type),
                     column->sends_text ? ", unless the series has a type" : "");
 }
@@ -59,8 +63,12 @@ void shunt_preview_points(const shunt_sheet *sheet, const shunt_insert *insert)
     shunt_grid_headings(&grid, "Time (UTC)\tSeries\tValue");
     for (size_t i = 0; i < insert->count && shunt_rows_open(&rows, &insert->entries[i]) && shunt_rows_next(&rows);
          i++) {
-        for (size_t at = 0; at < rows.count && shown < SHOWN_POINTS; at++, shown++) {
+        for (size_t at = 0; at < rows.count && shown < SHOWN_POINTS; at++) {
             shunt_value value = rows.cells[at].value;
+            if (value.type == SHUNT_TYPE_NULL) {
+                continue;
+            }
+            shown++;
             shunt_buf_clear(&text);
             shunt_value_print(&text,
                               value.type == SHUNT_TYPE_UNTYPED ? shunt_value_infer(value.bytes, &scratch) : value);

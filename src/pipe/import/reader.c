@@ -18,6 +18,7 @@ void shunt_sheet_close(shunt_sheet *sheet)
 {
     shunt_csv_fini(&sheet->csv);
     shunt_map_fini(&sheet->tracks);
+    shunt_table_builder_fini(&sheet->built);
     shunt_buf_fini(&sheet->names);
     shunt_buf_fini(&sheet->values);
     shunt_buf_fini(&sheet->time_text);

@@ -200,6 +200,59 @@ static bool read_device(shunt_sheet *sheet, const shunt_track *track, shunt_entr
            row.values.ptr != NULL && shunt_insert_add(insert, &row);
 }
 
+/* A column that has neither a type nor a value is left out, so that the table does not get it with a made-up type. */
+static bool is_in_table(const shunt_sheet_column *column)
+{
+    return column->role >= SHUNT_COLUMN_SERIES && (column->declared || column->survey != NULL);
+}
+
+static bool add_table_columns(shunt_sheet *sheet)
+{
+    bool fits = true;
+    for (const shunt_sheet_column *column = sheet->columns; column < sheet->columns + sheet->column_count && fits;
+         column++) {
+        shunt_category category = column->role == SHUNT_COLUMN_SERIES      ? SHUNT_CATEGORY_FIELD
+                                  : column->role == SHUNT_COLUMN_TABLE_TAG ? SHUNT_CATEGORY_TAG
+                                                                           : SHUNT_CATEGORY_ATTRIBUTE;
+        fits = !is_in_table(column) ||
+               shunt_table_builder_add_column(&sheet->built, column->title, column->type, category);
+    }
+    return fits;
+}
+
+static shunt_status read_table_row(shunt_sheet *sheet, int64_t time, shunt_insert *insert, shunt_error *bad)
+{
+    if (sheet->built.count == 0 && !add_table_columns(sheet)) {
+        return shunt_fail_memory(bad);
+    }
+    size_t fields = 0;
+    for (size_t at = 0, index = 0; at < sheet->column_count; at++) {
+        const shunt_sheet_column *column = &sheet->columns[at];
+        sheet->names.len = sheet->values.len = 0;
+        if (is_in_table(column)) {
+            bool has_value = read_cell(sheet, column, at, bad) && !sheet->values.failed;
+            shunt_str after_type =
+                has_value ? (shunt_str){sheet->values.data + 1, sheet->values.len - 1} : (shunt_str){0};
+            shunt_table_builder_set(&sheet->built, index++, after_type);
+            fields += has_value && column->role == SHUNT_COLUMN_SERIES;
+        }
+    }
+    if (bad->status != SHUNT_OK && fields == 0) {
+        shunt_table_builder_drop_row(&sheet->built);
+        return bad->status;
+    }
+    shunt_table_builder_end_row(&sheet->built, time);
+    shunt_table_parts parts = shunt_table_parts_of(sheet->options.table);
+    sheet->names.len = 0;
+    shunt_node_read(&sheet->names, parts.table, '\0');
+    if (sheet->names.failed || sheet->values.failed || sheet->scratch.failed) {
+        return shunt_fail_memory(bad);
+    }
+    shunt_code code = shunt_table_builder_finish(&sheet->built, parts.database, shunt_buf_str(&sheet->names),
+                                                 sheet->options.precision, insert, bad);
+    return code == SHUNT_CODE_INTERNAL ? SHUNT_ERR_NO_MEMORY : bad->status;
+}
+
 shunt_status shunt_sheet_read_row(shunt_sheet *sheet, shunt_insert *insert, shunt_error *err)
 {
     shunt_track *track;
@@ -216,6 +269,9 @@ shunt_status shunt_sheet_read_row(shunt_sheet *sheet, shunt_insert *insert, shun
                            err);
     }
     err->status = SHUNT_OK;
+    if (sheet->options.table.ptr != NULL) {
+        return read_table_row(sheet, row.time, insert, err);
+    }
     for (size_t next = 0; next < sheet->series_count;) {
         if (!read_device(sheet, track, row, &next, insert, err)) {
             return shunt_fail_memory(err);

@@ -5,6 +5,7 @@
  *   header.c finds the header, and columns.c says what each column is for;
  *   survey.c settles the types, and how numbers and dates are spelled;
  *   timeline.c settles the zone and the repeated autumn hour, and looks for repeated times;
+ *   table_columns.c does a part of that where the rows are for a table;
  *   row.c then turns each row into entries, with time_cell.c.
  *
  * What the file leaves in doubt is an error that names the flag which settles it. Errors do not name the path.
@@ -16,6 +17,7 @@
 #include "pipe/csv/date.h"
 #include "pipe/csv/records.h"
 #include "pipe/model/insert.h"
+#include "pipe/model/table_builder.h"
 
 /* Two units of a time that is a number: a spreadsheet's serial date, and a date without separators. */
 #define SHUNT_DAY_NS (SHUNT_DAY_MS * 1000000)
@@ -46,7 +48,10 @@ typedef struct shunt_sheet_options {
     shunt_str device;         /* canonical; or absent */
     shunt_words time_columns; /* one, or that of the date and that of the time of day */
     shunt_words ignored, missing;
-    shunt_words types; /* NAME=TYPE */
+    shunt_words types;                 /* NAME=TYPE */
+    shunt_str table;                   /* the path of the table that the rows are for; absent for the tree model */
+    shunt_table_definition definition; /* as the gateway has it; may be empty */
+    shunt_words tags, attributes;
     /* The survey settles those of these that are not given. */
     shunt_date_order date_order; /* or SHUNT_DATE_ORDERS */
     char decimal;                /* or 0 */
@@ -67,7 +72,9 @@ typedef enum shunt_column_role {
     SHUNT_COLUMN_DATE, /* of a time column that has only the time of day */
     SHUNT_COLUMN_DEVICE,
     SHUNT_COLUMN_TAG,
-    SHUNT_COLUMN_SERIES
+    SHUNT_COLUMN_SERIES,
+    SHUNT_COLUMN_TABLE_TAG,
+    SHUNT_COLUMN_ATTRIBUTE
 } shunt_column_role;
 
 /* A column, or the cells of the Value column that belong to one tag. */
@@ -106,7 +113,8 @@ typedef struct shunt_sheet {
     size_t track_count, tag_count, tag_capacity;
     bool sends_only_text;
     shunt_quote doubtful_zone, first_gap;
-    uint64_t gaps; /* cells read so far that had a word for "no value" */
+    uint64_t gaps;             /* cells read so far that had a word for "no value" */
+    shunt_table_builder built; /* for a table */
     shunt_buf names, values, time_text, scratch;
     shunt_arena arena;
 } shunt_sheet;

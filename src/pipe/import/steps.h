@@ -42,6 +42,16 @@ static inline shunt_sheet_column *shunt_sheet_column_at(const shunt_sheet *sheet
 /* Refuses a --type that fits no column and no tag. Call it once all tags are known. */
 SHUNT_MUST_CHECK shunt_status shunt_sheet_check_types(const shunt_sheet *sheet, shunt_error *err);
 
+/* ---- table_columns.c ---- */
+
+/* Gives a column that would hold a series its role, name and type in the table. */
+SHUNT_MUST_CHECK shunt_status shunt_sheet_place_in_table(shunt_sheet *sheet, shunt_sheet_column *column,
+                                                         shunt_error *err);
+/* Once all are placed: refuses a file whose rows might not be told apart, and a flag that fits no column. */
+SHUNT_MUST_CHECK shunt_status shunt_sheet_check_tags(const shunt_sheet *sheet, shunt_error *err);
+/* The track of the current row, which is that of its tags. Errors: SHUNT_ERR_TOO_BIG. */
+SHUNT_MUST_CHECK shunt_status shunt_sheet_track_tags(shunt_sheet *sheet, shunt_track **out, shunt_error *err);
+
 /* ---- cells.c ---- */
 
 /* Whether the current row has quotes round this cell only to say that it is text, as IoTDB's export does. */

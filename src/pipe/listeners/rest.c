@@ -114,14 +114,32 @@ static void insert_records(shunt_http_request *request, void *service)
     insert(service, request, SHUNT_REST_RECORDS);
 }
 
-static void run_statement(shunt_service *service, pending *p, const shunt_zone *zone)
+static void insert_into_table(shunt_http_request *request, void *service)
+{
+    insert(service, request, SHUNT_REST_TABLE);
+}
+
+/* A request of the table model may name the database that its statement is to use. */
+static shunt_code read_statement(pending *p, shunt_buf *sql, shunt_dialect *dialect)
+{
+    shunt_buf database = {0};
+    shunt_code code =
+        shunt_rest_read_statement(shunt_http_body(p->request), sql, dialect->is_table ? &database : NULL, &p->cause);
+    if (code == SHUNT_CODE_OK) {
+        code = shunt_dialect_use(dialect, shunt_buf_str(&database), &p->cause);
+    }
+    shunt_buf_fini(&database);
+    return code;
+}
+
+static void run_statement(shunt_service *service, pending *p, const shunt_zone *zone, bool is_table)
 {
     shunt_buf sql = {0};
+    shunt_dialect dialect = {.is_table = is_table};
     shunt_outcome outcome = {0};
-    p->code = shunt_rest_read_statement(shunt_http_body(p->request), &sql, &p->cause);
+    p->code = read_statement(p, &sql, &dialect);
     if (p->code == SHUNT_CODE_OK) {
-        p->code =
-            service->execute(service, shunt_buf_str(&sql), zone, &(shunt_dialect){0}, &p->ticket, &outcome, &p->cause);
+        p->code = service->execute(service, shunt_buf_str(&sql), zone, &dialect, &p->ticket, &outcome, &p->cause);
     }
     if (p->code == SHUNT_CODE_OK && outcome.result.column_count > 0) {
         p->code = shunt_refuse(&p->cause, SHUNT_CODE_UNSUPPORTED, "nonQuery gives no rows; send it to query");
@@ -138,27 +156,42 @@ static void run_statement(shunt_service *service, pending *p, const shunt_zone *
     shunt_buf_fini(&sql);
 }
 
-static void non_query(shunt_http_request *request, void *service)
+static void non_query(shunt_service *service, shunt_http_request *request, bool is_table)
 {
     shunt_arena arena = {0};
     const shunt_zone *zone = NULL;
     pending *p = admit(service, request, &arena, &zone);
     if (p != NULL) {
-        run_statement(service, p, zone);
+        run_statement(service, p, zone, is_table);
     }
     shunt_arena_fini(&arena);
+}
+
+static void non_query_of_tree(shunt_http_request *request, void *service)
+{
+    non_query(service, request, false);
+}
+
+static void non_query_of_table(shunt_http_request *request, void *service)
+{
+    non_query(service, request, true);
+}
+
+static void put_cell(shunt_buf *out, const shunt_result *result, size_t at)
+{
+    shunt_str cell = result->cells[at];
+    if (cell.ptr != NULL && result->columns[at % result->column_count].type == SHUNT_TYPE_TEXT) {
+        shunt_json_str(out, NULL, cell);
+    } else {
+        shunt_json_raw(out, NULL, cell.ptr != NULL ? cell.ptr : "null");
+    }
 }
 
 static void put_column(shunt_buf *out, const char *key, const shunt_result *result, size_t column)
 {
     shunt_json_raw(out, key, "[");
     for (size_t at = column; at < result->cell_count; at += result->column_count) {
-        shunt_str cell = result->cells[at];
-        if (cell.ptr != NULL && result->columns[column].type == SHUNT_TYPE_TEXT) {
-            shunt_json_str(out, NULL, cell);
-        } else {
-            shunt_json_raw(out, NULL, cell.ptr != NULL ? cell.ptr : "null");
-        }
+        put_cell(out, result, at);
     }
     shunt_buf_putc(out, ']');
 }
@@ -185,19 +218,44 @@ static void answer_rows(shunt_http_request *request, const char *names_key, cons
     shunt_http_reply_buf(request, 200, SHUNT_HTTP_JSON, &body);
 }
 
+static void answer_table(shunt_http_request *request, const shunt_result *result)
+{
+    shunt_buf body = {0};
+    shunt_buf_puts(&body, "{\"column_names\":[");
+    for (size_t i = 0; i < result->column_count; i++) {
+        shunt_json_text(&body, NULL, result->columns[i].name);
+    }
+    shunt_buf_puts(&body, "],\"data_types\":[");
+    for (size_t i = 0; i < result->column_count; i++) {
+        shunt_json_text(&body, NULL, shunt_type_name(result->columns[i].type));
+    }
+    shunt_buf_puts(&body, "],\"values\":[");
+    for (size_t row = 0; row < result->cell_count; row += result->column_count) {
+        shunt_json_raw(&body, NULL, "[");
+        for (size_t i = 0; i < result->column_count; i++) {
+            put_cell(&body, result, row + i);
+        }
+        shunt_buf_putc(&body, ']');
+    }
+    shunt_buf_puts(&body, "]}");
+    shunt_http_reply_buf(request, 200, SHUNT_HTTP_JSON, &body);
+}
+
+/* `names_key` is NULL for the table model. */
 static void run_query(shunt_service *service, pending *p, const shunt_zone *zone, const char *names_key)
 {
+    bool is_table = names_key == NULL;
     shunt_buf sql = {0};
+    shunt_dialect dialect = {.is_table = is_table};
     shunt_outcome outcome = {0};
-    shunt_code code = shunt_rest_read_statement(shunt_http_body(p->request), &sql, &p->cause);
+    shunt_code code = read_statement(p, &sql, &dialect);
     if (code == SHUNT_CODE_OK) {
         code = shunt_statement_is_query(shunt_buf_str(&sql))
-                   ? service->execute(service, shunt_buf_str(&sql), zone, &(shunt_dialect){0}, &p->ticket, &outcome,
-                                      &p->cause)
+                   ? service->execute(service, shunt_buf_str(&sql), zone, &dialect, &p->ticket, &outcome, &p->cause)
                    : shunt_refuse(&p->cause, SHUNT_CODE_FAILED, "this is not a query; send it to nonQuery");
     }
     if (code == SHUNT_CODE_OK) {
-        answer_rows(p->request, names_key, &outcome.result);
+        is_table ? answer_table(p->request, &outcome.result) : answer_rows(p->request, names_key, &outcome.result);
     } else {
         refuse(p->request, code, &p->cause);
     }
@@ -227,6 +285,11 @@ static void query_v2(shunt_http_request *request, void *service)
     query(service, request, "column_names");
 }
 
+static void query_of_table(shunt_http_request *request, void *service)
+{
+    query(service, request, NULL);
+}
+
 static void ping(shunt_http_request *request, void *service)
 {
     (void)service;
@@ -238,9 +301,12 @@ const shunt_http_route shunt_rest_routes[] = {
     {"POST", "/rest/v1/insertTablet", insert_tablet_v1, true},
     {"POST", "/rest/v2/insertTablet", insert_tablet, true},
     {"POST", "/rest/v2/insertRecords", insert_records, true},
-    {"POST", "/rest/v1/nonQuery", non_query, true},
-    {"POST", "/rest/v2/nonQuery", non_query, true},
+    {"POST", "/rest/v1/nonQuery", non_query_of_tree, true},
+    {"POST", "/rest/v2/nonQuery", non_query_of_tree, true},
     {"POST", "/rest/v1/query", query_v1, true},
     {"POST", "/rest/v2/query", query_v2, true},
+    {"POST", "/rest/table/v1/insertTablet", insert_into_table, true},
+    {"POST", "/rest/table/v1/nonQuery", non_query_of_table, true},
+    {"POST", "/rest/table/v1/query", query_of_table, true},
     {0},
 };

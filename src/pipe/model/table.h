@@ -88,7 +88,7 @@ bool shunt_selector_takes(shunt_str selector, shunt_str device, shunt_str *field
 /* Whether a tag's value, which is absent for null, is what a node of a selector wants. */
 static inline bool shunt_tag_fits(shunt_str value, shunt_str wanted)
 {
-    return shunt_str_is(wanted, "?") ? value.len > 0 : shunt_str_equal(value, wanted);
+    return value.ptr == NULL ? wanted.len == 0 : shunt_str_is(wanted, "?") || shunt_str_equal(value, wanted);
 }
 
 /* How one site's rows are kept apart from another's at a target. All are nodes, and absent where nothing changes. */

@@ -149,7 +149,7 @@ static bool list_fields(splitter *s)
 {
     const shunt_insert *insert = s->insert;
     const shunt_entry *last = insert->count > 0 ? &insert->entries[insert->count - 1] : &(shunt_entry){0};
-    s->made = (shunt_entry){.device = last->device, .labels = last->labels, .time = s->all.time, .form = s->all.form};
+    s->made = (shunt_entry){.device = last->device, .labels = last->labels};
     for (const column *one = s->columns; one < s->columns + s->all.names.count; one++) {
         if (one->category == SHUNT_CATEGORY_FIELD) {
             shunt_buf_sized(&s->scratch, one->name);
@@ -265,7 +265,7 @@ static void put_bitmap(shunt_buf *out, const column *one, uint32_t first, uint32
 static void make_values(splitter *s, uint32_t first, uint32_t end)
 {
     const column *columns_end = s->columns + s->all.names.count;
-    bool is_tablet = s->all.form == SHUNT_FORM_TABLET, adjoin = is_tablet;
+    bool adjoin = true;
     shunt_str whole = {0};
     uint32_t nulls = 0;
     for (const column *one = s->columns; one < columns_end; one++) {
@@ -277,8 +277,11 @@ static void make_values(splitter *s, uint32_t first, uint32_t end)
         }
     }
     /* IoTDB keeps a row that has only nulls, and takes its attributes. */
-    s->made.points = SHUNT_MAX(s->made.rows * s->made.names.count - nulls, is_tablet);
-    if (adjoin && nulls == 0) {
+    s->made.points = SHUNT_MAX(s->made.rows * s->made.names.count - nulls, s->all.form == SHUNT_FORM_TABLET);
+    /* One row costs less as a row, but only a tablet has the types of nulls. */
+    bool is_tablet = s->all.form == SHUNT_FORM_TABLET && (s->made.rows > 1 || nulls > 0);
+    s->made.form = is_tablet ? SHUNT_FORM_TABLET : nulls > 0 ? SHUNT_FORM_LOOSE_ROW : SHUNT_FORM_ROW;
+    if (is_tablet && adjoin && nulls == 0) {
         s->made.values = whole;
         return;
     }
@@ -293,7 +296,6 @@ static void make_values(splitter *s, uint32_t first, uint32_t end)
             put_bitmap(&s->scratch, one, first, end);
         }
     }
-    s->made.form = is_tablet ? SHUNT_FORM_TABLET : nulls > 0 ? SHUNT_FORM_LOOSE_ROW : SHUNT_FORM_ROW;
     s->made.values = keep(s, (shunt_str){0});
 }
 
@@ -310,6 +312,7 @@ static shunt_code add_run(splitter *s, uint32_t first, uint32_t end)
     }
     shunt_entry *made = &s->made;
     made->rows = end - first;
+    made->time = shunt_entry_time(&s->all, first);
     made->times = s->all.form == SHUNT_FORM_TABLET ? s->all.times + (size_t)first * 8 : NULL;
     made->device = make_device(s, first);
     made->labels = make_labels(s, first);

@@ -185,6 +185,16 @@ def test_a_deletion_follows_its_devices_rows_or_goes_to_every_partition(kafka, t
     assert first == ["row", "data", "timeseries"] and others == [["timeseries"]] * len(others) != []
 
 
+def test_a_row_of_a_table_is_keyed_by_its_table_and_tags(kafka, tmp_path):
+    with Gateway(tmp_path, pipes=[create_pipe("k", kafka.sink("tables"))]) as gateway:
+        gateway.sql("CREATE TABLE plant.pumps (line TAG, id TAG, model ATTRIBUTE, rpm INT32)")
+        gateway.sql("INSERT INTO plant.pumps VALUES (1, 'a', 'd1', 'm', 1200)")
+        gateway.drain("k")
+    row = {"database": "plant", "table": "pumps", "time": 1, "tags": {"id": "d1", "line": "a"}}
+    row |= {"attributes": {"model": "m"}, "values": {"rpm": 1200}}
+    assert [one[1:] for one in kafka.messages("tables")] == [("table.plant.pumps.id=d1.line=a", row)]
+
+
 def test_tls_and_sasl(kafka, tmp_path):
     secure = {"sink.bootstrap-servers": kafka.secure_address, "kafka.security.protocol": "SASL_SSL"}
     secure |= {"kafka.ssl.ca.location": kafka.certificate, "kafka.sasl.mechanism": "PLAIN"}
