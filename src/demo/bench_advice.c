@@ -16,6 +16,8 @@ static void report(const shunt_advice_costs *costs, bool json)
         {"guardYesNs", "Guard, a yes for the last of a wave", SHUNT_NANOSECONDS, {a->grant_ns, b->grant_ns}},
         {"guardNoNs", "Guard, a no with a wave reserved", SHUNT_NANOSECONDS, {a->refusal_ns, b->refusal_ns}},
         {"explainNs", "Explain, with those servers out", SHUNT_NANOSECONDS, {a->explain_ns, b->explain_ns}},
+        {"doctorNs", "Doctor", SHUNT_NANOSECONDS, {a->doctor_ns, b->doctor_ns}},
+        {"busyDoctorNs", "Doctor, with those servers out", SHUNT_NANOSECONDS, {a->busy_doctor_ns, b->busy_doctor_ns}},
         {"planNs", "Restart plan", SHUNT_NANOSECONDS, {a->plan_ns, b->plan_ns}},
         {"waves", "  waves", SHUNT_PLAIN_COUNT, {a->waves, b->waves}},
         {"minOnePlanNs", "Restart plan, --min-replicas 1", SHUNT_NANOSECONDS, {a->lean_plan_ns, b->lean_plan_ns}},
@@ -60,7 +62,7 @@ static const shunt_flag flags[] = {{"--segments", "N", .help = "the size of the 
 const shunt_command shunt_bench_advice_command = {
     .name = "bench advice",
     .operands = "",
-    .summary = "Measure the drain check, the guard, the restart plan and explain",
+    .summary = "Measure the drain check, the guard, the restart plan, explain and the doctor",
     .flags = {flags, shunt_json_flags},
     .run = run,
 };

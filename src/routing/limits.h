@@ -78,6 +78,8 @@ enum {
     SHUNT_MAX_SHOWN_SQL_BYTES = 4000,
     /** Gaps at a time boundary that it lists | {count} | The earliest are listed */
     SHUNT_MAX_GAPS = 100,
+    /** Processes without a session whose time of going is looked up at the start | {count} | The rest have no time */
+    SHUNT_MAX_DEPARTURES = 200,
     /** The age of a failed rebalance that `doctor` reports | {count} days | It is let go */
     SHUNT_FAILED_REBALANCE_DAYS = 7,
     /** Answers that `compare` asks for in one look at a table | {count} | It judges by those */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "common/base/array.h"
+#include "routing/advice/doctor/doctor.h"
+#include "routing/core/update/feed.h"
 
 #define PARTITIONED(column, function, more)                                                                            \
     "{'columnPartitionMap':{'" column "':{'functionName':'" function "','numPartitions':2" more "}}}"
@@ -46,7 +48,9 @@ shunt_router *fuzz_router_new(void)
         shunt_buf_puts(&text, znodes[i]);
     }
     shunt_router *router;
-    FUZZ_CHECK(shunt_router_new(&router, NULL) == SHUNT_OK && fuzz_put(router, shunt_buf_str(&text)));
+    FUZZ_CHECK(shunt_router_new(&router, NULL) == SHUNT_OK);
+    shunt_router_keep_details(router);
+    FUZZ_CHECK(fuzz_put(router, shunt_buf_str(&text)));
     FUZZ_CHECK(shunt_router_commit(router, FUZZ_NOW_MS, NULL) == SHUNT_OK);
     shunt_buf_fini(&text);
     return router;
@@ -178,6 +182,18 @@ static void survey_table(shunt_advice *advice, const shunt_snapshot *snapshot, c
     shunt_partition_free(partition);
 }
 
+/* Whatever the names hold, a cure is one line of plain ASCII. */
+static void survey_findings(shunt_advice *advice, const shunt_snapshot *snapshot)
+{
+    shunt_findings findings;
+    FUZZ_CHECK(shunt_diagnose(advice, snapshot, &(shunt_doctor_options){0}, &findings, NULL) == SHUNT_OK);
+    for (size_t i = 0; i < findings.count; i++) {
+        for (const char *c = findings.items[i]->action; *c != '\0'; c++) {
+            FUZZ_CHECK(*c >= ' ' && *c <= '~' && *c != '`');
+        }
+    }
+}
+
 void fuzz_survey(const shunt_snapshot *snapshot)
 {
     shunt_advice *advice;
@@ -185,6 +201,7 @@ void fuzz_survey(const shunt_snapshot *snapshot)
     for (size_t i = 0; i < shunt_snapshot_table_count(snapshot); i++) {
         survey_table(advice, snapshot, shunt_snapshot_table_at(snapshot, i));
     }
+    survey_findings(advice, snapshot);
     const shunt_drain_options all = {.size = sizeof all};
     const shunt_restart_plan *plan;
     FUZZ_CHECK(shunt_plan_restart(advice, snapshot, &all, &plan, NULL) == SHUNT_OK);

@@ -76,11 +76,13 @@ class Pinot:
 
     def copy_segment(self, table, segment, to_table):
         """Uploads a segment of one offline table to another."""
-        archive = self.send(self.controller, f"/segments/{table}/{segment}")
+        self.upload(to_table, self.send(self.controller, f"/segments/{table}/{segment}"))
+
+    def upload(self, table, archive):
         head = b'--segment-boundary\r\nContent-Disposition: form-data; name="segment"; filename="segment"\r\n\r\n'
         self.send(
             self.controller,
-            f"/v2/segments?tableName={to_table}&tableType=OFFLINE",
+            f"/v2/segments?tableName={table}&tableType=OFFLINE",
             "POST",
             head + archive + b"\r\n--segment-boundary--\r\n",
             "multipart/form-data; boundary=segment-boundary",

@@ -5,7 +5,8 @@
 #include "common/base/clock.h"
 #include "demo/sample/guard_bench.h"
 #include "demo/sample/median.h"
-#include "shunt/advice.h"
+#include "routing/advice/doctor/doctor.h"
+#include "routing/core/update/feed.h"
 
 enum { ROUNDS = 7, NAME_SIZE = 160 };
 
@@ -23,6 +24,7 @@ typedef struct bench {
     const shunt_drain_result *drain;
     const shunt_restart_plan *plan;
     const shunt_table_explanation *explanation;
+    shunt_findings findings;
 } bench;
 
 /* Each round starts with cold memory, as each request does. `undo` may be NULL, and is not timed. */
@@ -74,6 +76,23 @@ static shunt_status explain(bench *b)
 {
     return shunt_explain_table(b->advice, b->snapshot, shunt_snapshot_table_at(b->snapshot, 0), &b->explanation,
                                b->err);
+}
+
+static shunt_status diagnose(bench *b)
+{
+    return shunt_diagnose(b->advice, b->snapshot, &(shunt_doctor_options){0}, &b->findings, b->err);
+}
+
+static bool measure_doctor(bench *b, size_t servers_out, double *ns)
+{
+    if (!measure(b, diagnose, NULL, ns)) {
+        return false;
+    }
+    size_t found = 0;
+    for (size_t i = 0; i < b->findings.count; i++) {
+        found += b->findings.items[i]->kind == SHUNT_FINDING_SERVER_NOT_ROUTABLE;
+    }
+    return expect(b, found == servers_out, "not one finding for each server");
 }
 
 static shunt_status set_excluded(bench *b, bool excluded)
@@ -168,10 +187,15 @@ shunt_status shunt_advice_bench(const shunt_sample_cluster *cluster, shunt_advic
     b.names = calloc(cluster->servers, sizeof *b.names);
     shunt_status status =
         b.texts != NULL && b.names != NULL ? shunt_router_new(&b.router, err) : shunt_fail_memory(err);
+    if (status == SHUNT_OK) {
+        shunt_router_keep_details(b.router);
+    }
     if (status != SHUNT_OK || shunt_sample_write_all(cluster, shunt_sample_put, b.router, err) != SHUNT_OK ||
-        commit(&b) != SHUNT_OK || !measure_plan(&b, 0, &out->plan_ns, &out->waves) ||
+        commit(&b) != SHUNT_OK || !measure_doctor(&b, 0, &out->doctor_ns) ||
+        !measure_plan(&b, 0, &out->plan_ns, &out->waves) ||
         !measure_plan(&b, 1, &out->lean_plan_ns, &out->lean_waves) || !measure_guard(&b, out) ||
-        !measure_drains(&b, out) || !measure_stop(&b, out)) {
+        !measure_drains(&b, out) || !measure_stop(&b, out) ||
+        !measure_doctor(&b, b.options.server_count, &out->busy_doctor_ns)) {
         status = err->status;
     }
     shunt_advice_free(b.advice);

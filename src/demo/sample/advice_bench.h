@@ -10,8 +10,9 @@ typedef struct shunt_advice_costs {
     double stop_many_ns;                /* the same answer, got by having the router exclude them */
     double grant_ns, refusal_ns; /* the guard, from a request's text to its answer's, with most of a wave reserved */
     double plan_ns, waves;
-    double lean_plan_ns, lean_waves; /* with a minimum of one replica */
-    double explain_ns;               /* with those servers out */
+    double lean_plan_ns, lean_waves;  /* with a minimum of one replica */
+    double explain_ns;                /* with those servers out */
+    double doctor_ns, busy_doctor_ns; /* before they are out, and after */
 } shunt_advice_costs;
 
 SHUNT_MUST_CHECK shunt_status shunt_advice_bench(const shunt_sample_cluster *cluster, shunt_advice_costs *out,

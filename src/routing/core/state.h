@@ -48,7 +48,7 @@ typedef struct shunt_server {
     /* Its session in ZooKeeper. Verdicts read these; routes do not. */
     uint64_t session;         /* tells one session from the next; 0 if it has none */
     int64_t session_start_ms; /* on ZooKeeper's clock; 0 if that is not known */
-    int64_t session_seen_ms;  /* the time of the commit that brought it; 0 if that was the first */
+    int64_t session_seen_ms;  /* the time of the commit that brought or ended it; 0 if that was the first */
 } shunt_server;
 
 static inline const shunt_server *shunt_server_get(shunt_column servers, uint32_t id)

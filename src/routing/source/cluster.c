@@ -12,6 +12,7 @@
 #include "common/base/clock.h"
 #include "common/base/nearest.h"
 #include "routing/limits.h"
+#include "routing/source/departures.h"
 #include "routing/source/layout.h"
 
 #define SYSTEM_CLOCK INT64_MIN
@@ -374,6 +375,11 @@ shunt_status shunt_cluster_commit(shunt_cluster *cluster, shunt_error *err)
 shunt_status shunt_cluster_load(shunt_cluster *cluster, shunt_error *err)
 {
     if (cluster->source.load(cluster->source.state, cluster, err) != SHUNT_OK) {
+        return err->status;
+    }
+    bool is_saving = cluster->tap.put != NULL;
+    if (cluster->options.details && !is_saving && shunt_read_departures(&cluster->source, cluster->router) &&
+        shunt_cluster_commit(cluster, err) != SHUNT_OK) {
         return err->status;
     }
     return check_wanted(cluster, err);

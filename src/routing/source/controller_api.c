@@ -311,6 +311,16 @@ shunt_status shunt_controller_api_list(shunt_controller_api *api, const char *fo
 
 /* One znode */
 
+shunt_status shunt_controller_api_get(shunt_controller_api *api, const char *path, shunt_buf *out, shunt_error *err)
+{
+    int code = 0;
+    shunt_status status = ask(api, "/zk/get?path=", path, (shunt_http_sink){0}, &code, err);
+    if (status == SHUNT_OK && code == 200 && api->body.len > 0) {
+        shunt_buf_append(out, api->body.data, api->body.len);
+    }
+    return status;
+}
+
 typedef struct download {
     shunt_packer packer;
     char head[HEAD_BYTES];

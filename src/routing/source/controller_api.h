@@ -54,6 +54,10 @@ SHUNT_MUST_CHECK shunt_status shunt_controller_api_put(shunt_controller_api *api
                                                        const shunt_znode_stat *stat, shunt_read_outcome *out,
                                                        shunt_error *err);
 
+/* Appends a small znode's record, or nothing if there is none to read. */
+SHUNT_MUST_CHECK shunt_status shunt_controller_api_get(shunt_controller_api *api, const char *path, shunt_buf *out,
+                                                       shunt_error *err);
+
 #define SHUNT_CONTROLLER_CANNOT_READ "the controller cannot read it"
 
 #endif

@@ -16,7 +16,7 @@
 #include "routing/source/controller_segments.h"
 #include "routing/source/layout.h"
 
-enum { LEAST_PAUSE_MS = 2000, DETAILS_EVERY_MS = 60000, STRICT_PASSES = 2 };
+enum { LEAST_PAUSE_MS = 2000, LEAST_DETAILS_PAUSE_MS = 60000, DETAILS_PAUSE_TIMES = 100, STRICT_PASSES = 2 };
 
 /* Zxids. A znode is read after it is listed, so the router may have a later version than `put` says. */
 typedef struct znode {
@@ -210,6 +210,14 @@ static shunt_status commit_changes(poller *p, shunt_error *err)
     return SHUNT_OK;
 }
 
+/* Listing every table's segments can take long enough to make the view stale, so the longer it took the rarer it is. */
+static int64_t next_details_ms(const poller *p, int64_t began_ms)
+{
+    int64_t now = shunt_clock_steady_ms();
+    int64_t pause_ms = SHUNT_MAX(LEAST_DETAILS_PAUSE_MS, DETAILS_PAUSE_TIMES * (now - began_ms));
+    return shunt_cluster_get_options(p->cluster)->details ? now + pause_ms : 0;
+}
+
 /* A listing of segments may miss a rewrite that comes while it is made, and yet show a later one. So it is only sure to
  * hold those up to the newest zxid that was known before it began. */
 static shunt_status run_round(void *context, shunt_error *err)
@@ -220,7 +228,8 @@ static shunt_status run_round(void *context, shunt_error *err)
         return err->status;
     }
     int64_t known_zxid = p->segments.newest_zxid;
-    bool with_details = shunt_clock_steady_ms() >= p->details_due_ms;
+    int64_t began_ms = shunt_clock_steady_ms();
+    bool with_details = began_ms >= p->details_due_ms;
     p->segments.current_zxid = with_details ? p->details_zxid : p->segments.current_zxid;
     if (shunt_cluster_recheck_metadata(p->cluster, with_details, poll_held, &p->segments, err) != SHUNT_OK ||
         (shunt_cluster_get_options(p->cluster)->all_metadata && read_all_segments(p, err) != SHUNT_OK) ||
@@ -230,8 +239,7 @@ static shunt_status run_round(void *context, shunt_error *err)
     p->segments.current_zxid = known_zxid;
     if (with_details) {
         p->details_zxid = known_zxid;
-        p->details_due_ms =
-            shunt_cluster_get_options(p->cluster)->details ? shunt_clock_steady_ms() + DETAILS_EVERY_MS : 0;
+        p->details_due_ms = next_details_ms(p, began_ms);
     }
     p->is_loaded = true;
     return SHUNT_OK;
@@ -325,6 +333,11 @@ static shunt_status read_metadata(void *state, const char *table, const char *co
     return status;
 }
 
+static shunt_status peek(void *state, const char *path, shunt_buf *out, shunt_error *err)
+{
+    return shunt_controller_api_get(((poller *)state)->api, path, out, err);
+}
+
 static void free_source(void *state)
 {
     poller *p = state;
@@ -351,6 +364,6 @@ shunt_status shunt_controller_source(const char *address, const shunt_cluster_op
         return shunt_fail_memory(err);
     }
     p->address = address;
-    *out = (shunt_source){load, follow, read_metadata, free_source, p};
+    *out = (shunt_source){load, follow, read_metadata, free_source, p, peek};
     return SHUNT_OK;
 }

@@ -8,6 +8,7 @@
 #ifndef SHUNT_ROUTING_SOURCE_SOURCE_H
 #define SHUNT_ROUTING_SOURCE_SOURCE_H
 
+#include "common/base/buf.h"
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "common/base/str.h"
@@ -61,6 +62,8 @@ typedef struct shunt_source {
                                   shunt_error *err);
     void (*free)(void *state); /* may be NULL */
     void *state;
+    /* Appends the data of a znode that is not followed, or nothing if it is absent or denied. May be NULL. */
+    shunt_status (*peek)(void *state, const char *path, shunt_buf *out, shunt_error *err);
 } shunt_source;
 
 const shunt_cluster_options *shunt_cluster_get_options(const shunt_cluster *cluster);

@@ -186,6 +186,24 @@ static shunt_status read_metadata(void *state, const char *table, const char *co
     return status == SHUNT_OK ? SHUNT_OK : shunt_fail(err, status, "%s", fault.message);
 }
 
+static shunt_status peek(void *state, const char *path, shunt_buf *out, shunt_error *err)
+{
+    zookeeper *zk = state;
+    shunt_buf whole = {0};
+    shunt_buf_printf(&whole, "%s/%s", zk->dialer.address.root, path);
+    shunt_zk_reply reply = {0};
+    shunt_status status = whole.failed ? shunt_fail_memory(err)
+                                       : shunt_zk_ask(zk->session, SHUNT_ZK_GET, shunt_buf_str(&whole), &reply, err);
+    shunt_buf_fini(&whole);
+    if (status != SHUNT_OK) {
+        shunt_cluster_cut_off(zk->cluster, err->message);
+        close_session(zk);
+    } else if (reply.result.outcome == SHUNT_ZK_FOUND && reply.result.data.len > 0) {
+        shunt_buf_append(out, reply.result.data.ptr, reply.result.data.len);
+    }
+    return status;
+}
+
 static void free_source(void *state)
 {
     zookeeper *zk = state;
@@ -237,6 +255,6 @@ shunt_status shunt_zookeeper_source(const char *address, const shunt_cluster_opt
         free_source(zk);
         return err->status;
     }
-    *out = (shunt_source){load, follow, read_metadata, free_source, zk};
+    *out = (shunt_source){load, follow, read_metadata, free_source, zk, peek};
     return SHUNT_OK;
 }

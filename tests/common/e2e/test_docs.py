@@ -65,6 +65,7 @@ def three_replica_groups():
 TASKS = {
     "README.md": (lambda: saved("pinot-healthy"), ""),
     "docs/routing/start.md": (lambda: saved("pinot-healthy"), ""),
+    "docs/routing/doctor.md": (z.small, ""),
     "docs/routing/query-pruning.md": (lambda: saved("pinot-healthy"), ""),
     "docs/routing/unavailable-segments.md": (lambda: saved("pinot-draining"), ""),
     "docs/routing/safe-restart.md": (three_replica_groups, "ln -s /bin/echo restart-servers"),

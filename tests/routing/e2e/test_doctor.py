@@ -402,5 +402,14 @@ def test_the_daemon_follows_and_counts(tmp_path):
             metrics = daemon.metrics()
             assert metrics['shunt_findings{kind="server-down",severity="warning"}'] == 1
             assert metrics['shunt_findings{kind="no-broker",severity="critical"}'] == 0
+            cluster.put({f"INSTANCES/{A}/HISTORY": z.record(A, {"LAST_OFFLINE_TIME": "1234"})})
+            assert doctor(cluster.url, "--no-offsets")[0]["since"] == 1234
             server.stop()
             eventually(lambda: kinds()[:2], ["stale", "server-down"])
+
+
+def test_the_readme_opens_with_what_the_doctor_prints():
+    """It shows a live cluster, which was then saved."""
+    command, shown = re.search(r"^```\w*\n(.*?)\n(.*?)^\.\.\.", (ROOT / "README.md").read_text(), re.M | re.S).groups()
+    assert command == "$ shunt doctor http://controller:9000"
+    assert run("doctor", ROOT / "tests/cases/clusters/pinot-server-stopped", expect=1).stdout.startswith(shown)

@@ -6,6 +6,7 @@ import http.client
 import http.server
 import json
 import pathlib
+import re
 import ssl
 import subprocess
 import threading
@@ -32,6 +33,7 @@ def answers(pinot, source, *flags):
         ("explain", "events", *verdict),
         ("drain", pinot.server_name(0), *verdict),
         ("restart-plan", *verdict),
+        ("doctor", *verdict),
     )
     done = (
         subprocess.run([SHUNT, command, source, *rest, *flags, *NO_GRACE], capture_output=True, text=True)
@@ -106,10 +108,37 @@ def test_a_controller_and_zookeeper_give_the_same_answers(pinot, tmp_path):
     assert z.read_directory(tmp_path / "a").keys() == z.read_directory(tmp_path / "b").keys()
     pinot.node("stop", "server1")
     try:
-        assert min(table["percentOfReplicas"] for table in agree(pinot)[0][1]["tables"]) < 100
+        degraded = agree(pinot)
+        assert min(table["percentOfReplicas"] for table in degraded[0][1]["tables"]) < 100
+        assert degraded[-1][1]["findings"][0]["kind"] == "server-down"
     finally:
         pinot.node("start", "server1")
     run("drain", f"http://{pinot.controller}", pinot.server_name(1), "--wait-back", "--settle", "0s", timeout=300)
+
+
+def test_the_other_commands_take_a_controller(pinot, tmp_path):
+    url = f"http://{pinot.controller}"
+    run("record", url, tmp_path / "h.jsonl", "--duration", "1s")
+    assert run("route", tmp_path / "h.jsonl", QUERY).stdout == run("route", url, QUERY).stdout
+    eventually(lambda: subprocess.run([SHUNT, "compare", url, f"http://{pinot.broker}"]).returncode, 0)
+
+
+def test_offsets_fail_over_with_the_source(pinot):
+    with dead_address() as dead:
+        plan = run("restart-plan", f"http://{dead},{pinot.controller}", "--ignore-single-replica", "--json")
+    catch_up = json.loads(plan.stdout)["catchUp"]
+    assert catch_up["byOffsets"] and catch_up["offsetsFault"] is None
+
+
+def test_the_daemon_seldom_lists_the_segments_that_only_the_doctor_needs(pinot):
+    def listings(table):
+        return sum("lsl" in path and path.endswith(f"SEGMENTS/{table}") for path in proxy.paths)
+
+    with proxy_for(pinot) as proxy, serve(f"http://{proxy.address}", "--no-offsets", "--settle", "0s") as daemon:
+        asked = run("doctor", f"zk://{pinot.zk}", "--no-offsets", "--settle", "0s", "--json")
+        assert daemon.ask("/api/v1/doctor").json == json.loads(asked.stdout)
+        eventually(lambda: listings("events_OFFLINE") >= 3, True)
+        assert listings("accounts_OFFLINE") < listings("events_OFFLINE")
 
 
 def test_a_plan_asks_for_no_metadata_of_a_healthy_cluster(pinot):
@@ -180,7 +209,7 @@ def test_several_addresses_fail_over_and_tls_is_verified(pinot, tmp_path):
     assert "not a broker's" in run("status", f"http://{pinot.broker}", expect=3).stderr
 
 
-def test_a_controller_that_demands_a_login(pinot, tmp_path):
+def test_a_controller_that_demands_a_login(pinot, zookeeper, tmp_path):
     def restart(text):
         pinot.node("stop", "controller")
         settings.write_text(text)
@@ -190,7 +219,8 @@ def test_a_controller_that_demands_a_login(pinot, tmp_path):
     original = settings.read_text()
     login = {
         "factory.class": "org.apache.pinot.controller.api.access.BasicAuthAccessControlFactory",
-        "principals": "reader",
+        "principals": "reader,admin",
+        "principals.admin.password": "secret",
         "principals.reader.password": "hunter2",
         "principals.reader.permissions": "READ",
     }
@@ -202,5 +232,17 @@ def test_a_controller_that_demands_a_login(pinot, tmp_path):
         assert "give a login in --auth-file" in run("status", url, expect=3).stderr
         assert "refuses the login" in run("status", url, "--auth-file", tmp_path / "wrong", expect=3).stderr
         assert agree(pinot, "--auth-file", tmp_path / "right")[0][0] == 0
+
+        config = f"CONFIGS/PARTICIPANT/{pinot.server_name(1)}"
+        record = json.loads(zookeeper.get(config)[0])
+        record["simpleFields"]["queriesDisabled"] = "true"
+        zookeeper.set(config, z.encode(record))
+        assert agree(pinot, "--auth-file", tmp_path / "right")[-1][1]["findings"][0]["kind"] == "server-disabled"
+        (tmp_path / "it's mine").write_bytes(b"Authorization: Basic " + base64.b64encode(b"admin:secret") + b"\r\n")
+        command = [SHUNT, "doctor", url.replace("127.0.0.1", "localhost"), "--auth-file", tmp_path / "it's mine"]
+        pasted = re.findall(r"^ {6}(\S.*)", subprocess.run(command, capture_output=True, text=True).stdout, re.M)
+        assert pasted[-1].startswith("export PINOT_URL='http://localhost:") and "queriesDisabled" in pasted[0]
+        subprocess.run(["sh", "-c", f"{pasted[-1]}\n{pasted[0]}"], check=True)
+        assert agree(pinot, "--auth-file", tmp_path / "right")[-1][0] == 0
     finally:
         restart(original)

@@ -24,6 +24,9 @@ void shunt_router_keep_details(shunt_router *router);
 SHUNT_MUST_CHECK shunt_status shunt_router_note_stored_size(shunt_router *router, const char *path, uint64_t bytes,
                                                             shunt_error *err);
 
+/* Says when the session of an instance ended, if that was before the router could see it. */
+void shunt_router_note_session_end(shunt_router *router, const char *instance, int64_t epoch_ms);
+
 /* Names to the reader, table by table, the segments whose metadata the router holds. It is for a source that may have
  * missed writes: the reader puts what was rewritten, and deletes what is gone. Without `with_details`, it leaves out
  * those that only the details need. */

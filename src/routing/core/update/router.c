@@ -349,6 +349,14 @@ shunt_status shunt_router_note_stored_size(shunt_router *router, const char *pat
     return conclude(router, status == SHUNT_ERR_NO_MEMORY ? status : SHUNT_OK, &cause, err); /* the put has warned */
 }
 
+void shunt_router_note_session_end(shunt_router *router, const char *instance, int64_t epoch_ms)
+{
+    uint32_t id = router->broken ? 0 : shunt_name_table_find(&router->draft.servers.names, shunt_str_of(instance));
+    if (id != 0) {
+        shunt_servers_stage_session_end(&router->draft.servers, id, epoch_ms);
+    }
+}
+
 shunt_status shunt_router_exclude(shunt_router *router, const char *server, bool excluded, shunt_error *err)
 {
     if (router->broken) {

@@ -96,6 +96,14 @@ void shunt_servers_stage_session(shunt_servers *servers, uint32_t id, uint64_t s
     touch(servers, id);
 }
 
+void shunt_servers_stage_session_end(shunt_servers *servers, uint32_t id, int64_t end_ms)
+{
+    if (servers->drafts[id].staged.session == 0) {
+        servers->drafts[id].staged.session_seen_ms = end_ms;
+        touch(servers, id);
+    }
+}
+
 static bool is_sessionless(const shunt_server *server)
 {
     return shunt_server_is_routable(server) && server->session == 0;

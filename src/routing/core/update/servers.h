@@ -42,6 +42,9 @@ shunt_releases shunt_servers_releases(shunt_servers *servers);
 /* `session` is 0 for one that has ended. */
 void shunt_servers_stage_session(shunt_servers *servers, uint32_t id, uint64_t session, int64_t start_ms);
 
+/* Does nothing to a server that has a session. */
+void shunt_servers_stage_session_end(shunt_servers *servers, uint32_t id, int64_t end_ms);
+
 /* Sets *changed if any server changed, and *flipped if any became routable or stopped being so. */
 bool shunt_servers_apply(shunt_store *store, shunt_servers *servers, int64_t now_ms, bool *changed, bool *flipped);
 
