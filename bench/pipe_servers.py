@@ -61,8 +61,9 @@ class Server:
 class Gateway(Server):
     """It has one pipe, named p."""
 
-    def __init__(self, port: int, http_port: int, pid: int) -> None:
+    def __init__(self, port: int, http_port: int, mqtt_port: int, pid: int) -> None:
         super().__init__(port, [pid])
+        self.mqtt_port = mqtt_port
         self.http = http.client.HTTPConnection("127.0.0.1", http_port)
 
     def pipe(self) -> dict[str, Any]:
@@ -116,8 +117,8 @@ class IoTDB(Server):
 def gateway(directory: Path, sink: str, *flags: str) -> Iterator[Gateway]:
     command = [str(SHUNT), "pipe", "--data", str(directory), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", *flags]
     command += ["-e", f"CREATE PIPE p WITH SINK ({sink})"]
-    with started(command, r"ready rpc=[\d.]+:(\d+) http=[\d.]+:(\d+)") as (pid, line):
-        yield Gateway(int(line[1]), int(line[2]), pid)
+    with started(command, r"ready rpc=[\d.]+:(\d+) http=[\d.]+:(\d+)(?: mqtt=[\d.]+:(\d+))?") as (pid, line):
+        yield Gateway(int(line[1]), int(line[2]), int(line[3] or 0), pid)
 
 
 @contextlib.contextmanager
@@ -138,8 +139,8 @@ def free_ports(count: int) -> int:
 
 
 @contextlib.contextmanager
-def iotdb(directory: Path, wal_mode: str, heap: str) -> Iterator[IoTDB]:
+def iotdb(directory: Path, wal_mode: str, heap: str, *settings: str, **environment: str) -> Iterator[IoTDB]:
     port = free_ports(IOTDB_PORTS)
-    command = [str(ROOT / "tests/peers/iotdb/iotdb"), str(directory), str(port), f"wal_mode={wal_mode}"]
-    with started(command, "ready ", IOTDB_HEAP=heap):
+    command = [str(ROOT / "tests/peers/iotdb/iotdb"), str(directory), str(port), f"wal_mode={wal_mode}", *settings]
+    with started(command, "ready ", IOTDB_HEAP=heap, **environment):
         yield IoTDB(port, [int((directory / f"{node}.pid").read_text()) for node in ("confignode", "datanode")])

@@ -11,6 +11,7 @@ bench-peers:
 	$(VENV)/bin/python bench/pipe_peers.py floor cpu --sync interval --scale 3 --warm-up 5
 	$(VENV)/bin/python bench/pipe_uplink.py
 	$(VENV)/bin/python bench/pipe_tables.py
+	$(VENV)/bin/python bench/pipe_mqtt.py
 	$(VENV)/bin/python bench/catalogue.py
 
 bench-instructions:

@@ -38,6 +38,7 @@ import { badge, byId, card, count, duration, el, plural, show, svg, tiles } from
  * @property {string | null} unwantedDevice
  * @property {number} unclaimedPoints
  * @property {number} connections
+ * @property {number} keptPublishes
  * @property {number} journalBytes
  * @property {number} rejectsBytes
  * @property {number} diskLimitBytes
@@ -175,6 +176,8 @@ function render(status) {
     status.obstacle !== null && note("bad", "Writers are waiting: ", status.obstacle),
     status.unwantedDevice !== null &&
       note("warn", "The last points that no pipe wanted were of ", el("code", {}, status.unwantedDevice), "."),
+    status.keptPublishes > 0 &&
+      note("warn", `Refused MQTT publishes: ${status.keptPublishes}. `, el("code", {}, "SHOW MQTT REJECTS"), " says why."),
     diskCard(status),
     pipes.length > 0 ? pipes.map(pipeCard) : noPipes(status),
   );

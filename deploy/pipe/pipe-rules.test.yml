@@ -22,7 +22,15 @@ tests:
       - {series: 'shunt_pipe_skipped_points_total{pipe="up"}', values: 1x5 2x5}
       - {series: 'shunt_pipe_excluded_points_total{pipe="up"}', values: 0x11}
       - {series: 'shunt_pipe_evicted_series_total{pipe="up"}', values: 0x5 9x5}
+      - {series: 'shunt_gateway_refused_publishes_total', values: 2x5 3x5}
     alert_rule_test:
+      - {eval_time: 4m, alertname: ShuntGatewayRefusingPublishes}
+      - eval_time: 10m
+        alertname: ShuntGatewayRefusingPublishes
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "MQTT publishes are refused; see SHOW MQTT REJECTS and the log"
       - {eval_time: 4m, alertname: ShuntPipeFailing}
       - eval_time: 10m
         alertname: ShuntPipeFailing

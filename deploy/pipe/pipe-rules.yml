@@ -39,6 +39,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.pipe }}: the target refuses points; see SHOW REJECTS"
+      - alert: ShuntGatewayRefusingPublishes
+        expr: increase(shunt_gateway_refused_publishes_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "MQTT publishes are refused; see SHOW MQTT REJECTS and the log"
       - alert: ShuntPipeLosingPoints
         expr: >-
           increase(shunt_pipe_dropped_points_total[15m]) + increase(shunt_pipe_damaged_points_total[15m])

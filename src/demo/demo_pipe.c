@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/terminal/command.h"
 #include "common/terminal/terminal.h"
+#include "demo/demo_publish.h"
 #include "demo/demo_table.h"
 #include "demo/sample/insert_load.h"
 #include "demo/scratch_gateway.h"
@@ -103,9 +104,9 @@ static shunt_status forward(shunt_scratch_gateway *gateway, shunt_error *err)
 int shunt_demo_pipe(void)
 {
     shunt_error err = {0};
-    shunt_scratch_gateway gateway = {0};
+    shunt_scratch_gateway gateway = {.has_mqtt = true};
     bool done = store(&gateway, &err) == SHUNT_OK && forward(&gateway, &err) == SHUNT_OK &&
-                shunt_demo_table(&gateway, &err) == SHUNT_OK;
+                shunt_demo_publish(&gateway, &err) == SHUNT_OK && shunt_demo_table(&gateway, &err) == SHUNT_OK;
     shunt_scratch_remove(&gateway);
     return done ? SHUNT_EXIT_DONE : shunt_cli_fail(&err);
 }

@@ -19,12 +19,13 @@ static void become_gateway(const shunt_scratch_gateway *gateway, int output)
 {
     const char *words[] = {"pipe",        "--data",      gateway->directory,
                            "--listen",    "127.0.0.1:0", "--http",
-                           "127.0.0.1:0", "--sync",      gateway->syncs_later ? "interval" : "always"};
+                           "127.0.0.1:0", "--sync",      gateway->syncs_later ? "interval" : "always",
+                           "--mqtt",      "127.0.0.1:0"};
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
     static const shunt_command_group groups[] = {{"Gateway", shunt_pipe_commands}, {0}};
-    _exit(shunt_cli_main(groups, SHUNT_COUNT(words), words));
+    _exit(shunt_cli_main(groups, SHUNT_COUNT(words) - (gateway->has_mqtt ? 0 : 2), words));
 }
 
 static shunt_status await_ready(shunt_scratch_gateway *gateway, FILE *output, shunt_error *err)
@@ -33,6 +34,11 @@ static shunt_status await_ready(shunt_scratch_gateway *gateway, FILE *output, sh
     while (fgets(line, sizeof line, output) != NULL) {
         shunt_str rest = shunt_str_of(line), address;
         if (shunt_str_strip_prefix(&rest, "ready rpc=") && shunt_str_split(&rest, ' ', &address)) {
+            const char *mqtt = strstr(line, "mqtt=");
+            if (mqtt != NULL && shunt_endpoint_parse(shunt_str_trim(shunt_str_of(mqtt + strlen("mqtt="))), 0,
+                                                     &gateway->mqtt, err) != SHUNT_OK) {
+                return err->status;
+            }
             return shunt_endpoint_parse(address, 0, &gateway->rpc, err);
         }
     }

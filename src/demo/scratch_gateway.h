@@ -7,13 +7,13 @@
 
 #include "pipe/client/session.h"
 
-/* Zero it, and set the first two members if need be. */
+/* Zero it, and set the first three members if need be. */
 typedef struct shunt_scratch_gateway {
     const char *parent; /* of its directory; NULL for the system's temporary one */
-    bool syncs_later;
+    bool syncs_later, has_mqtt;
     char directory[PATH_MAX];
     pid_t pid;
-    shunt_endpoint rpc;
+    shunt_endpoint rpc, mqtt;
     shunt_session session;
 } shunt_scratch_gateway;
 

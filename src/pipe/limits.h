@@ -53,6 +53,18 @@ enum {
     /** The expression in `database-name` or `table-name`, with each counted repeat written out | {count} | 1107 */
     SHUNT_MAX_EXPRESSION_BYTES = 4096,
 
+    /* Section: MQTT */
+    /** An MQTT packet | {size} | The connection is closed */
+    SHUNT_MAX_MQTT_PACKET_BYTES = 16 << 20,
+    /** Nesting of a `json` payload's unknown members | {count} levels | The publish is refused */
+    SHUNT_MAX_PAYLOAD_DEPTH = 32,
+    /** Publishes of QoS 2 that a client has not released | {count} | A repeat of an older one is stored again */
+    SHUNT_MAX_UNRELEASED = 1024,
+    /** Refused publishes that are kept | {size}, or a sixteenth of `--disk-limit` | The publisher waits */
+    SHUNT_MAX_KEPT_PUBLISH_BYTES = 256 << 20,
+    /** Connections of a gateway with `--mqtt` | {count}, or `--max-connections` | As for IoTDB clients */
+    SHUNT_DEFAULT_MAX_MQTT_CLIENTS = 16384,
+
     /* Section: The catalogue */
     /** `--catalogue-limit` | {size} | It does not start */
     SHUNT_MAX_CATALOGUE_BYTES = 256 << 20,

@@ -28,11 +28,13 @@ class Gateway(Daemon):
             list(map(str, command)), stdout=subprocess.PIPE, stderr=self.log_file, text=True, **options
         )
         line = select.select([self.process.stdout], [], [], DEADLINE_S)[0] and self.process.stdout.readline()
-        ready = re.fullmatch(r"ready rpc=127\.0\.0\.1:(\d+) http=127\.0\.0\.1:(\d+)\n", line or "")
+        ready = re.fullmatch(
+            r"ready rpc=127\.0\.0\.1:(\d+) http=127\.0\.0\.1:(\d+)(?: mqtt=127\.0\.0\.1:(\d+))?\n", line or ""
+        )
         if not ready:
             self.kill()
             raise AssertionError(self.log())
-        self.rpc_port, self.port = map(int, ready.groups())
+        self.rpc_port, self.port, self.mqtt_port = map(int, ready.groups("0"))
         self.address = f"127.0.0.1:{self.rpc_port}"
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
 
@@ -136,7 +138,13 @@ def series(rows, device, name="s0"):
 def disk_use(data):
     """Of all that the disk limit covers, in allocated blocks."""
     total = 0
-    for path in [*data.glob("journal/*"), *data.glob("rejects/*/*"), data / "reserve", *data.glob("state.*")]:
+    for path in [
+        *data.glob("journal/*"),
+        *data.glob("rejects/*/*"),
+        *data.glob("mqtt-rejects/*"),
+        data / "reserve",
+        *data.glob("state.*"),
+    ]:
         with contextlib.suppress(FileNotFoundError):
             total += path.stat().st_blocks * 512
     return total

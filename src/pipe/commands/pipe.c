@@ -27,6 +27,8 @@ static const shunt_flag table[] = {
      .help = "where IoTDB clients connect; port 0 is any free one"},
     {"--http", "HOST:PORT", SHUNT_SETTING_ENDPOINT, AT(gateway.http), "127.0.0.1:18080",
      .help = "REST inserts, /metrics and the status page"},
+    {"--mqtt", "HOST:PORT", SHUNT_SETTING_ENDPOINT, AT(gateway.mqtt),
+     .help = "where MQTT publishers connect; off unless given"},
     {"-e", "STATEMENT", SHUNT_SETTING_TEXTS, AT(statements), .help = "run a pipe statement at start", .repeats = true,
      .name_in_file = "execute"},
     {"--files", "DIR", SHUNT_SETTING_PATH, AT(gateway.storage.files),
@@ -52,13 +54,13 @@ static const shunt_flag table[] = {
     {"--report-every", "DURATION", SHUNT_SETTING_DURATION, AT(gateway.report_every_ms), "60s", 1000,
      .help = "how often"},
     {"--max-connections", "N", SHUNT_SETTING_COUNT, AT(gateway.max_connections), NULL, 1,
-     .help = "the most IoTDB clients at once (4096)"},
+     .help = "the most IoTDB and MQTT clients at once (4096; with --mqtt, 16384)"},
     {"--user", "NAME", SHUNT_SETTING_TEXT, AT(user), .help = "the one user who may log in (root)"},
     {"--password-file", "FILE", SHUNT_SETTING_PATH, AT(password_file),
      .help = "holds that user's password (root, and then loopback only)"},
     {"--users", "FILE", SHUNT_SETTING_PATH, AT(users_file), .help = "several users, as 'shunt user' writes them"},
     {"--tls-cert", "FILE", SHUNT_SETTING_PATH, AT(gateway.certificate_file),
-     .help = "use TLS on both listeners, with this PEM certificate chain"},
+     .help = "use TLS on every listener, with this PEM certificate chain"},
     {"--tls-key", "FILE", SHUNT_SETTING_PATH, AT(gateway.key_file), .help = "and this key"},
     {0},
 };
@@ -121,10 +123,14 @@ static shunt_status load_users(values *given, shunt_error *err)
     return status;
 }
 
-static void announce(const shunt_endpoint *rpc, const shunt_endpoint *http, void *context)
+static void announce(const shunt_endpoint *rpc, const shunt_endpoint *http, const shunt_endpoint *mqtt, void *context)
 {
     (void)context;
-    printf("ready rpc=%s http=%s\n", shunt_endpoint_format(rpc).text, shunt_endpoint_format(http).text);
+    printf("ready rpc=%s http=%s", shunt_endpoint_format(rpc).text, shunt_endpoint_format(http).text);
+    if (mqtt->host[0] != '\0') {
+        printf(" mqtt=%s", shunt_endpoint_format(mqtt).text);
+    }
+    putchar('\n');
     fflush(stdout);
 }
 
@@ -140,6 +146,10 @@ static shunt_status complete(values *given, shunt_error *err)
     if (options->catalogue_limit > SHUNT_MAX_CATALOGUE_BYTES) {
         return shunt_fail(err, SHUNT_ERR_INVALID, "--catalogue-limit: the most is %dMiB",
                           SHUNT_MAX_CATALOGUE_BYTES >> 20);
+    }
+    if (options->max_connections == 0) {
+        options->max_connections =
+            options->mqtt.host[0] != '\0' ? SHUNT_DEFAULT_MAX_MQTT_CLIENTS : SHUNT_DEFAULT_MAX_CLIENTS;
     }
     options->syncs_later = given->sync == 1;
     options->storage.drops_oldest = given->when_full == 1;
@@ -182,8 +192,7 @@ static shunt_status read_all(const shunt_args *args, reading **out, shunt_error 
     if (r == NULL) {
         return shunt_fail_memory(err);
     }
-    *r = (reading){{.gateway.max_connections = SHUNT_DEFAULT_MAX_CLIENTS, .precision = -1},
-                   {.table = table, .values = &r->given}};
+    *r = (reading){{.precision = -1}, {.table = table, .values = &r->given}};
     return read_settings(args, &r->settings, err) != SHUNT_OK ? err->status : complete(&r->given, err);
 }
 

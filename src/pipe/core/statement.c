@@ -147,6 +147,11 @@ static void parse_matching(shunt_parser *parser, shunt_statement *statement)
 
 static bool parse_rejects(shunt_parser *parser, shunt_statement *statement, shunt_verb verb)
 {
+    if (verb != SHUNT_RESEND_REJECTS && shunt_parser_accept(parser, "MQTT")) {
+        statement->verb = verb == SHUNT_SHOW_REJECTS ? SHUNT_SHOW_MQTT_REJECTS : SHUNT_DROP_MQTT_REJECTS;
+        shunt_parser_expect(parser, "REJECTS");
+        return true;
+    }
     bool found = shunt_parser_accept(parser, "REJECTS");
     if (found) {
         statement->verb = verb;

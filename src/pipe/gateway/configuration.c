@@ -16,8 +16,9 @@
 shunt_status shunt_gateway_guard_login(const shunt_gateway_options *listeners, const shunt_users *users,
                                        shunt_error *err)
 {
-    const shunt_endpoint *endpoints[] = {&listeners->listen, &listeners->http};
-    for (size_t i = 0; i < SHUNT_COUNT(endpoints); i++) {
+    const shunt_endpoint *endpoints[] = {&listeners->listen, &listeners->http, &listeners->mqtt};
+    static const char *const flags[] = {"--listen", "--http", "--mqtt"};
+    for (size_t i = 0; i < SHUNT_COUNT(endpoints) && endpoints[i]->host[0] != '\0'; i++) {
         bool is_loopback;
         if (shunt_endpoint_is_loopback(endpoints[i], &is_loopback, err) != SHUNT_OK) {
             return err->status;
@@ -26,7 +27,7 @@ shunt_status shunt_gateway_guard_login(const shunt_gateway_options *listeners, c
             return shunt_fail(err, SHUNT_ERR_INVALID,
                               "%s: %s is not a loopback address, and the password is still root; give --password-file "
                               "or --users with another",
-                              i == 0 ? "--listen" : "--http", endpoints[i]->host);
+                              flags[i], endpoints[i]->host);
         }
     }
     return SHUNT_OK;

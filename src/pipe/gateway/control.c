@@ -8,6 +8,7 @@
 #include "pipe/delivery/alteration.h"
 #include "pipe/delivery/worker.h"
 #include "pipe/gateway/admission.h"
+#include "pipe/gateway/mqtt_rejects.h"
 #include "pipe/gateway/show.h"
 #include "pipe/gateway/table_statements.h"
 
@@ -358,6 +359,10 @@ shunt_code shunt_gateway_execute(shunt_service *service, shunt_str text, const s
     } else if (code == SHUNT_CODE_OK && statement.verb >= SHUNT_SHOW_CURRENT_DATABASE &&
                statement.verb <= SHUNT_SET_SESSION) {
         code = shunt_gateway_run_in_session(&statement, dialect, outcome, err);
+    } else if (code == SHUNT_CODE_OK && statement.verb == SHUNT_SHOW_MQTT_REJECTS) {
+        code = shunt_gateway_show_mqtt_rejects(gateway, outcome, err);
+    } else if (code == SHUNT_CODE_OK && statement.verb == SHUNT_DROP_MQTT_REJECTS) {
+        code = shunt_gateway_drop_mqtt_rejects(gateway, outcome, err);
     } else if (code == SHUNT_CODE_OK && statement.verb < SHUNT_WRITE_RECORD) {
         code = shunt_gateway_show(gateway, &statement, outcome, err);
     } else if (code == SHUNT_CODE_OK) {

@@ -15,11 +15,13 @@
 #include "pipe/gateway/configuration.h"
 #include "pipe/gateway/control.h"
 #include "pipe/gateway/report.h"
+#include "pipe/gateway/mqtt_rejects.h"
 #include "pipe/gateway/search.h"
 #include "pipe/gateway/show_rejects.h"
 #include "pipe/gateway/status.h"
 #include "pipe/listeners/frame_memory.h"
 #include "pipe/listeners/login.h"
+#include "pipe/listeners/mqtt.h"
 #include "pipe/listeners/rest.h"
 #include "pipe/listeners/rpc.h"
 
@@ -178,6 +180,8 @@ static shunt_status open_listeners(shunt_gateway *gateway, shunt_error *err)
          shunt_tls_server_new(options->certificate_file, options->key_file, &gateway->tls, err) != SHUNT_OK) ||
         shunt_pool_listen(gateway->pool, &shunt_rpc_protocol, &gateway->rpc, loopback_only, gateway->tls, err) !=
             SHUNT_OK ||
+        (gateway->mqtt.host[0] != '\0' && shunt_pool_listen(gateway->pool, &shunt_mqtt_protocol, &gateway->mqtt,
+                                                            loopback_only, gateway->tls, err) != SHUNT_OK) ||
         shunt_http_server_new(gateway->base, &http, &gateway->http, err) != SHUNT_OK) {
         return err->status;
     }
@@ -186,7 +190,22 @@ static shunt_status open_listeners(shunt_gateway *gateway, shunt_error *err)
     shunt_http_server_add_routes(gateway->http, shunt_gateway_page_routes, gateway);
     shunt_http_server_add_routes(gateway->http, shunt_gateway_rejects_routes, gateway);
     shunt_http_server_add_routes(gateway->http, shunt_gateway_search_routes, gateway);
+    shunt_http_server_add_routes(gateway->http, shunt_gateway_mqtt_routes, gateway);
     return SHUNT_OK;
+}
+
+static shunt_status open_publish_rejects(shunt_gateway *gateway, shunt_error *err)
+{
+    shunt_data_dir *dir = &gateway->pipes->dir;
+    shunt_publish_rejects_options options = {.data = dir->data,
+                                             .makes_directory = gateway->mqtt.host[0] != '\0',
+                                             .room_bytes = SHUNT_MIN(dir->rejects_floor, SHUNT_MAX_KEPT_PUBLISH_BYTES),
+                                             .drops_oldest = dir->options.drops_oldest,
+                                             .syncs_later = gateway->options->syncs_later,
+                                             .full_timeout_ms = gateway->options->full_timeout_ms,
+                                             .rows = gateway->service.intake,
+                                             .on_disk = &dir->reject_room.on_disk};
+    return shunt_publish_rejects_open(gateway->base, &options, &gateway->service.publish_rejects, err);
 }
 
 static shunt_status start(shunt_gateway *gateway, shunt_error *err)
@@ -218,7 +237,7 @@ static shunt_status start(shunt_gateway *gateway, shunt_error *err)
                                    .context = gateway};
     if (shunt_fanout_catch_up(&gateway->fanout, err) != SHUNT_OK ||
         shunt_intake_new(gateway->base, &intake, &service->intake, err) != SHUNT_OK ||
-        shunt_gateway_run_statements(gateway, err) != SHUNT_OK ||
+        open_publish_rejects(gateway, err) != SHUNT_OK || shunt_gateway_run_statements(gateway, err) != SHUNT_OK ||
         shunt_retention_save(gateway->retention, err) != SHUNT_OK ||
         shunt_retention_start(gateway->retention, shunt_intake_news_fd(service->intake), err) != SHUNT_OK) {
         return err->status;
@@ -275,10 +294,12 @@ static shunt_status serve(shunt_gateway *gateway, shunt_error *err)
     }
     shunt_status status = armed ? start(gateway, err) : shunt_fail_memory(err);
     if (status == SHUNT_OK) {
-        gateway->options->on_ready(&gateway->rpc, shunt_http_server_endpoint(gateway->http), gateway->options->context);
+        gateway->options->on_ready(&gateway->rpc, shunt_http_server_endpoint(gateway->http), &gateway->mqtt,
+                                   gateway->options->context);
         event_base_dispatch(gateway->base);
     }
     shunt_retention_stop(gateway->retention);
+    shunt_publish_rejects_close(gateway->service.publish_rejects);
     shunt_intake_free(gateway->service.intake);
     shunt_http_logins_end(&gateway->service);
     shunt_pool_free(gateway->pool);
@@ -306,6 +327,7 @@ shunt_status shunt_gateway_run(const shunt_gateway_options *options, shunt_error
                              .options = options,
                              .latest = options,
                              .rpc = options->listen,
+                             .mqtt = options->mqtt,
                              .base = event_base_new()};
     const char *zone_name;
     shunt_status status = shunt_zone_load_local(&arena, &gateway.service.zone, &zone_name, &fault);

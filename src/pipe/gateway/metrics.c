@@ -25,8 +25,14 @@ static const metric gateway_metrics[] = {
     {"shunt_gateway_failed_syncs_total", OF_GATEWAY(failed_syncs), "Syncs of the journal that failed."},
     {"shunt_gateway_waiting_requests", OF_GATEWAY(waiting_requests), "Requests that wait for room on the disk."},
     {"shunt_gateway_refused_requests_total", OF_GATEWAY(refused_requests), "Requests that were told to retry later."},
-    {"shunt_gateway_connections", OF_GATEWAY(connections), "Open connections of IoTDB clients."},
+    {"shunt_gateway_connections", OF_GATEWAY(connections), "Open connections of IoTDB and MQTT clients."},
     {"shunt_gateway_refused_logins_total", OF_GATEWAY(refused_logins), "Logins with a wrong name or password."},
+    {"shunt_gateway_publishes_total", OF_GATEWAY(publishes), "MQTT publishes that were taken."},
+    {"shunt_gateway_refused_publishes_total", OF_GATEWAY(refused_publishes),
+     "MQTT publishes that could not be read, or were not allowed."},
+    {"shunt_gateway_kept_publishes", OF_GATEWAY(kept_publishes), "Refused publishes among the MQTT rejects now."},
+    {"shunt_gateway_dropped_publishes_total", OF_GATEWAY(dropped_publishes),
+     "Refused publishes that were dropped for lack of room."},
 };
 
 static const metric pipe_metrics[] = {

@@ -9,7 +9,8 @@
 typedef struct shunt_gateway_options {
     shunt_storage_options storage;
     shunt_endpoint listen, http;
-    const char *certificate_file, *key_file; /* for both listeners; NULL for neither */
+    shunt_endpoint mqtt;                     /* without a host if there is to be no such listener */
+    const char *certificate_file, *key_file; /* for all listeners; NULL for none */
     shunt_users *users;
     bool syncs_later; /* answer once the kernel has a record, and sync each second */
     int64_t full_timeout_ms;
@@ -18,7 +19,7 @@ typedef struct shunt_gateway_options {
     int64_t report_every_ms;
     const char *const *statements; /* the operator's, run at start */
     size_t statement_count;
-    void (*on_ready)(const shunt_endpoint *rpc, const shunt_endpoint *http, void *context);
+    void (*on_ready)(const shunt_endpoint *rpc, const shunt_endpoint *http, const shunt_endpoint *mqtt, void *context);
     /* For SIGHUP: reads the options again. The gateway then says whether it has taken them, in place of the last that
      * it took. The first options must outlive it all the same. */
     shunt_status (*reread)(void *context, const struct shunt_gateway_options **fresh, shunt_error *err);

@@ -53,6 +53,7 @@ static void put_status(shunt_buf *out, const shunt_gateway_status *status)
     shunt_json_text(out, "unwantedDevice", or_null(status->unwanted_device));
     shunt_json_number(out, "unclaimedPoints", (int64_t)status->unclaimed);
     shunt_json_number(out, "connections", (int64_t)status->connections);
+    shunt_json_number(out, "keptPublishes", (int64_t)status->kept_publishes);
     shunt_json_number(out, "journalBytes", (int64_t)status->journal_bytes);
     shunt_json_number(out, "rejectsBytes", (int64_t)status->rejects_bytes);
     shunt_json_number(out, "diskLimitBytes", (int64_t)status->disk_limit);

@@ -1,6 +1,6 @@
 /* The parts of a running gateway.
  *
- *   pool, rpc, rest -> intake -> journal -> a worker for each pipe -> sink
+ *   rpc, rest, mqtt -> intake -> journal -> a worker for each pipe -> sink
  *                        \-> fanout -> pipe set <-/      retention saves checkpoints, and frees what all have passed
  *
  * Threads: this struct belongs to the event loop. */
@@ -33,7 +33,7 @@ typedef struct shunt_gateway {
     shunt_reporter report;
     SSL_CTX *tls;
     shunt_pool *pool;
-    shunt_endpoint rpc;
+    shunt_endpoint rpc, mqtt;
     shunt_http_server *http;
     bool http_is_local; /* it listens on loopback */
     uint64_t published_to, requests_at_tick, quiet_ticks;

@@ -89,6 +89,10 @@ static void add_remarks(shunt_buf *message, const shunt_gateway_status *status)
     if (status->unclaimed > 0) {
         shunt_buf_printf(message, "%" PRIu64 " points are kept for the first pipe. ", status->unclaimed);
     }
+    if (status->kept_publishes > 0) {
+        shunt_buf_printf(message, "%" PRIu64 " publishes were refused; see SHOW MQTT REJECTS. ",
+                         status->kept_publishes);
+    }
     if (status->obstacle[0] != '\0') {
         shunt_buf_printf(message, "Writers are waiting: %s. ", status->obstacle);
     }

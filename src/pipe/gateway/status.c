@@ -66,6 +66,7 @@ shunt_status shunt_gateway_status_read(shunt_gateway *gateway, shunt_gateway_sta
     shunt_pipe_set *set = gateway->pipes;
     shunt_totals totals = shunt_pipe_set_totals(set);
     shunt_intake_stats intake = shunt_intake_get_stats(gateway->service.intake);
+    shunt_publish_rejects_stats refused = shunt_publish_rejects_get_stats(gateway->service.publish_rejects);
     shunt_journal_extent extent = shunt_journal_get_extent(set->dir.journal);
     *status = (shunt_gateway_status){
         .pipe_count = set->count,
@@ -78,10 +79,14 @@ shunt_status shunt_gateway_status_read(shunt_gateway *gateway, shunt_gateway_sta
         .drops_oldest = set->dir.options.drops_oldest,
         .syncs = extent.syncs,
         .failed_syncs = extent.failed_syncs,
-        .waiting_requests = intake.waiting_requests,
+        .waiting_requests = intake.waiting_requests + refused.waiting,
         .refused_requests = intake.refused_requests,
         .connections = shunt_pool_connections(gateway->pool),
         .refused_logins = gateway->service.refused_logins,
+        .publishes = gateway->service.publishes,
+        .refused_publishes = gateway->service.refused_publishes,
+        .kept_publishes = refused.kept,
+        .dropped_publishes = refused.dropped,
     };
     status->pipes = shunt_arena_alloc(&status->arena, set->count, sizeof *status->pipes);
     if (status->pipes == NULL) {
@@ -89,7 +94,8 @@ shunt_status shunt_gateway_status_read(shunt_gateway *gateway, shunt_gateway_sta
     }
     bool failed = false;
     int64_t now_ms = shunt_clock_epoch_ms();
-    status->obstacle = keep(status, shunt_str_of(intake.obstacle), &failed);
+    status->obstacle =
+        keep(status, shunt_str_of(intake.waiting_requests > 0 ? intake.obstacle : refused.obstacle), &failed);
     status->unwanted_device = keep(status, shunt_str_of(gateway->fanout.unwanted_device), &failed);
     for (size_t i = 0; i < set->count; i++) {
         shunt_consumer_state state = shunt_consumer_read(&set->pipes[i]->consumer);

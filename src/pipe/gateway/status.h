@@ -41,6 +41,7 @@ typedef struct shunt_gateway_status {
     uint64_t waiting_requests, refused_requests;
     const char *obstacle; /* why writers wait; "" if they do not */
     uint64_t connections, refused_logins;
+    uint64_t publishes, refused_publishes, kept_publishes, dropped_publishes; /* only the third survives a restart */
     shunt_arena arena;
 } shunt_gateway_status;
 

@@ -1,6 +1,7 @@
 /* A ticket passes through up to three queues: waiting for room, staged, and written but not yet answered. */
 #include "pipe/listeners/intake.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -58,6 +59,13 @@ static bool has_room(shunt_intake *intake, uint64_t end)
     return intake->readers.has_room(intake->readers.context, end, &intake->obstacle);
 }
 
+static void ask_for_room(shunt_intake *intake, uint64_t position)
+{
+    if (intake->readers.ask_for_room != NULL) {
+        intake->readers.ask_for_room(intake->readers.context, position);
+    }
+}
+
 static void join_waiting(shunt_intake *intake, shunt_ticket *ticket, bool first)
 {
     if (ticket->deadline_ms == 0) {
@@ -105,7 +113,7 @@ static void take_back(shunt_intake *intake, bool for_space)
     shunt_error_wrap(&intake->obstacle, "the gateway cannot write its journal; retry later");
     uint64_t start = shunt_journal_get_extent(intake->journal).start;
     if (for_space && start < intake->end) {
-        intake->readers.ask_for_room(intake->readers.context, start + 1);
+        ask_for_room(intake, start + 1);
     }
 }
 
@@ -121,7 +129,8 @@ static bool write_staged(shunt_intake *intake)
         take_back(intake, status == SHUNT_ERR_TOO_BIG);
         return false;
     }
-    bool lone = TAILQ_EMPTY(&intake->written) && TAILQ_NEXT(TAILQ_FIRST(&intake->staged), link) == NULL &&
+    bool lone = !intake->options.is_aside && TAILQ_EMPTY(&intake->written) &&
+                TAILQ_NEXT(TAILQ_FIRST(&intake->staged), link) == NULL &&
                 intake->staged_end - intake->end < WRITE_BYTES;
     intake->end = intake->staged_end;
     if (!intake->options.syncs_later) {
@@ -185,6 +194,19 @@ static bool write_if_large(shunt_intake *intake)
     return intake->staged_end - intake->end < WRITE_BYTES || write_staged(intake);
 }
 
+static shunt_status stage_again(shunt_intake *intake, shunt_ticket *ticket, shunt_error *err)
+{
+    if (ticket->payload.failed) {
+        return shunt_fail_memory(err);
+    }
+    if (!intake->options.is_aside &&
+        shunt_record_read(&intake->record, shunt_buf_str(&ticket->payload), err) != SHUNT_OK) {
+        return err->status;
+    }
+    shunt_buf_append(shunt_journal_begin(intake->journal), ticket->payload.data, ticket->payload.len);
+    return stage(intake, &intake->record.insert, ticket, false, err);
+}
+
 /* Stages the first record that waits. False if it, or one before it, has to go on waiting. */
 static bool admit_first(shunt_intake *intake)
 {
@@ -194,14 +216,7 @@ static bool admit_first(shunt_intake *intake)
     }
     leave_waiting(intake, ticket);
     shunt_error err = {0};
-    shunt_status status = ticket->payload.failed
-                              ? shunt_fail_memory(&err)
-                              : shunt_record_read(&intake->record, shunt_buf_str(&ticket->payload), &err);
-    if (status == SHUNT_OK) {
-        shunt_buf_append(shunt_journal_begin(intake->journal), ticket->payload.data, ticket->payload.len);
-        status = stage(intake, &intake->record.insert, ticket, false, &err);
-    }
-    if (status != SHUNT_OK) {
+    if (stage_again(intake, ticket, &err) != SHUNT_OK) {
         refuse(intake, ticket, err.message);
     }
     return write_if_large(intake);
@@ -215,16 +230,22 @@ static void admit_waiting(shunt_intake *intake)
     }
     write_staged(intake);
     int64_t now = shunt_clock_steady_ms();
-    for (shunt_ticket *ticket; (ticket = TAILQ_FIRST(&intake->waiting)) != NULL && ticket->deadline_ms <= now;) {
-        leave_waiting(intake, ticket);
-        refuse(intake, ticket, intake->obstacle.message);
+    for (shunt_ticket *ticket = TAILQ_FIRST(&intake->waiting), *next; ticket != NULL && ticket->deadline_ms <= now;
+         ticket = next) {
+        next = TAILQ_NEXT(ticket, link);
+        if (!ticket->is_patient) {
+            leave_waiting(intake, ticket);
+            refuse(intake, ticket, intake->obstacle.message);
+        }
     }
     if (TAILQ_EMPTY(&intake->waiting)) {
         event_del(intake->retry);
-        intake->readers.ask_for_room(intake->readers.context, 0);
+        ask_for_room(intake, 0);
         shunt_record_fini(&intake->record);
     }
-    intake->options.on_room(intake->options.context);
+    if (intake->options.on_room != NULL) {
+        intake->options.on_room(intake->options.context);
+    }
 }
 
 static void on_turn_end(evutil_socket_t fd, short what, void *context)
@@ -269,6 +290,7 @@ static shunt_code submit(shunt_intake *intake, const shunt_insert *insert, shunt
     *ticket = (shunt_ticket){.done = ticket->done,
                              .context = ticket->context,
                              .rights = ticket->rights,
+                             .is_patient = ticket->is_patient,
                              .needs_sync = !options->syncs_later};
     shunt_status status = stage(intake, insert, ticket, !TAILQ_EMPTY(&intake->waiting), err);
     if (status == SHUNT_OK) {
@@ -279,7 +301,7 @@ static shunt_code submit(shunt_intake *intake, const shunt_insert *insert, shunt
     if (status != SHUNT_ERR_UNAVAILABLE) {
         return status == SHUNT_ERR_TOO_BIG ? SHUNT_CODE_FAILED : SHUNT_CODE_INTERNAL;
     }
-    if (intake->stats.waiting_bytes >= options->max_waiting_bytes) {
+    if (!ticket->is_patient && intake->stats.waiting_bytes >= options->max_waiting_bytes) {
         shunt_buf_fini(&ticket->payload);
         intake->stats.refused_requests++;
         return shunt_refuse(err, SHUNT_CODE_WRITE_REJECTED, "%s", intake->obstacle.message);
@@ -294,6 +316,7 @@ static void pass(shunt_intake *intake, shunt_ticket *ticket, bool needs_sync)
     *ticket = (shunt_ticket){.done = ticket->done,
                              .context = ticket->context,
                              .rights = ticket->rights,
+                             .is_patient = ticket->is_patient,
                              .where = {intake->end, intake->end},
                              .failed_syncs = shunt_journal_get_extent(intake->journal).failed_syncs,
                              .needs_sync = needs_sync};
@@ -334,6 +357,18 @@ shunt_code shunt_intake_change(shunt_intake *intake, const shunt_change *change,
     }
     shunt_record_write_change(shunt_journal_begin(intake->journal), change);
     return submit(intake, &(shunt_insert){0}, ticket, err);
+}
+
+shunt_code shunt_intake_put(shunt_intake *intake, shunt_str record, shunt_ticket *ticket, shunt_error *err)
+{
+    assert(intake->options.is_aside);
+    shunt_buf_append(shunt_journal_begin(intake->journal), record.ptr, record.len);
+    return submit(intake, &(shunt_insert){0}, ticket, err);
+}
+
+bool shunt_intake_has_room(shunt_intake *intake, uint64_t bytes)
+{
+    return TAILQ_EMPTY(&intake->waiting) && has_room(intake, intake->staged_end + bytes);
 }
 
 void shunt_intake_flush(shunt_intake *intake, shunt_ticket *ticket)

@@ -18,12 +18,13 @@ struct event_base;
 
 typedef struct shunt_intake shunt_intake;
 
-/* A writer's place in the queue. Set the first three members, and keep it alive until `done` is called. */
+/* A writer's place in the queue. Set the first four members, and keep it alive until `done` is called. */
 typedef struct shunt_ticket {
     /* Called once, from the event loop, and never from within a call to the intake. It may free the ticket. */
     void (*done)(void *context, const shunt_reply_status *status);
     void *context;
     const shunt_rights *rights; /* the writer's; read only during the call that is given the ticket */
+    bool is_patient;            /* it waits for room however long that takes; may be cleared while it does */
 
     /* May be set once the ticket is taken, to text from malloc: that some cells were left out. In place of success, the
      * answer is then SHUNT_CODE_METADATA with that text. */
@@ -46,7 +47,7 @@ typedef struct shunt_readers {
     void (*discard)(void *context);
     /* Whether the journal may grow to this position. If not, they set about making room, and say what is in the way. */
     bool (*has_room)(void *context, uint64_t end, shunt_error *obstacle);
-    /* Asks that the journal be freed up to a position; 0 ends the request. */
+    /* Asks that the journal be freed up to a position; 0 ends the request. May be NULL. */
     void (*ask_for_room)(void *context, uint64_t position);
     void *context;
 } shunt_readers;
@@ -55,9 +56,10 @@ typedef struct shunt_intake_options {
     shunt_journal *journal;
     shunt_readers readers;
     bool syncs_later; /* answer once the kernel has a record, and sync each second */
+    bool is_aside;    /* for a log beside the journal: its records are not inserts, and the loop never syncs them */
     int64_t full_timeout_ms;
     uint64_t max_record_bytes, max_waiting_bytes;
-    void (*on_room)(void *context); /* records that waited in memory have left it */
+    void (*on_room)(void *context); /* records that waited in memory have left it; may be NULL */
     void *context;
 } shunt_intake_options;
 
@@ -76,6 +78,13 @@ SHUNT_MUST_CHECK shunt_code shunt_intake_create(shunt_intake *intake, const shun
                                                 shunt_ticket *ticket, shunt_error *err);
 SHUNT_MUST_CHECK shunt_code shunt_intake_change(shunt_intake *intake, const shunt_change *change, shunt_ticket *ticket,
                                                 shunt_error *err);
+
+/* The same for an intake that `is_aside`, with any bytes. */
+SHUNT_MUST_CHECK shunt_code shunt_intake_put(shunt_intake *intake, shunt_str record, shunt_ticket *ticket,
+                                             shunt_error *err);
+
+/* Whether so many more bytes would be written without a wait. */
+bool shunt_intake_has_room(shunt_intake *intake, uint64_t bytes);
 
 /* Answers the ticket once all that was acknowledged so far is synced. */
 void shunt_intake_flush(shunt_intake *intake, shunt_ticket *ticket);

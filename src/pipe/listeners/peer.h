@@ -14,7 +14,8 @@ typedef struct shunt_peer {
     bool busy;           /* the intake has its ticket, or it awaits a hash */
     bool awaits_hash;
     size_t skip;       /* bytes to discard: the rest of a frame that was refused */
-    const char *fault; /* set it to have the connection closed after its replies, and the reason logged */
+    const char *fault; /* set it to have the connection closed after its replies, and any reason logged */
+    int max_silence_s; /* between frames; 0 for no limit */
 } shunt_peer;
 
 static inline bool shunt_peer_has_login(const shunt_peer *peer)
@@ -31,6 +32,9 @@ typedef struct shunt_protocol {
     /* Answers the frame whose ticket was taken. */
     void (*finish)(shunt_peer *peer, const shunt_reply_status *status);
     void (*fini)(shunt_peer *peer);
+    /* While a patient ticket waits: answers the frames that cannot wait behind it, takes them out of the bytes, and
+     * returns how many are left. NULL if it has no such tickets. */
+    size_t (*serve_urgent)(shunt_peer *peer, char *bytes, size_t len);
 } shunt_protocol;
 
 #endif

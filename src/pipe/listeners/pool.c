@@ -38,7 +38,7 @@ typedef struct connection {
     bool queued; /* it waits for the budget */
     shunt_frame_class awaited_class;
     int64_t opened_ms;
-    int silent_ticks;
+    int silent_ticks, busy_ticks;
     shunt_peer peer; /* last, since the protocol's state follows it */
 } connection;
 
@@ -96,7 +96,7 @@ static void resume_reading(connection *c)
 
 static void end(connection *c, const char *why)
 {
-    if (why != NULL && shunt_log_is_due(&c->pool->log, LOG_MS)) {
+    if (why != NULL && *why != '\0' && shunt_log_is_due(&c->pool->log, LOG_MS)) {
         shunt_endpoint peer = shunt_stream_peer(&c->peer.stream);
         shunt_log(SHUNT_LOG_WARNING, "client %s: closed: %s%s", shunt_endpoint_format(&peer).text,
                   why == c->peer.stream.fault ? "TLS failed: " : "", why);
@@ -186,6 +186,10 @@ static void send_replies(connection *c)
     for (size_t sent = 1; sent > 0 && c->out_sent < out->len && !c->peer.stream.ended; c->out_sent += sent) {
         sent = shunt_stream_write(&c->peer.stream, out->data + c->out_sent, out->len - c->out_sent);
     }
+    if (c->peer.fault != NULL) {
+        end(c, c->peer.fault);
+        c->peer.fault = NULL;
+    }
     if (c->out_sent < out->len) {
         event_add(c->writable, NULL);
         return;
@@ -209,9 +213,6 @@ static size_t serve(connection *c, shunt_str bytes)
         c->peer.skip -= used;
         used = used > 0 ? used : c->protocol->serve(&c->peer, (shunt_str){bytes.ptr + done, bytes.len - done});
         send_replies(c);
-        if (c->peer.fault != NULL) {
-            end(c, c->peer.fault);
-        }
     }
     return done;
 }
@@ -226,34 +227,38 @@ static void serve_kept(connection *c)
     }
 }
 
+/* The start of a small frame that it holds goes first, so that a stream of such frames is read in large pieces. */
 static void read_shared(connection *c)
 {
     shunt_pool *pool = c->pool;
     bool ample = c->peer.skip >= SHARED_BYTES ||
                  (shunt_peer_has_login(&c->peer) && TAILQ_EMPTY(&pool->queues[SHUNT_FRAME_MODEST]) &&
                   budget_has(pool, SHARED_BYTES));
-    size_t len = shunt_stream_read(&c->peer.stream, pool->shared, ample ? SHARED_BYTES : SMALL_BYTES);
-    size_t used = serve(c, (shunt_str){pool->shared, len});
-    size_t left = len - used;
-    if (left == 0 || c->peer.stream.ended) {
-        return;
+    size_t len = c->in.len;
+    if (len > 0) {
+        memcpy(pool->shared, c->in.bytes, len);
     }
-    if (resize(c, left)) {
-        c->in.len = left;
-        memcpy(c->in.bytes, pool->shared + used, c->in.len);
-    } else {
+    len += shunt_stream_read(&c->peer.stream, pool->shared + len, (ample ? SHARED_BYTES : SMALL_BYTES) - len);
+    size_t used = serve(c, (shunt_str){pool->shared, len});
+    size_t left = c->peer.stream.ended ? 0 : len - used;
+    c->in.len = 0;
+    if (left != c->in.capacity && !resize(c, left)) {
         end(c, "out of memory");
+    } else if (left > 0) {
+        c->in.len = left;
+        memcpy(c->in.bytes, pool->shared + used, left);
     }
 }
 
 static void read_some(connection *c)
 {
-    if (c->in.len == 0) {
-        read_shared(c);
+    serve_kept(c);
+    if (!is_free(c)) {
         return;
     }
-    serve_kept(c);
-    if (c->in.len > 0 && is_free(c) && make_room(c)) {
+    if (c->in.len == 0 || (c->in.len < SMALL_BYTES && needed_capacity(c) == SMALL_BYTES)) {
+        read_shared(c);
+    } else if (make_room(c)) {
         c->in.len += shunt_stream_read(&c->peer.stream, c->in.bytes + c->in.len, c->in.capacity - c->in.len);
         serve_kept(c);
     }
@@ -313,6 +318,7 @@ static void on_done(void *context, const shunt_reply_status *status)
 {
     connection *c = context;
     c->peer.busy = false;
+    c->busy_ticks = c->silent_ticks = 0;
     c->protocol->finish(&c->peer, status);
     send_and_go_on(c);
     settle(c);
@@ -409,17 +415,40 @@ static const char *overstay(connection *c, int64_t now)
         return now - c->opened_ms > SHUNT_LOGIN_MS ? "it did not log in" : NULL;
     }
     c->opened_ms = now;
-    if (c->in.len + c->peer.skip + c->peer.out.len > 0 && ++c->silent_ticks * 1000 > SHUNT_SILENCE_MS) {
+    bool is_in_call = c->in.len + c->peer.skip + c->peer.out.len > 0;
+    c->silent_ticks += is_in_call || c->peer.max_silence_s > 0;
+    if (is_in_call && c->silent_ticks > SHUNT_SILENCE_MS / 1000) {
         return "it fell silent in the middle of a call";
+    }
+    if (c->peer.max_silence_s > 0 && c->silent_ticks > c->peer.max_silence_s) {
+        return "it was silent for longer than its keep-alive allows";
     }
     const connection_list *queues = c->pool->queues;
     bool is_huge = shunt_frame_class_of(&c->pool->memory, c->in.capacity) == SHUNT_FRAME_HUGE;
     bool contended = waiting_bytes(c->pool) == 0 && (is_huge ? !TAILQ_EMPTY(&queues[SHUNT_FRAME_HUGE])
                                                              : !TAILQ_EMPTY(&queues[SHUNT_FRAME_MODEST]) ||
                                                                    !TAILQ_EMPTY(&queues[SHUNT_FRAME_ORDINARY]));
-    bool slow = c->in.charged_ms != 0 && (c->silent_ticks * 1000 > GRACE_MS ||
+    bool slow = c->in.charged_ms != 0 && (c->silent_ticks > GRACE_MS / 1000 ||
                                           now - c->in.charged_ms > GRACE_MS + (int64_t)(c->in.len / BYTES_PER_MS));
     return contended && slow ? "it is too slow with its frame, and others wait for the memory" : NULL;
+}
+
+/* A patient ticket may wait for hours. Meanwhile its client is heard, as far as a modest buffer goes. Once it has hung
+ * up, the ticket waits no longer than any other. */
+static void hear_waiter(connection *c)
+{
+    shunt_pool *pool = c->pool;
+    size_t room = budget_has(pool, pool->memory.budget / 2) ? SHARED_BYTES : SMALL_BYTES;
+    size_t len = room > c->in.len ? shunt_stream_read(&c->peer.stream, pool->shared, room - c->in.len) : 0;
+    c->peer.ticket.is_patient &= !c->peer.stream.ended;
+    shunt_stream_put_off_end(&c->peer.stream);
+    if (c->in.len + len > c->in.capacity && !resize(c, c->in.len + len)) {
+        end(c, "out of memory");
+    } else if (c->in.len + len > 0) {
+        memcpy(c->in.bytes + c->in.len, pool->shared, len);
+        c->in.len = c->protocol->serve_urgent(&c->peer, c->in.bytes, c->in.len + len);
+        send_replies(c);
+    }
 }
 
 void shunt_pool_tick(shunt_pool *pool)
@@ -431,6 +460,10 @@ void shunt_pool_tick(shunt_pool *pool)
         if (why != NULL) {
             end(c, why);
             destroy(c);
+        } else if (c->peer.stream.ended) {
+            c->peer.ticket.is_patient = false;
+        } else if (c->peer.busy && c->peer.ticket.is_patient && ++c->busy_ticks > 1) {
+            hear_waiter(c);
         }
     }
     shunt_frame_memory_rest(&pool->memory);

@@ -6,9 +6,8 @@
  * exempt, so that logins and statements get through when the budget is spent. So is one frame at a time that would take
  * more than half of it, so that a slow one holds up no smaller one.
  *
- * Invariants: a connection is served one frame at a time, each once the reply to the last has left. One that has ended
- * lives on until its ticket is answered.
- * Threads: the loop's. */
+ * Invariants: a connection is served one frame, or one run of them, at a time, each once the reply to the last has
+ * left. One that has ended lives on until its ticket is answered. Threads: the loop's. */
 #ifndef SHUNT_PIPE_LISTENERS_POOL_H
 #define SHUNT_PIPE_LISTENERS_POOL_H
 

@@ -529,4 +529,4 @@ static void fini(shunt_peer *peer)
     shunt_arena_fini(&((rpc_client *)peer)->zone_memory);
 }
 
-const shunt_protocol shunt_rpc_protocol = {sizeof(rpc_client), frame_bytes, serve, finish, fini};
+const shunt_protocol shunt_rpc_protocol = {sizeof(rpc_client), frame_bytes, serve, finish, fini, NULL};

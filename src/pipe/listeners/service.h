@@ -7,7 +7,7 @@
 #include "common/base/log.h"
 #include "common/net/http.h"
 #include "pipe/core/table_names.h"
-#include "pipe/listeners/intake.h"
+#include "pipe/listeners/publish_rejects.h"
 #include "pipe/listeners/users.h"
 #include "pipe/wire/requests.h"
 
@@ -38,14 +38,16 @@ typedef struct shunt_service {
     int64_t max_connections;
     uint64_t run; /* told at login: see SHUNT_RUN_KEY */
     shunt_intake *intake;
+    shunt_publish_rejects *publish_rejects; /* there if MQTT is on */
     /* Runs a statement, reading dates in `zone`. It may change the dialect. Call shunt_outcome_fini() even if it is
      * refused. */
     shunt_code (*execute)(struct shunt_service *service, shunt_str text, const shunt_zone *zone, shunt_dialect *dialect,
                           shunt_ticket *ticket, shunt_outcome *outcome, shunt_error *err);
 
     shunt_decoder decoder;
-    uint64_t sessions, refused_logins;
-    shunt_log_throttle login_log;
+    uint64_t sessions, refused_logins, publishes, refused_publishes;
+    shunt_log_throttle login_log, publish_log;
+    shunt_error fault; /* room for the text of a peer's fault, which the pool reads at once */
     shunt_held_requests held;
 } shunt_service;
 

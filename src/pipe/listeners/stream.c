@@ -59,14 +59,22 @@ static size_t settle(shunt_stream *stream, ssize_t result)
 
 size_t shunt_stream_read(shunt_stream *stream, char *bytes, size_t len)
 {
+    if (stream->is_ending) {
+        stream->ended = true;
+        return 0;
+    }
     if (stream->tls == NULL) {
         return settle(stream, recv(stream->fd, bytes, len, 0));
     }
     enum { RECORD_BYTES = 16384 }; /* a shorter record is the last of what the client has written */
     size_t done = 0;
     ERR_clear_error();
-    for (size_t got = RECORD_BYTES; done < len && got == RECORD_BYTES; done += got) {
+    for (size_t got = RECORD_BYTES; done < len && (got == RECORD_BYTES || (got > 0 && stream->reads_ahead));
+         done += got) {
         got = settle_tls(stream, SSL_read(stream->tls, bytes + done, (int)(len - done)));
+    }
+    if (done > 0) {
+        shunt_stream_put_off_end(stream);
     }
     return done;
 }

@@ -10,7 +10,9 @@ typedef struct shunt_stream {
     int fd;
     SSL *tls;
     bool wants_write; /* the last call stopped because the socket was full, as even a read can under TLS */
+    bool reads_ahead; /* set it for a client that sends many small TLS records without waiting */
     bool ended;
+    bool is_ending;    /* the next read ends it */
     const char *fault; /* why TLS ended it, or NULL */
 } shunt_stream;
 
@@ -22,10 +24,17 @@ void shunt_stream_close(shunt_stream *stream);
 size_t shunt_stream_read(shunt_stream *stream, char *bytes, size_t len);
 size_t shunt_stream_write(shunt_stream *stream, const char *bytes, size_t len);
 
-/* Whether it holds bytes for which the socket will not become readable. */
+/* Leaves an end that was met to the next read, so that what came before it is served first. */
+static inline void shunt_stream_put_off_end(shunt_stream *stream)
+{
+    stream->is_ending |= stream->ended;
+    stream->ended = false;
+}
+
+/* Whether it holds bytes, or an end, for which the socket will not become readable. */
 static inline bool shunt_stream_has_more(const shunt_stream *stream)
 {
-    return stream->tls != NULL && SSL_pending(stream->tls) > 0;
+    return stream->is_ending || (stream->tls != NULL && SSL_pending(stream->tls) > 0);
 }
 
 shunt_endpoint shunt_stream_peer(const shunt_stream *stream);

@@ -20,6 +20,7 @@ def test_the_demo_forwards_what_a_killed_gateway_had_stored(tmp_path):
     shown = run("demo", program=SHUNT_RELEASE, env={"TMPDIR": str(tmp_path)}).stdout
     assert re.findall(r"delivered ([\d,]+) points, and has ([\d,]+)", shown) == [("0", "200,000"), ("200,000", "0")]
     assert '"tags":{"id":"p1","site":"north"},"attributes":{"model":"KX-20"},"values":{"rpm":1200}}' in shown
+    assert '{"device":"root.yard.mast","time":1700000000000,"values":{"wind":7.5}}' in shown
     assert "and 99,997 more rows" in shown and not list(tmp_path.iterdir())
 
 

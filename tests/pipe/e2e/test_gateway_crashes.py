@@ -9,6 +9,7 @@ import select
 import subprocess
 import time
 
+import mqtt
 import pytest
 import wire
 from gateway import Gateway, create_pipe, file_pipe, read_rows, series
@@ -26,12 +27,31 @@ def write_until_cut(port, device, acknowledged, seed):
             acknowledged[device] += rows
 
 
+def publish_until_cut(port, device, acknowledged, seed):
+    """The same with several publishes in flight."""
+    generator = random.Random(seed)
+    level, qos = generator.choice([4, 5]), generator.choice([1, 2])
+    with contextlib.suppress(OSError), mqtt.Connection(port, level) as client:
+        while True:
+            times = range(acknowledged[device], acknowledged[device] + generator.choice([1, 7, 40]))
+            for number, at in enumerate(times, 1):
+                client.send(mqtt.publish(mqtt.row(device, at), number, qos, level=level))
+            for number in range(1, len(times) + 1):
+                assert client.receive() == mqtt.acknowledgement(number, mqtt.PUBACK if qos == 1 else mqtt.PUBREC)
+                acknowledged[device] += 1
+            for number in range(1, len(times) + 1) if qos == 2 else ():
+                assert client.ask(mqtt.packet(mqtt.PUBREL, bytes([0, number]), 2))[0] == mqtt.PUBCOMP
+
+
 @contextlib.contextmanager
 def load(gateway, acknowledged, seed):
-    """Kills the gateway at the end, in mid-load."""
+    """Kills the gateway at the end, in mid-load. The load is over MQTT if it has that."""
     with concurrent.futures.ThreadPoolExecutor(len(acknowledged)) as pool:
         before = dict(acknowledged)
-        writers = [pool.submit(write_until_cut, gateway.rpc_port, one, acknowledged, f"{seed}{one}") for one in before]
+        write, port = (
+            (publish_until_cut, gateway.mqtt_port) if gateway.mqtt_port else (write_until_cut, gateway.rpc_port)
+        )
+        writers = [pool.submit(write, port, one, acknowledged, f"{seed}{one}") for one in before]
         try:
             eventually(lambda: all(acknowledged[device] > before[device] for device in before), True)
             yield
@@ -48,11 +68,13 @@ def assert_complete(rows, acknowledged):
         assert first_arrivals == [*range(len(first_arrivals))] and len(first_arrivals) >= count
 
 
-@pytest.mark.parametrize("sync", ["always", "interval"])
-def test_sigkill_at_random_moments_loses_no_acknowledged_point(tmp_path, sync):
+@pytest.mark.parametrize(
+    ("sync", "way"), [("always", ()), ("interval", ()), ("always", mqtt.MQTT)], ids=["always", "interval", "mqtt"]
+)
+def test_sigkill_at_random_moments_loses_no_acknowledged_point(tmp_path, sync, way):
     generator = random.Random(sync)
     acknowledged = {f"root.a.d{i}": 0 for i in range(4)}
-    flags = ["--sync", sync, "--disk-limit", "16MiB", "--retain", "0"]
+    flags = ["--sync", sync, "--disk-limit", "16MiB", "--retain", "0", *way]
     pipes = [file_pipe("p"), file_pipe("part", {"path": "root.a.d1.s0"})]
     for round_number in range(10):
         with Gateway(tmp_path, *flags, pipes=pipes, program=SHUNT_RELEASE) as gateway:
@@ -154,6 +176,19 @@ def faulty(tmp_path, preload):
 
 def is_answered(client, seconds=0.2):
     return bool(select.select([client.socket], [], [], seconds)[0])
+
+
+def test_a_publish_is_acknowledged_only_after_a_sync_that_succeeds(faulty, tmp_path):
+    with faulty(*mqtt.MQTT) as gateway, mqtt.Connection(gateway.mqtt_port, 5) as client:
+        (tmp_path / "slow").touch()
+        client.send(mqtt.publish(mqtt.row("root.a.d", 0), level=5))
+        assert not is_answered(client)
+        (tmp_path / "slow").unlink()
+        assert client.receive() == mqtt.acknowledgement(1)
+        (tmp_path / "broken").touch()
+        kind, body = client.ask(mqtt.publish(mqtt.row("root.a.d", 1), level=5))
+        assert kind == mqtt.DISCONNECT and b"could not sync" in body and client.is_closed()
+        (tmp_path / "broken").unlink()
 
 
 def test_an_answer_waits_for_its_sync_and_writers_share_one(faulty, tmp_path):

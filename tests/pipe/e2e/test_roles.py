@@ -5,6 +5,7 @@ import json
 import signal
 import subprocess
 
+import mqtt
 import pytest
 import wire
 from gateway import Gateway, create_pipe, file_pipe, points
@@ -35,7 +36,9 @@ def start(folder, *flags):
     login = ["--user", "admin", "--password-file", folder / "password"]
     with dead_address() as target:
         pipes = [create_pipe("p", {"node-urls": target}, {"inclusion": "all"}), file_pipe("rows")]
-        with Gateway(folder / "data", "--users", folder / "users", *flags, pipes=pipes, login=login) as gateway:
+        with Gateway(
+            folder / "data", "--users", folder / "users", *mqtt.MQTT, *flags, pipes=pipes, login=login
+        ) as gateway:
             yield gateway
 
 
@@ -87,7 +90,33 @@ def by_import(gateway, user, device):
     return done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("write", [by_thrift, by_sql, by_batch, by_rest, by_import])
+def by_mqtt_5(gateway, user, device):
+    with mqtt.Paho(gateway.mqtt_port, 5, user, user) as client:
+        code, properties = client.login
+        code, said = (code.value, properties.ReasonString) if code.is_failure else client.publish(mqtt.row(device, 0))
+        assert code in (0, 0x87)
+        return code == 0, said
+
+
+def by_mqtt_311(gateway, user, device):
+    """The publish comes between two of the user's own, which must not share its fate."""
+    with mqtt.Connection(gateway.mqtt_port, logs_in=False) as client:
+        if (answer := client.ask(mqtt.connect(4, user, user, client=device))) != (mqtt.CONNACK, b"\0\0"):
+            assert answer == (mqtt.CONNACK, b"\0\5") and client.is_closed()
+            return False, f"the user {user} may not connect"
+        accepted = gateway.count("accepted_points_total")
+        client.send(
+            b"".join(
+                mqtt.publish(mqtt.row(one, 0), n) for n, one in enumerate(["root.site.d", device, "root.site.d"], 1)
+            )
+        )
+        assert [client.receive() for _ in range(3)] == [mqtt.acknowledgement(n) for n in (1, 2, 3)]
+    kept = [one["Reason"] for one in gateway.sql("SHOW MQTT REJECTS")["rows"] if one["Client"] == device]
+    assert gateway.count("accepted_points_total") - accepted == 3 - len(kept)
+    return not kept, "".join(kept)
+
+
+@pytest.mark.parametrize("write", [by_thrift, by_sql, by_batch, by_rest, by_import, by_mqtt_5, by_mqtt_311])
 def test_a_row_is_taken_only_from_a_user_who_may_write_there(gateway, write):
     expected = set()
     for user in RIGHTS:
@@ -108,6 +137,8 @@ STATEMENTS = {
     "RESEND REJECTS q": {"admin"},
     "DROP REJECTS q": {"admin"},
     "DROP PIPE q FORCE": {"admin"},
+    "SHOW MQTT REJECTS": {"admin"},
+    "DROP MQTT REJECTS": {"admin"},
     "SHOW PIPES": {"admin", "watcher"},
     "SHOW VERSION": ALL,
     "SHOW DATANODES": ALL,
@@ -185,8 +216,9 @@ def test_a_writer_reads_only_where_it_may_write(tmp_path):
         assert gateway.ask("/api/series", **basic("watcher", "watcher")).status == 403
 
 
-def test_over_http_rejects_are_the_administrators(gateway):
-    statuses = {user: gateway.ask("/api/rejects/p", **basic(user, user)).status for user in RIGHTS}
+@pytest.mark.parametrize("path", ["/api/rejects/p", "/api/mqtt-rejects"])
+def test_over_http_rejects_are_the_administrators(gateway, path):
+    statuses = {user: gateway.ask(path, **basic(user, user)).status for user in RIGHTS}
     assert statuses == {"admin": 200, "anywhere": 403, "site": 403, "watcher": 403}
 
 
