@@ -59,7 +59,9 @@ class Publisher:
     def send(self, count: int) -> None:
         """Each in a write of its own, as a real client does."""
         for number in range(self.sent, self.sent + count):
-            self.socket.sendall(self.head + struct.pack(">H", number % 65535 + 1) + self.payload % (FIRST_TIME + number))
+            self.socket.sendall(
+                self.head + struct.pack(">H", number % 65535 + 1) + self.payload % (FIRST_TIME + number)
+            )
         self.sent += count
 
     def hear(self) -> int:
@@ -151,7 +153,7 @@ def measure_rate(directory: Path, options: argparse.Namespace) -> None:
     table(
         ["Publishes", "IoTDB, a CPU-second", "shunt", "Ratio", "IoTDB, a second", "shunt", "Ratio"],
         rows,
-        f"QoS 1, with `wal_mode=SYNC` and `--sync always`. Each round is {options.publishes:,} rows of {COLUMNS} values.",
+        f"QoS 1, with `wal_mode=SYNC` and `--sync always`. A round is {options.publishes:,} rows of {COLUMNS} values.",
     )
 
 
@@ -179,9 +181,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help="by default, both")
     parser.add_argument("--dir", type=Path, default=ROOT / "build", help="where both servers write (build)")
-    parser.add_argument("--publishes", type=int, default=6400, help="in a round (6400)")
+    parser.add_argument("--publishes", type=int, default=2560, help="in a round (2560)")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--warm-up", type=int, default=3, metavar="ROUNDS")
+    parser.add_argument("--warm-up", type=int, default=4, metavar="ROUNDS")
     parser.add_argument("--clients", type=int, default=5000)
     options = parser.parse_args()
     if not set(options.parts) <= set(PARTS):

@@ -14,6 +14,8 @@ enum {
     SHUNT_MAX_THRIFT_DEPTH = 32,
     /** A compressed or encoded tablet, once unpacked | {size} | 301 */
     SHUNT_MAX_PLAIN_BYTES = 128 << 20,
+    /** Compressors applied to one request of an IoTDB's pipe | {count} | 300 */
+    SHUNT_MAX_TRANSFER_COMPRESSORS = 5,
     /** A statement given to `shunt sql` | {size} | Refused */
     SHUNT_MAX_STATEMENT_BYTES = 32 << 20,
     /** A request before the login | {size} | 802, or 301 for the login itself */
@@ -56,6 +58,8 @@ enum {
     /* Section: MQTT */
     /** An MQTT packet | {size} | The connection is closed */
     SHUNT_MAX_MQTT_PACKET_BYTES = 16 << 20,
+    /** A `line` payload | {size} | The publish is refused */
+    SHUNT_MAX_LINE_PAYLOAD_BYTES = 4 << 20,
     /** Nesting of a `json` payload's unknown members | {count} levels | The publish is refused */
     SHUNT_MAX_PAYLOAD_DEPTH = 32,
     /** Publishes of QoS 2 that a client has not released | {count} | A repeat of an older one is stored again */

@@ -1,5 +1,5 @@
 /* The packets of one MQTT connection, and the payloads of its publishes. */
-#include "fuzz/inserts.h"
+#include "fuzz/mixed.h"
 #include "pipe/wire/mqtt.h"
 #include "pipe/wire/payload.h"
 
@@ -37,7 +37,7 @@ bool fuzz_one(shunt_str input)
                          (shunt_mqtt_answer){SHUNT_MQTT_PUBACK, packet.id, SHUNT_MQTT_BAD_PAYLOAD, 0, packet.payload});
         }
     }
-    fuzz_forward(rows.insert);
+    fuzz_forward_mixed(rows.insert);
     shunt_decoder_fini(&decoder);
     return reason == SHUNT_MQTT_SUCCESS && in.left == 0;
 }

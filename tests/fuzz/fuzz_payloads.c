@@ -1,6 +1,7 @@
-/* MQTT payloads, with a | between them, read into one insert. Words from: pipe/wire/json_payload.c pipe/model/value.c
+/* MQTT payloads, with a | between them, read into one insert.
+ * Words from: pipe/wire/json_payload.c pipe/wire/line_payload.c pipe/model/value.c
  */
-#include "fuzz/inserts.h"
+#include "fuzz/mixed.h"
 #include "pipe/wire/payload.h"
 
 bool fuzz_one(shunt_str input)
@@ -16,7 +17,7 @@ bool fuzz_one(shunt_str input)
             accepted = false;
         }
     }
-    fuzz_forward(rows.insert);
+    fuzz_forward_mixed(rows.insert);
     shunt_decoder_fini(&decoder);
     return accepted;
 }

@@ -1,10 +1,11 @@
-"""The limits on what MQTT clients give a gateway."""
+"""The limits on what MQTT clients and IoTDB's pipes give a gateway."""
 
 import contextlib
 import resource
 
 import mqtt
 import pytest
+import transfer
 from edges import edge
 from gateway import Gateway
 from programs import SHUNT_RELEASE
@@ -27,6 +28,18 @@ def complaint_of(gateway, sent):
 @edge("An MQTT packet", "limit of 16777216 bytes")
 def test_packet(n, gateway):
     return complaint_of(gateway, mqtt.publish(mqtt.row("root.a.d", 0).ljust(n - 11), level=5))
+
+
+@edge("A `line` payload", "up to 4194304 bytes")
+def test_lines(n, gateway):
+    return complaint_of(gateway, mqtt.publish(("t,a=b c=1 1\n" * (n // 12)).ljust(n), level=5))
+
+
+@edge("Compressors applied to one request of an IoTDB's pipe", "up to 5 compressors")
+def test_compressors(n, gateway):
+    with transfer.Sender(gateway.rpc_port) as sender:
+        sender.transfer(*transfer.compressed(*transfer.tablet("root.a.d", [0]), times=n))
+        return sender.message
 
 
 @edge("Nesting of a `json` payload's unknown members", "fewer levels")

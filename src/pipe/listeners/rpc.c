@@ -7,6 +7,7 @@
 
 #include "pipe/core/statement.h"
 #include "pipe/listeners/login.h"
+#include "pipe/listeners/pipe_receiver.h"
 #include "pipe/listeners/statement_batch.h"
 #include "pipe/wire/schema_requests.h"
 #include "pipe/wire/statement_calls.h"
@@ -124,11 +125,9 @@ static shunt_code succeed(call *c)
 
 static shunt_code unsupported(call *c)
 {
-    shunt_str name = c->client->call.method;
-    return shunt_refuse(c->err, SHUNT_CODE_UNSUPPORTED, "%.*s is not supported: %s", SHUNT_STR_ARG(name),
-                        shunt_str_is(name, "pipeTransfer")
-                            ? "shunt takes inserts from clients, not the pipes of an IoTDB"
-                            : "shunt forwards writes, and holds only its series and their last values");
+    return shunt_refuse(c->err, SHUNT_CODE_UNSUPPORTED,
+                        "%.*s is not supported: shunt forwards writes, and holds only its series and their last values",
+                        SHUNT_STR_ARG(c->client->call.method));
 }
 
 static shunt_code set_zone_name(rpc_client *client, shunt_str name, shunt_error *err)
@@ -285,6 +284,13 @@ static shunt_code insert(call *c)
     return code;
 }
 
+static shunt_code transfer(call *c)
+{
+    shunt_code code = shunt_pipe_receiver_serve(&c->client->peer, &c->thrift, c->err);
+    c->queued = c->client->peer.busy;
+    return code;
+}
+
 static shunt_code create(call *c)
 {
     shunt_creation creation = {0};
@@ -384,6 +390,7 @@ static const method methods[] = {
     {"insertStringRecord", insert, SHUNT_INSERT_STRING_RECORD, STATUS, false},
     {"insertStringRecords", insert, SHUNT_INSERT_STRING_RECORDS, STATUS, false},
     {"insertStringRecordsOfOneDevice", insert, SHUNT_INSERT_STRING_RECORDS_OF_ONE_DEVICE, STATUS, false},
+    {"pipeTransfer", transfer, 0, WRAPPED, true},
     {"executeStatementV2", execute, 2, WRAPPED, false},
     {"executeQueryStatementV2", execute, 2, WRAPPED, false},
     {"executeUpdateStatementV2", execute, 2, WRAPPED, false},
@@ -425,7 +432,7 @@ static const method families[] = {
      "sendPipeData",
      unsupported, 0, STATUS, true},
     {"executeAggregationQuery|executeAggregationQueryV2|executeGroupByQueryIntervalQuery|executePreparedStatement|"
-     "executeRawDataQuery|executeRawDataQueryV2|fetchMetadata|getBackupConfiguration|pipeTransfer|prepareStatement|"
+     "executeRawDataQuery|executeRawDataQueryV2|fetchMetadata|getBackupConfiguration|prepareStatement|"
      "showConfiguration|showConfigurationTemplate",
      unsupported, 0, WRAPPED, true},
     {"fetchResults|fetchResultsV2", unsupported, 0, FETCH, true},

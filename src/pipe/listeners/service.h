@@ -46,7 +46,7 @@ typedef struct shunt_service {
 
     shunt_decoder decoder;
     uint64_t sessions, refused_logins, publishes, refused_publishes;
-    shunt_log_throttle login_log, publish_log;
+    shunt_log_throttle login_log, publish_log, transfer_log;
     shunt_error fault; /* room for the text of a peer's fault, which the pool reads at once */
     shunt_held_requests held;
 } shunt_service;

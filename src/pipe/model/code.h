@@ -38,7 +38,9 @@ typedef enum shunt_code {
     SHUNT_CODE_NOT_LOGGED_IN = 802,
     SHUNT_CODE_NO_PERMISSION = 803,
     SHUNT_CODE_PIPE = 1107,
-    SHUNT_CODE_NO_SUCH_PIPE = 1806
+    SHUNT_CODE_HANDSHAKE = 1802,
+    SHUNT_CODE_NO_SUCH_PIPE = 1806,
+    SHUNT_CODE_RECEIVER_UNAVAILABLE = 1808
 } shunt_code;
 
 /* Fills err and yields `code`. */

@@ -53,19 +53,15 @@ static bool from_xz(shunt_str in, char *out, size_t len)
            made == len;
 }
 
-shunt_code shunt_decompress(unsigned compressor, shunt_str *bytes, shunt_buf *room, shunt_error *err)
+shunt_code shunt_unpack(unsigned compressor, shunt_str *bytes, size_t len, shunt_buf *room, shunt_error *err)
 {
     static decompressor *const by_code[] = {
         [1] = from_snappy, [2] = from_gzip, [7] = from_lz4, [8] = from_zstd, [9] = from_xz};
-    if (compressor == 0) {
-        return SHUNT_CODE_OK;
-    }
     if (compressor >= SHUNT_COUNT(by_code) || by_code[compressor] == NULL) {
         return shunt_refuse(err, SHUNT_CODE_UNSUPPORTED, "the compressor %u is not supported", compressor);
     }
-    size_t len = bytes->len >= 4 ? shunt_load_be32(bytes->ptr + bytes->len - 4) : SIZE_MAX;
     if (len > SHUNT_MAX_PLAIN_BYTES) {
-        return shunt_refuse(err, SHUNT_CODE_FAILED, "a compressed tablet must end in a length of at most %d bytes",
+        return shunt_refuse(err, SHUNT_CODE_FAILED, "a compressed tablet must state a length of at most %d bytes",
                             SHUNT_MAX_PLAIN_BYTES);
     }
     shunt_buf_clear(room);
@@ -73,10 +69,20 @@ shunt_code shunt_decompress(unsigned compressor, shunt_str *bytes, shunt_buf *ro
     if (out == NULL) {
         return shunt_refuse_memory(err);
     }
-    if (!by_code[compressor]((shunt_str){bytes->ptr, bytes->len - 4}, out, len)) {
+    if (!by_code[compressor](*bytes, out, len)) {
         return shunt_refuse(err, SHUNT_CODE_FAILED, "a compressed tablet does not hold the %zu bytes that it announces",
                             len);
     }
     *bytes = (shunt_str){out, len};
     return SHUNT_CODE_OK;
+}
+
+shunt_code shunt_decompress(unsigned compressor, shunt_str *bytes, shunt_buf *room, shunt_error *err)
+{
+    if (compressor == 0) {
+        return SHUNT_CODE_OK;
+    }
+    size_t len = bytes->len >= 4 ? shunt_load_be32(bytes->ptr + bytes->len - 4) : SIZE_MAX;
+    bytes->len -= SHUNT_MIN(bytes->len, 4);
+    return shunt_unpack(compressor, bytes, len, room, err);
 }

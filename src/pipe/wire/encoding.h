@@ -15,4 +15,8 @@ SHUNT_MUST_CHECK shunt_code shunt_column_decode(shunt_reader *in, unsigned encod
 /* Replaces *bytes, which end in their plain length, with the plain bytes. Those overwrite `room`. */
 SHUNT_MUST_CHECK shunt_code shunt_decompress(unsigned compressor, shunt_str *bytes, shunt_buf *room, shunt_error *err);
 
+/* The same for bytes whose plain length is given apart. They must be compressed. */
+SHUNT_MUST_CHECK shunt_code shunt_unpack(unsigned compressor, shunt_str *bytes, size_t len, shunt_buf *room,
+                                         shunt_error *err);
+
 #endif

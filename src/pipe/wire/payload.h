@@ -1,4 +1,4 @@
-/* The payload of an MQTT publish. Threads: the decoder's. */
+/* The payload of an MQTT publish: `json` if it starts with a bracket, and otherwise `line`. Threads: the decoder's. */
 #ifndef SHUNT_PIPE_WIRE_PAYLOAD_H
 #define SHUNT_PIPE_WIRE_PAYLOAD_H
 

@@ -176,7 +176,6 @@ def test_calls_with_replies_of_their_own_are_refused_in_that_form(gateway):
     with gateway.session() as session:
         client = session._Session__client
         replies = [
-            client.pipeTransfer(ttypes.TPipeTransferReq(1, 51, bytes(100000))),
             client.pipeSubscribe(ttypes.TPipeSubscribeReq(1, 0, b"")),
             client.fetchResultsV2(ttypes.TSFetchResultsReq(1, "", 1, 1, True)),
             client.querySchemaTemplate(ttypes.TSQueryTemplateReq(1, "t", 0)),

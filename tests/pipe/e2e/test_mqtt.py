@@ -16,6 +16,7 @@ from gateway import Gateway, file_pipe, series
 from mqtt import MQTT, Connection, Paho, acknowledgement, mosquitto_pub, publish, row
 from observer import DEADLINE_S, eventually
 from programs import SHUNT_RELEASE, run
+from tables import query, table_session
 from users import basic, users_line
 
 
@@ -85,6 +86,15 @@ REFUSED = {
     '{"device":"plant.d","measurements":["x"],"timestamp":1,"values":[1]}': "plant.d",
     '{"device":"root.a.d","measurements":["x","x"],"timestamp":1,"values":[1,2]}': "given twice",
     '[{HEAD,"timestamp":1,"values":[1,2]}, {HEAD}]': 'has no "timestamp"',
+    "21.5": "line 1: expected JSON, or TABLE,TAG=VALUE",
+    "pumps,id=a rpm=1 1\n\npumps,id=a rpm=1": "line 3: expected JSON, or",
+    "pumps rpm=1 1": "a row needs a tag and a field",
+    "pumps,id=a rpm=null 1": "a row needs a tag and a field",
+    "pumps,id=a rpm 1": "expected NAME=VALUE, and found 'rpm'",
+    "pumps,id=a state=on 1": "state=on is not a value of type DOUBLE",
+    "pumps,id=a rpm=3000000000i32 1": "is not a value of type INT32",
+    "pumps,id=a ID=1 1": "given twice",
+    "pumps,id=a rpm=1 1700000000000000000": "out of range",
 }
 
 
@@ -93,6 +103,36 @@ def test_each_form_of_json_is_taken(gateway):
         for payload in TAKEN:
             assert client.publish(payload.replace("HEAD", HEAD)) == (0, ""), payload
     assert [(one["time"], one["values"]) for one in gateway.rows("p")] == sum(TAKEN.values(), [])
+
+
+def test_lines_are_rows_of_the_table_model(gateway):
+    lines = [
+        "# a comment",
+        'Pumps,site=a.b,ID=7 model=m1,maker=null a=1.5,b=2f,c=-3i32,d=4i,e=5u,f=t,g=FALSE,h="x, y=z",i=null 1\r',
+        "",
+        "valves,id=7,site=null\topen=true  2",
+    ]
+    with Paho(gateway.mqtt_port, 5) as client:
+        assert client.publish("\n".join(lines), topic="Plant/line/7") == (0, "")
+        for topic in ("/plant", "a.b"):
+            assert "the topic must start with a database" in client.publish(lines[-1], topic=topic)[1]
+    mosquitto_pub(
+        gateway.mqtt_port, ["valves,id=8 open=f 3", row("root.a.d", 4), "valves,id=8 open=t 5"], topic="plant"
+    )
+    pumps, *others = gateway.rows("p")
+    values = {"a": 1.5, "b": 2.0, "c": -3, "d": 4, "e": 5, "f": True, "g": False, "h": "x, y=z"}
+    labels = {"tags": {"site": "a.b", "id": "7"}, "attributes": {"model": "m1"}}
+    assert pumps == {"database": "plant", "table": "pumps", "time": 1, **labels, "values": values}
+    assert sorted((one["time"], one.get("tags"), one["values"]) for one in others) == [
+        (2, {"id": "7"}, {"open": True}),
+        (3, {"id": "8"}, {"open": False}),
+        (4, None, {"s0": 4}),
+        (5, {"id": "8"}, {"open": True}),
+    ]
+    with table_session(gateway.rpc_port, "plant") as session:
+        types = "TIMESTAMP STRING STRING STRING DOUBLE FLOAT INT32 INT64 INT64 BOOLEAN BOOLEAN TEXT".split()
+        assert [kind for _, kind, _ in query(session, "DESCRIBE pumps")] == types
+        assert query(session, "SHOW MQTT REJECTS") == []
 
 
 def test_mqtt_5_is_told_why_and_nothing_is_stored(gateway):

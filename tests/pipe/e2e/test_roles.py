@@ -7,12 +7,14 @@ import subprocess
 
 import mqtt
 import pytest
+import transfer
 import wire
 from gateway import Gateway, create_pipe, file_pipe, points
 from iotdb.utils.IoTDBConstants import Compressor, TSDataType, TSEncoding
 from observer import eventually
 from ports import dead_address
 from programs import SHUNT_RELEASE, run
+from tables import query, table_session, tablet, verdict
 from users import basic, users_line
 
 RIGHTS = {
@@ -35,7 +37,12 @@ def start(folder, *flags):
     (folder / "password").write_text("admin")
     login = ["--user", "admin", "--password-file", folder / "password"]
     with dead_address() as target:
-        pipes = [create_pipe("p", {"node-urls": target}, {"inclusion": "all"}), file_pipe("rows")]
+        pipes = [
+            create_pipe(
+                "p", {"node-urls": target}, {"inclusion": "all", "capture.tree": "true", "capture.table": "true"}
+            ),
+            file_pipe("rows"),
+        ]
         with Gateway(
             folder / "data", "--users", folder / "users", *mqtt.MQTT, *flags, pipes=pipes, login=login
         ) as gateway:
@@ -116,7 +123,16 @@ def by_mqtt_311(gateway, user, device):
     return not kept, "".join(kept)
 
 
-@pytest.mark.parametrize("write", [by_thrift, by_sql, by_batch, by_rest, by_import, by_mqtt_5, by_mqtt_311])
+def by_pipe(gateway, user, device, database="root.any"):
+    with transfer.Sender(gateway.rpc_port, shakes_hands=False) as sender:
+        if sender.transfer(*transfer.handshake(user, user)) != 200:
+            return False, sender.message
+        code = sender.transfer(*transfer.tablet(device, [0], database))
+        assert code in (200, 1808)  # on 803 a sender would skip the rows
+        return code == 200, sender.message
+
+
+@pytest.mark.parametrize("write", [by_thrift, by_sql, by_batch, by_rest, by_import, by_mqtt_5, by_mqtt_311, by_pipe])
 def test_a_row_is_taken_only_from_a_user_who_may_write_there(gateway, write):
     expected = set()
     for user in RIGHTS:
@@ -125,7 +141,66 @@ def test_a_row_is_taken_only_from_a_user_who_may_write_there(gateway, write):
             taken, said = write(gateway, user, device)
             assert taken == (user in allowed) and (taken or f"the user {user} may not" in said), (device, said)
             expected |= {device} if taken else set()
-    assert {device for device, _, _ in points(gateway.rows("rows")) if write.__name__ in device} == expected
+    assert {
+        device
+        for device, _, _ in points(one for one in gateway.rows("rows") if "device" in one)
+        if write.__name__ in device
+    } == expected
+
+
+def table_by_tablet(gateway, user, table, database):
+    with table_session(gateway.rpc_port, database, user, user) as session:
+        code, said = verdict(session.insert, tablet(table, "id TAG, s0 INT64", [(0, "d", 0)]))
+        return code == 200, said
+
+
+def table_by_sql(gateway, user, table, database):
+    with table_session(gateway.rpc_port, None, user, user) as session:
+        verdict(session.execute_non_query_statement, f"CREATE TABLE {database}.{table}(id TAG, s0 INT64 FIELD)")
+        code, said = verdict(session.execute_non_query_statement, f"INSERT INTO {database}.{table} VALUES (0, 'd', 0)")
+        return code == 200, said
+
+
+def table_by_mqtt(gateway, user, table, database):
+    with mqtt.Paho(gateway.mqtt_port, 5, user, user) as client:
+        code, properties = client.login
+        line = f"{table},id=d s0=0i 0"
+        code, said = (code.value, properties.ReasonString) if code.is_failure else client.publish(line, topic=database)
+        return code == 0, said
+
+
+@pytest.mark.parametrize("write", [table_by_tablet, table_by_sql, table_by_mqtt, by_pipe])
+def test_a_row_of_a_table_is_taken_only_from_a_user_who_may_write_its_database(gateway, write):
+    expected = set()
+    for user in RIGHTS:
+        for database, allowed in {"Plant": WRITERS, "plant2": UNLIMITED, "site": UNLIMITED}.items():
+            taken, said = write(gateway, user, f"{write.__name__}_{user}", database)
+            assert taken == (user in allowed) and (taken or f"the user {user} may not" in said), (user, database, said)
+            expected |= {(database.lower(), f"{write.__name__}_{user}")} if taken else set()
+    rows = [one for one in gateway.rows("rows") if one.get("table", "").startswith(write.__name__)]
+    assert {(one["database"], one["table"]) for one in rows} == expected
+
+
+def test_a_writer_changes_and_sees_only_its_databases(tmp_path):
+    with start(tmp_path) as gateway:
+        for database in ("plant", "lab"):
+            assert table_by_tablet(gateway, "admin", "pumps", database)[0]
+        with table_session(gateway.rpc_port, None, "site", "site") as session:
+            assert [one[0] for one in query(session, "SHOW DATABASES") if one[0] != "information_schema"] == ["plant"]
+            found = gateway.ask("/api/series", **basic("site", "site")).json["series"]
+            assert len(found) == 1 and "plant" in found[0]["path"]
+            for sql in (
+                "SHOW TABLES FROM {}",
+                "DESCRIBE {}.pumps",
+                "ALTER TABLE {}.pumps ADD COLUMN more INT32 FIELD",
+                "DELETE FROM {}.pumps WHERE id = 'd'",
+                "DROP TABLE {}.pumps",
+                "ALTER DATABASE {} SET PROPERTIES ttl = 1000",
+                "DROP DATABASE {}",
+            ):
+                codes = [verdict(session.execute_non_query_statement, sql.format(one))[0] for one in ("lab", "plant")]
+                assert codes == [803, 200], sql
+            assert verdict(session.execute_non_query_statement, "DROP PIPE p FORCE")[0] == 803
 
 
 STATEMENTS = {

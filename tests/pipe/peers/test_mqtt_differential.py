@@ -74,7 +74,9 @@ def with_paho(port, sent, qos):
 @contextlib.contextmanager
 def with_mosquitto(port, sent, qos):
     """IoTDB stores nothing of a client that has no identifier."""
-    with subprocess.Popen(mqtt.mosquitto_command(port, "-l", "-i", "sensor", qos=qos), stdin=subprocess.PIPE, text=True) as client:
+    with subprocess.Popen(
+        mqtt.mosquitto_command(port, "-l", "-i", "sensor", qos=qos), stdin=subprocess.PIPE, text=True
+    ) as client:
         print(*sent, sep="\n", file=client.stdin, flush=True)
         yield
     assert client.returncode == 0
