@@ -161,6 +161,13 @@ def table_by_sql(gateway, user, table, database):
         return code == 200, said
 
 
+def table_by_rest(gateway, user, table, database):
+    columns = {"column_names": ["id", "s0"], "column_categories": ["TAG", "FIELD"], "data_types": ["STRING", "INT64"]}
+    body = json.dumps({"database": database, "table": table, "timestamps": [0], **columns, "values": [["d", 0]]})
+    answer = gateway.ask("/rest/table/v1/insertTablet", "POST", body, **basic(user, user)).json
+    return answer["code"] == 200, answer["message"]
+
+
 def table_by_mqtt(gateway, user, table, database):
     with mqtt.Paho(gateway.mqtt_port, 5, user, user) as client:
         code, properties = client.login
@@ -169,7 +176,7 @@ def table_by_mqtt(gateway, user, table, database):
         return code == 0, said
 
 
-@pytest.mark.parametrize("write", [table_by_tablet, table_by_sql, table_by_mqtt, by_pipe])
+@pytest.mark.parametrize("write", [table_by_tablet, table_by_sql, table_by_rest, table_by_mqtt, by_pipe])
 def test_a_row_of_a_table_is_taken_only_from_a_user_who_may_write_its_database(gateway, write):
     expected = set()
     for user in RIGHTS:
