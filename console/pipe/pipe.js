@@ -1,7 +1,7 @@
 // The gateway's status page: its disk, and a card for each pipe, those in trouble first.
 
 import { Refusal, ask, repeat } from "./api.js";
-import { badge, byId, card, count, duration, el, plural, show, svg, tiles } from "./dom.js";
+import { badge, byId, bytes, card, count, duration, el, plural, show, svg, tiles } from "./dom.js";
 
 /**
  * @typedef {object} Pipe
@@ -49,13 +49,6 @@ import { badge, byId, card, count, duration, el, plural, show, svg, tiles } from
 
 const PAUSE_MS = 1000;
 const NEARLY_FULL = 0.8;
-
-/** @param {number} size */
-function bytes(size) {
-  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
-  const power = Math.min(Math.floor(Math.log2(Math.max(size, 1)) / 10), units.length - 1);
-  return `${count(Math.round((size / 1024 ** power) * 10) / 10)} ${units[power]}`;
-}
 
 /**
  * @param {import("./dom.js").Tone} tone

@@ -122,7 +122,13 @@ export function drawTimeline(timeline) {
     lanes.some((lane) => lane.unread > 0) &&
     el("p", { class: "dim small" }, "shunt reads a segment's metadata, which has its times, only where it needs it.");
   const plotted = drawn.filter(([, chart]) => chart).flat();
-  return [...plotted, plotted.length > 0 && axis, ...drawn.filter(([, chart]) => !chart).flat(), steps > 0 && key, unread];
+  return [
+    ...plotted,
+    plotted.length > 0 && axis,
+    ...drawn.filter(([, chart]) => !chart).flat(),
+    steps > 0 && key,
+    unread,
+  ];
 }
 
 /**

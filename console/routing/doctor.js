@@ -82,7 +82,11 @@ function drawDiagnosis(findings, search) {
  * @returns {import("./view.js").View}
  */
 export function doctorView(params) {
-  const search = field("Search kinds, servers or tables", { type: "search", id: "search", value: params.get("search") ?? "" });
+  const search = field("Search kinds, servers or tables", {
+    type: "search",
+    id: "search",
+    value: params.get("search") ?? "",
+  });
   const panel = new Panel(async () => drawDiagnosis((await ask("api/v1/doctor")).findings, search.input.value.trim()), {
     perishable: true,
   });

@@ -78,7 +78,11 @@ export function pager(key, noun, { from, size, total }) {
     el(
       "p",
       { class: "row pager" },
-      el("span", { class: "dim" }, `${noun} ${count(from + 1)}–${count(Math.min(from + size, total))} of ${count(total)}`),
+      el(
+        "span",
+        { class: "dim" },
+        `${noun} ${count(from + 1)}–${count(Math.min(from + size, total))} of ${count(total)}`,
+      ),
       button(key, "previous", from > 0 ? Math.max(from - size, 0) : undefined, "‹ Previous"),
       button(key, "next", from + size < total ? from + size : undefined, "Next ›"),
     )

@@ -1,6 +1,7 @@
 // Chooses the view from the address, and keeps it current.
 
 import { ask, Refusal, repeat, token } from "./api.js";
+import { auditView } from "./audit.js";
 import { doctorView } from "./doctor.js";
 import { badge, byId, duration, show } from "./dom.js";
 import { moveFold, resetFolds } from "./folds.js";
@@ -25,6 +26,7 @@ const views = {
   "#/segments": [segmentsView, "#/tables"],
   "#/servers": [serversView, "#/servers"],
   "#/query": [queryView, "#/query"],
+  "#/audit": [auditView, "#/audit"],
   "#/plan": [planView, "#/plan"],
   "#/guard": [reservationsView, "#/guard"],
 };

@@ -17,6 +17,11 @@ import { address } from "./view.js";
 
 const NAMED = 8;
 
+/** @param {string} name */
+function unbroken(name) {
+  return el("span", { class: "unbroken" }, name);
+}
+
 /**
  * @param {string} table
  * @param {Partitioning} partitioning
@@ -34,7 +39,7 @@ export function drawPartitions(table, partitioning) {
     segments,
     servers.length === 0
       ? el("span", { class: "alarm bad" }, "✕ none")
-      : el("p", { class: "small" }, few(`servers of ${partitions[0]}`, servers.sort(), NAMED)),
+      : el("p", { class: "small" }, few(`servers of ${partitions[0]}`, servers.sort().map(unbroken), NAMED)),
   ]);
   return [
     el(

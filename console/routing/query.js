@@ -4,6 +4,7 @@ import { ask } from "./api.js";
 import { badge, count, el, grid, plural, tiles } from "./dom.js";
 import { paged } from "./folds.js";
 import { drawSegment } from "./segment.js";
+import { snippet } from "./snippet.js";
 import {
   address,
   countLink,
@@ -36,6 +37,7 @@ import {
  * @property {{sql: string, kind: string, text: string}[]} predicates
  * @property {{server: string, segments: number, optionalSegments: number}[]} servers
  * @property {Segments} unavailable
+ * @property {{text: string, instead: string | null, leftOut: Segments, cut: Segments} | null} loss
  * @property {string | null} segmentText
  */
 
@@ -81,6 +83,24 @@ function drawServers({ servers }, lists) {
 }
 
 /**
+ * @param {Part} part
+ * @param {Lists} lists
+ */
+function drawLoss({ loss }, lists) {
+  return (
+    loss !== null &&
+    el(
+      "div",
+      { class: "note bad", id: "loss" },
+      el("p", {}, el("b", {}, "✕ This query loses rows. "), loss.text),
+      segmentLine("Left out", lists("leftOut"), loss.leftOut),
+      segmentLine("Read with an altered filter", lists("cut"), loss.cut),
+      loss.instead !== null && snippet("Write instead", `WHERE ${loss.instead}`),
+    )
+  );
+}
+
+/**
  * Every segment is reached, pruned, unavailable, or new and not yet loaded.
  * @param {Part} part
  * @param {Preview} preview
@@ -90,7 +110,11 @@ function drawOutcome({ segments, selected, unavailable }, { reached, pruned }, l
   const loading = selected - reached.count - unavailable.count;
   return [
     unavailable.count > 0 &&
-      note("bad", el("b", {}, "✕ Unavailable, so their rows are missing: "), segmentLinks(lists("missed"), unavailable)),
+      note(
+        "bad",
+        el("b", {}, "✕ Unavailable, so their rows are missing: "),
+        segmentLinks(lists("missed"), unavailable),
+      ),
     tiles([
       ["Reached", countLink(lists("reached"), reached.count)],
       ["Pruned", countLink(lists("pruned"), pruned.count)],
@@ -119,6 +143,7 @@ function drawPart(part, preview, lists) {
     skipped !== null
       ? el("p", { class: "dim" }, skipped)
       : [
+          drawLoss(part, lists),
           drawOutcome(part, preview, lists),
           el("pre", {}, part.filter ?? "No filter"),
           drawPruners(part, lists),

@@ -12,7 +12,8 @@ import { address, field, Panel, remember, segmentLink, tableLink } from "./view.
 /** @type {Record<string, (of: string) => string>} */
 const titles = {
   all: () => "Segments",
-  problem: (kind) => (kind === "unavailable" ? "Segments that no server serves" : "Segments that have stopped consuming"),
+  problem: (kind) =>
+    kind === "unavailable" ? "Segments that no server serves" : "Segments that have stopped consuming",
   partition: (id) => (id === "" ? "Segments without a valid partition" : `Segments in partition ${id}`),
   lost: (cause) => `Segments that are unavailable because of ${cause}`,
   unloaded: (cause) => `Segments that are not loaded, in the cause about ${cause}`,
@@ -21,6 +22,8 @@ const titles = {
   required: (server) => `Segments that the query reads on ${server}`,
   optional: (server) => `Optional segments that the query sends to ${server}`,
   missed: () => "Unavailable segments that the query needs",
+  leftOut: () => "Segments that can match, and that a stock broker leaves out",
+  cut: () => "Segments that a stock broker reads with an altered filter",
   pruned: (pruner) => (pruner === "" ? "Segments that are pruned" : `Segments that the ${pruner} pruner removes`),
   left: (pruner) => `Segments that are left after the ${pruner} pruner`,
   unjudged: (pruner) => `Segments that the ${pruner} pruner cannot judge`,

@@ -188,7 +188,8 @@ async function drawDrain(asked) {
       "p",
       { class: "dim small" },
       ["Stopping ", few("stopping", drain.servers), ". "],
-      drain.alreadyUnavailable > 0 && `Not counted: ${plural(drain.alreadyUnavailable, "segment")} already unavailable. `,
+      drain.alreadyUnavailable > 0 &&
+        `Not counted: ${plural(drain.alreadyUnavailable, "segment")} already unavailable. `,
       "This speaks for the cluster's state, not for each broker.",
     ),
   ];

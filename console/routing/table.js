@@ -7,7 +7,18 @@ import { card, el, grid, show, tiles } from "./dom.js";
 import { paged, position } from "./folds.js";
 import { drawPartitions } from "./partitions.js";
 import { drawSegment } from "./segment.js";
-import { address, countLink, field, healthBadge, nameLine, NAMES, note, Panel, segmentLine, staleNote } from "./view.js";
+import {
+  address,
+  countLink,
+  field,
+  healthBadge,
+  nameLine,
+  NAMES,
+  note,
+  Panel,
+  segmentLine,
+  staleNote,
+} from "./view.js";
 
 /**
  * @typedef {import("./view.js").Segments} Segments
@@ -33,7 +44,11 @@ const NAMED_IN_TEXT = 3; // the daemon's sentences name so many, and count the r
 /** @param {import("./view.js").Summary} summary */
 function gauges({ name: table, unavailable, withoutRedundancy, percent, segments, newSegments }) {
   return tiles([
-    ["Unavailable", countLink({ table, list: "problem", of: "unavailable" }, unavailable, "bad"), unavailable > 0 && "bad"],
+    [
+      "Unavailable",
+      countLink({ table, list: "problem", of: "unavailable" }, unavailable, "bad"),
+      unavailable > 0 && "bad",
+    ],
     ["Without a spare replica", withoutRedundancy, withoutRedundancy > 0 && "warn"],
     ["Fewest replicas", `${percent}%`, percent < 100 && "warn"],
     ["Segments", countLink({ table, list: "all" }, segments)],

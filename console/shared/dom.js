@@ -138,6 +138,13 @@ export function plural(value, noun) {
   return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 }
 
+/** @param {number} size */
+export function bytes(size) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+  const power = Math.min(Math.floor(Math.log2(Math.max(size, 1)) / 10), units.length - 1);
+  return `${count(Math.round((size / 1024 ** power) * 10) / 10)} ${units[power]}`;
+}
+
 /** @param {number} seconds */
 export function duration(seconds) {
   const whole = Math.round(seconds);

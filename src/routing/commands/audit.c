@@ -120,6 +120,7 @@ static shunt_status audit_and_print(const shunt_args *args, const shunt_cli_sour
     }
     shunt_answer answer = {.snapshot = source->snapshot, .what_if = source->what_if_json.data};
     shunt_buf_putc(&answer.text, '{');
+    shunt_answer_what_if(&answer);
     shunt_write_audit(&answer.text, findings);
     shunt_buf_putc(&answer.text, '}');
     return shunt_answer_print(&answer, stdout, err);

@@ -84,6 +84,9 @@ static void take_from_part(listing *l, const shunt_query_explanation *part)
     if (wants(l, "missed")) {
         take(l, part->unavailable);
     }
+    if (part->loss != NULL && (wants(l, "leftOut") || wants(l, "cut"))) {
+        take(l, wants(l, "cut") ? part->loss->cut : part->loss->left_out);
+    }
     take_from_pruners(l, part);
 }
 
@@ -277,6 +280,8 @@ static shunt_status find_list(listing *l)
         {"pruned", list_of_query},
         {"left", list_of_query},
         {"unjudged", list_of_query},
+        {"leftOut", list_of_query},
+        {"cut", list_of_query},
         {"unavailable", list_of_drain},
         {"belowMinimum", list_of_drain},
         {"notCaughtUp", list_of_drain},

@@ -1,6 +1,7 @@
 """The console in real Chromium, on saved clusters and on clusters in a real ZooKeeper."""
 
 import datetime
+import gzip
 import json
 import urllib.parse
 
@@ -267,6 +268,12 @@ def test_each_count_of_a_query_opens(browser, tmp_path):
             browser.sees(says, "main > .stack:not(#route)")
         browser.sees("reaches 7 of 12", "#route")
 
+        join = "SELECT * FROM t a JOIN t b ON a.day > b.day WHERE a.day = 19004 AND b.day = 19001"
+        browser.driver.get(link(daemon, "query", sql=join))
+        browser.sees("Reached: s01", "#route")
+        browser.click("1", "#route section:nth-of-type(2) .tiles a")
+        assert listed(browser) == ["s01"]
+
 
 def test_a_cause_names_its_unavailable_segments(browser, tmp_path):
     lost = ["s00", "s03", "s06", "s09"]
@@ -455,3 +462,67 @@ def test_a_finding_names_all_its_instances(browser, tmp_path):
         browser.open(daemon.url)
         browser.click("and 2 more")
         browser.sees(", ".join(older), ".finding")
+
+
+# The audit
+
+LOSSY = "SELECT * FROM t WHERE NOT (day > 19001 AND abs(day) = 7)"
+
+
+def logged(*queries):
+    prefix = "2024/01/31 12:00:00.000 INFO [QueryLogger] [worker-1]"
+    return "".join(f"{prefix} requestId={n},table=t,timeMs=1,query={sql}\n" for n, sql in enumerate(queries))
+
+
+def test_an_audit_of_a_pasted_log(browser, tmp_path):
+    znodes = z.small() | z.table("u_OFFLINE", {"u1": 19001, "u2": 19002}) | z.config("u_OFFLINE", routing={})
+    unpruned = [f"SELECT * FROM u WHERE day = {day}" for day in (19001, 19002)]
+    with serve(z.write_directory(tmp_path, znodes)) as daemon:
+        browser.open(link(daemon, "audit"))
+        browser.click("Audit", "button")
+        browser.sees("There is nothing to audit", "#audit")
+        browser.fill("#log", logged(LOSSY, *unpruned, "SELECT * FROM t", f"SELECT '{MARKUP}' FROM"))
+        browser.press(Keys.ENTER)
+        browser.click("Audit", "button")
+        browser.sees("Queries 4 Shapes 3 Queries that lose rows 1 Could not be read 1", "#audit .tiles")
+        browser.sees("from 2024-01-31 12:00:00 to 2024-01-31 12:00:00 UTC", "#audit")
+        browser.sees('"segmentPrunerTypes":["time"]', "#suggestions pre")
+        assert browser.texts("#shapes [data-label=Segments]") == ["4", "3", "1"]
+        browser.click("Show them")
+        browser.sees(MARKUP, "td code")
+        assert browser.texts("main img") == []
+        browser.check_layout("audit")
+
+        browser.click(LOSSY, "#losses a")
+        browser.sees("This query loses rows", "#loss")
+        browser.sees("Left out: s2, s3", "#loss")
+        browser.check_layout("query-loss")
+        browser.driver.get(link(daemon, "segments", table=T, list="leftOut", sql=LOSSY))
+        assert listed(browser) == ["s2", "s3"]
+        browser.click("Audit")
+        browser.sees(LOSSY, "#losses")
+        assert LOSSY in browser.find("#log").get_property("value") and browser.errors() == []
+
+
+def test_an_audit_of_a_chosen_file(browser, tmp_path):
+    long = logged(*(f"SELECT day AS c{n % 12} FROM t WHERE day = {19001 if n % 12 else 1}" for n in range(3000)))
+    long += logged(*["SELECT day AS c0 FROM t WHERE day = 1"] * 250)
+    files = {
+        "longer than a request.log": (long.encode(), "Queries 3,250 Shapes 12"),
+        "packed.log.gz": (gzip.compress(logged(LOSSY).encode()), "Queries 1 Shapes 1"),
+        "from powershell.sql": ("SELECT * FROM t;\r\nSELECT day FROM t;\r\n".encode("utf-16"), "Queries 2 Shapes 2"),
+        "too long.log.gz": (gzip.compress(long.encode(), 0), "The command “shunt audit” reads one of any size"),
+        "empty.log": (b"", "There is nothing to audit"),
+    }
+    with serve(z.write_directory(tmp_path / "cluster", z.small()), "--max-body-bytes", 100_000) as daemon:
+        browser.open(link(daemon, "audit"))
+        for name, (content, says) in files.items():
+            (tmp_path / name).write_bytes(content)
+            browser.find("#file").send_keys(str(tmp_path / name))
+            browser.sees(says, "#audit")
+            if name.startswith("longer"):
+                browser.click("Next ›", "#shapes button")
+                browser.sees("Shapes 11–12 of 12")
+                assert browser.texts("#shapes [data-label=Queries]") == ["250", "500"]
+                browser.find("#order").send_keys("count")
+                eventually(lambda: browser.texts("#shapes [data-label=Queries]")[0], "500")

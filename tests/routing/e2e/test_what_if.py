@@ -194,3 +194,16 @@ def test_a_bad_file_is_refused(ask, document, says):
 
 def test_nothing_waits_for_a_what_if(ask):
     assert "do not wait" in ask(z.small(), ("drain", A, "--wait"), CONFIG, expect=2).stderr
+
+
+def test_an_audit_and_what_it_suggests(ask, same, tmp_path):
+    (tmp_path / "queries.sql").write_text(f"{SQL};\nSELECT * FROM t WHERE day > 19001;\n")
+    audit = ("audit", tmp_path / "queries.sql")
+    before = z.small() | z.config(T, routing={})
+    suggestion = json.loads(ask(before, (*audit, "--json")).stdout)["suggestions"][0]
+    supposed = json.loads(ask(before, (*audit, "--json"), CONFIG | suggestion["config"]).stdout)
+    assert (suggestion["segmentsBefore"], suggestion["segmentsAfter"], supposed["segments"]) == (6, 3, 3)
+    moved = {name: on(C) for name in ("s1", "s2", "s3")}
+    label = same(before, [CONFIG, moved], before | z.config(T, routing=CONFIG["routing"]) | views(moved), [audit])
+    assert [each["kind"] for each in label] == ["table-config", "assignment"]
+    assert ask(before, audit, CONFIG).stdout.startswith(f"What if {T} had the config in 0.json?")

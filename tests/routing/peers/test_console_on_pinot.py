@@ -1,5 +1,6 @@
 """The console in real Chromium, on the real cluster through its controller."""
 
+import pathlib
 import subprocess
 
 import pytest
@@ -45,3 +46,26 @@ def test_from_a_finding_to_its_segments_and_its_cure(pinot, console):
         pinot.ask(pinot.controller, f"/instances/{server}", "PUT", instance)
         eventually(lambda: pinot.query("SELECT COUNT(*) FROM catalog"), ([[60]], []))
     assert browser.errors() == []
+
+
+def test_an_audit_of_the_brokers_own_log(pinot, console, tmp_path):
+    browser, daemon = console
+    lossy = "SELECT COUNT(*) FROM events WHERE NOT (ts > 1699660800000 AND country = 'DE')"
+    logger = "/loggers/org.apache.pinot.broker.querylog.QueryLogger"
+    log = pathlib.Path(pinot.dir, "broker.log")
+    start = log.stat().st_size
+    pinot.ask(pinot.broker, f"{logger}?level=INFO", "PUT")
+    try:
+        counted = pinot.query(lossy)[0][0][0]
+        eventually(lambda: f"query={lossy}".encode() in log.read_bytes()[start:], True)
+    finally:
+        pinot.ask(pinot.broker, f"{logger}?level=WARN", "PUT")
+    (tmp_path / "querylog.log").write_bytes(log.read_bytes()[start:])
+
+    browser.open(f"{daemon.url}/#/audit")
+    browser.find("#file").send_keys(str(tmp_path / "querylog.log"))
+    browser.sees(lossy, "#losses")
+    browser.check_layout("pinot-audit")
+    (instead,) = browser.texts("#losses pre")
+    matching = sum(not ((day, user) > (2, 0) and user % 3 == 0) for day in range(6) for user in range(100))
+    assert counted < matching and pinot.query(f"SELECT COUNT(*) FROM events {instead}") == ([[matching]], [])
