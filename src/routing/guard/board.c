@@ -65,6 +65,8 @@ void shunt_board_post_answer(shunt_board *board, const shunt_request *request)
         shunt_log(SHUNT_LOG_INFO, "guard: refused %s: %s", request->holder, request->reason);
     } else if (request->outcome == SHUNT_OVERRIDDEN) {
         shunt_log(SHUNT_LOG_WARNING, "guard: overridden at the request of '%s': %s", request->user, request->reason);
+    } else if (request->outcome == SHUNT_UNMATCHED) {
+        shunt_log(SHUNT_LOG_WARNING, "guard: %s", request->reason);
     }
 }
 
@@ -105,11 +107,9 @@ void shunt_board_write_json(shunt_board *board, shunt_buf *out)
 
 void shunt_board_write_metrics(shunt_board *board, shunt_buf *out)
 {
-    static const char *const outcomes[] = {[SHUNT_ALLOWED] = "allowed",
-                                           [SHUNT_IDLE] = "idle",
-                                           [SHUNT_OVERRIDDEN] = "overridden",
-                                           [SHUNT_EXEMPT] = "exempt",
-                                           [SHUNT_REFUSED] = "refused"};
+    static const char *const outcomes[] = {
+        [SHUNT_ALLOWED] = "allowed",     [SHUNT_IDLE] = "idle",     [SHUNT_OVERRIDDEN] = "overridden",
+        [SHUNT_UNMATCHED] = "unmatched", [SHUNT_EXEMPT] = "exempt", [SHUNT_REFUSED] = "refused"};
     pthread_mutex_lock(&board->lock);
     shunt_prometheus_single(out, "shunt_guard_state_usable", "gauge",
                             "Whether the reservations could be read, and stored, at the last try.",

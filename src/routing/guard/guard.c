@@ -142,6 +142,24 @@ static void look_up(shunt_guard *guard, shunt_guard_job *job)
     request->pod_fault = request->pod.is_known ? (shunt_error){0} : fault;
 }
 
+/* A pod can be replaced while its request waits for the view. The old pod's reservation would then have the new pod's
+ * session, and wait for a restart that never comes. */
+static void look_up_again(shunt_guard *guard, const job_list *jobs)
+{
+    for (shunt_guard_job *job = STAILQ_FIRST(jobs); job != NULL; job = STAILQ_NEXT(job, link)) {
+        shunt_request *request = &job->request;
+        if (!guard->policy.reads_pods || !request->pod.is_known) {
+            continue;
+        }
+        shunt_error fault;
+        shunt_status status = fetch_pod(guard, &request->pod, &request->arena, &fault);
+        request->pod_is_missing = status == SHUNT_ERR_NOT_FOUND;
+        if (status == SHUNT_ERR_UNAVAILABLE) {
+            return;
+        }
+    }
+}
+
 static void review_pods(shunt_guard *guard, shunt_ledger *ledger)
 {
     shunt_arena arena = {0};
@@ -286,6 +304,7 @@ static shunt_status decide(shunt_guard *guard, const job_list *jobs, int64_t dea
         return err->status;
     }
     await_view(guard, jobs, deadline_ms, &scene, &view);
+    look_up_again(guard, jobs);
     scene.evidence = shunt_offsets_evidence(guard->offsets, scene.advice);
     scene.epoch_ms = shunt_clock_epoch_ms();
     scene.steady_ms = shunt_clock_steady_ms();

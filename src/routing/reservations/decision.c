@@ -36,7 +36,7 @@ bool shunt_decide_at_once(const shunt_scene *scene, shunt_request *request)
         shunt_request_settle(request, SHUNT_EXEMPT, "%s", why);
         return true;
     }
-    if (scene->snapshot == NULL) {
+    if (scene->snapshot == NULL || request->pod.is_labelled) {
         return false;
     }
     const shunt_state *state = &scene->snapshot->state;
@@ -215,6 +215,20 @@ static void settle_overridden(shunt_request *request)
                          request->pod.override);
 }
 
+/* Its server has yet to join, or has a name that does not tell. By a stale view, it may have joined unseen. */
+static void settle_unmatched(const shunt_scene *scene, shunt_request *request)
+{
+    if (scene->stale_cause != NULL && request->pod.is_ready) {
+        shunt_request_settle(request, SHUNT_REFUSED, "Cannot tell what runs in %s, because the view is stale: %s.",
+                             request->holder, scene->stale_cause);
+    } else {
+        shunt_request_settle(request, SHUNT_UNMATCHED,
+                             "shunt did not guard %s, as it knows of no Pinot instance there. If there is one, name "
+                             "it in the annotation " SHUNT_INSTANCE_ANNOTATION,
+                             request->holder);
+    }
+}
+
 /* A pod that goes without a check is reserved all the same, so that its partners wait for it. */
 static shunt_status decide_claim(claim *c, shunt_error *err)
 {
@@ -225,6 +239,10 @@ static shunt_status decide_claim(claim *c, shunt_error *err)
     if (request->pod.override[0] != '\0') {
         settle_overridden(request);
         return has_room(c) ? reserve(c, err) : SHUNT_OK;
+    }
+    if (c->ids.count == 0) {
+        settle_unmatched(c->scene, request);
+        return SHUNT_OK;
     }
     if (request->kind == SHUNT_ASK_ADMISSION && is_idle(c)) {
         shunt_request_settle(request, SHUNT_IDLE, "it serves nothing");

@@ -14,7 +14,8 @@
  * whether it did. */
 bool shunt_decide_at_once(const shunt_scene *scene, shunt_request *request);
 
-/* Settles any request, and changes the ledger to match. It may be called again for the same request. */
+/* Settles any request, and changes the ledger to match. It may be called again for the same request. What that
+ * says of its pod should be newer than the scene. */
 void shunt_decide(const shunt_scene *scene, shunt_ledger *ledger, shunt_request *request);
 
 /* Takes back a yes that needed the ledger, since that could not be read or stored. */

@@ -75,6 +75,9 @@ shunt_status shunt_pod_read(shunt_pod *pod, const json_t *object, shunt_arena *a
     read.has_finished = strcmp(phase, "Succeeded") == 0 || strcmp(phase, "Failed") == 0;
     read.is_ready = is_ready(object);
     read.is_shunt = strcmp(text_of(app), "shunt") == 0;
+    const char *component = shunt_object_text(object, "metadata.labels.component");
+    read.is_labelled = strstr(shunt_object_text(object, "metadata.labels.app"), "pinot") != NULL &&
+                       (strcmp(component, "server") == 0 || strcmp(component, "broker") == 0);
     *pod = read;
     return SHUNT_OK;
 }

@@ -20,6 +20,7 @@ typedef struct shunt_pod {
     const char *override;  /* the annotation, unless that says "false" */
     bool is_terminating, has_finished, is_ready;
     bool is_shunt;
+    bool is_labelled; /* as Pinot's chart labels its servers and brokers */
 } shunt_pod;
 
 /* A pod of which only the name is known. It borrows both. */

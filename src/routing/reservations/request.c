@@ -207,7 +207,7 @@ void shunt_request_write_answer(const shunt_request *request, shunt_buf *out)
         shunt_json_raw(out, "status", "{\"code\":429,\"reason\":\"TooManyRequests\"");
         shunt_json_text(out, "message", request->reason);
         shunt_buf_putc(out, '}');
-    } else if (request->outcome == SHUNT_OVERRIDDEN) {
+    } else if (request->outcome == SHUNT_OVERRIDDEN || request->outcome == SHUNT_UNMATCHED) {
         shunt_json_raw(out, "warnings", "[");
         shunt_json_text(out, NULL, request->reason);
         shunt_buf_putc(out, ']');

@@ -13,6 +13,7 @@ typedef enum shunt_outcome {
     SHUNT_ALLOWED,    /* it is safe, and reserved; or released */
     SHUNT_IDLE,       /* the pod serves nothing */
     SHUNT_OVERRIDDEN, /* by the pod's annotation */
+    SHUNT_UNMATCHED,  /* the pod looks like Pinot's, but no instance is known to run in it */
     SHUNT_EXEMPT,     /* it is none of the guard's business */
     SHUNT_REFUSED,
     SHUNT_UNKNOWN_NAME, /* a script named a server or table that does not exist */

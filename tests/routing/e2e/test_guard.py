@@ -19,6 +19,7 @@ from programs import ROOT, SHUNT, SHUNT_TSAN, run
 from zookeeper import Relay, ZooKeeper
 
 QUICK = ("--no-offsets", "--guard-hold", "0s")
+LABELLED = {"labels": {"app": "pinot", "component": "server"}}
 OVERRIDE = {"annotations": {"shunt.io/unguarded": "the disk is failing"}}
 
 
@@ -165,6 +166,8 @@ def test_pods_are_matched_by_name_address_or_annotation(guard):
         for stranger in ("short", "127", "pinot-server-01", eviction("pinot-server-0", "staging")):
             assert admit(daemon, stranger) == ""
         assert admit(daemon, deletion("agent", spec={"hostNetwork": True}, **at_address)) == ""
+        reply = daemon.ask("/admission", "POST", json.dumps({"request": deletion("new-0", LABELLED)})).json["response"]
+        assert reply["allowed"] and "shunt.io/instance" in reply["warnings"][0] and "new-0" in daemon.log()
     with guard(znodes, "--guard-namespace", "pinot") as daemon:
         assert admit(daemon, "short-0") and admit(daemon, eviction("short-0", "staging")) == ""
 
@@ -180,6 +183,7 @@ def test_a_stale_view_refuses_only_what_could_lose_rows(zookeeper, cluster, guar
             eventually(lambda: daemon.ask("/api/v1/view").json["stale"], True)
             is_ready = {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}
             assert "the view is stale" in admit(daemon, deletion("pinot-server-3", **is_ready))
+            assert "the view is stale" in admit(daemon, deletion("new-0", LABELLED, **is_ready))
             assert admit(daemon, deletion("pinot-server-0", {"annotations": {"shunt.io/unguarded": "false"}}))
             for request in (
                 "kafka-0",

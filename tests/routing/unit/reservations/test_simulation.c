@@ -243,13 +243,12 @@ static void ask(world *w, guard *g, instance *it, bool is_script)
     g->subject = it;
     g->asked_ms = w->now_ms;
     g->life = it->life;
-    g->pod_number = it->pod_number;
     if (is_script) {
         char body[128];
         snprintf(body, sizeof body, "{\"servers\":[\"%s\"],\"holder\":\"script %d\"}", it->pod, (int)(g - w->guards));
         assert_ok(shunt_request_parse_call(&g->request, SHUNT_ASK_RESERVE, shunt_str_of(body), &w->err), w->err);
     } else {
-        g->request = (shunt_request){.holder = it->pod, .removes_pod = true, .pod = pod_of(it, g->uid)};
+        g->request = (shunt_request){.holder = it->pod, .removes_pod = true};
     }
     g->request.dry_run = w->has_faults && one_in(w, 10);
 }
@@ -313,6 +312,10 @@ static void decide(world *w, guard *g)
     if (g->subject != NULL) {
         size_t before = g->ledger.count;
         g->judged_in = g->subject->phase;
+        if (g->request.kind == SHUNT_ASK_ADMISSION) {
+            g->request.pod = pod_of(g->subject, g->uid);
+            g->pod_number = g->subject->pod_number;
+        }
         shunt_decide(&scene, &g->ledger, &g->request);
         assert_true(!g->request.dry_run || g->ledger.count == before);
         assert_true(scene.stale_cause == NULL || g->request.outcome != SHUNT_ALLOWED);
