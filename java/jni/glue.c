@@ -25,7 +25,7 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved)
     int_array_class = exception_constructor != NULL ? keep_class(env, "[I") : NULL;
     jclass native = int_array_class != NULL ? (*env)->FindClass(env, "io/shunt/pinot/Native") : NULL;
     bool ready = native != NULL && glue_register_router(env, native) && glue_register_snapshot(env, native) &&
-                 glue_register_route(env, native);
+                 glue_register_route(env, native) && glue_register_loss(env, native);
     return ready ? JNI_VERSION_1_8 : JNI_ERR;
 }
 

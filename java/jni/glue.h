@@ -49,5 +49,6 @@ bool glue_set_list(JNIEnv *env, jobjectArray lists, size_t index, shunt_id_list 
 bool glue_register_router(JNIEnv *env, jclass native);
 bool glue_register_snapshot(JNIEnv *env, jclass native);
 bool glue_register_route(JNIEnv *env, jclass native);
+bool glue_register_loss(JNIEnv *env, jclass native);
 
 #endif

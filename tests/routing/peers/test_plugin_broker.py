@@ -17,6 +17,7 @@ import pinotdb
 import pytest
 from observer import eventually
 from programs import ROOT
+from query_logs import LOSING
 
 JAR = ROOT / "build/shunt-pinot.jar"
 DAY = 19670  # the samples' first
@@ -94,9 +95,11 @@ def brokers(pinot, script, tmp_path_factory):
     path = subprocess.check_output([ROOT / "tests/peers/plugin/run", "classpath"], text=True).strip()
     other = tmp_path_factory.mktemp("other")
     (other / "pinot-version.properties").write_text("pinot.version=1.6.0\n")
+    listener = {"factory.className": "shunt.oracle.EchoListener", "word": "heard"}
+    listener = {f"pinot.broker.event.listener.{key}": value for key, value in listener.items()}
     kinds = {
         "active": (path, {}),
-        "shadow": (path, {"shunt.mode": "shadow", "shunt.shadow.percent": 100}),
+        "shadow": (path, {"shunt.mode": "shadow", "shunt.shadow.percent": 100} | listener),
         "other version": (f"{other}{os.pathsep}{path}", {}),
         "other platform": (path.replace(f"{os.pathsep}{JAR}", f"{os.pathsep}{jar_for_another_platform(other)}"), {}),
     }
@@ -185,6 +188,21 @@ def test_rows_that_a_stock_broker_loses_are_counted(pinot, brokers, where, count
     before = shadow.metric("shuntShadowDifferences")
     eventually(lambda: (rows(shadow.address, sql), shadow.metric("shuntShadowDifferences") > before), (lossy, True))
     assert "segments only in shunt: clicks_" in shadow.log.read_text()
+
+
+def test_shadow_mode_logs_each_shape_that_loses_rows_once_with_its_sql(brokers):
+    shadow = brokers["shadow"]
+    before = shadow.metric("shuntShadowLosingShapes")
+    sound = "SELECT COUNT(*) FROM clicks WHERE day = 19671 OR day = 19672 OR day = 19672"
+    alike = "select count(*)\nfrom events where userId='0008'"
+    last = "SELECT SUM(amount) FROM events WHERE userId = '009'"
+    for sql in [sound, *LOSING, *LOSING, alike, last]:
+        rows(shadow.address, sql)
+    eventually(lambda: shadow.metric("shuntShadowLosingShapes") - before, 5)
+    lines = [line for line in shadow.log.read_text().splitlines() if "Pinot loses rows" in line][-5:]
+    assert [line.rpartition(" query=SET timeoutMs = 60000; ")[2] for line in lines] == [*LOSING, last]
+    assert all("Write instead: WHERE" in line for line in lines)
+    assert f"heard SET timeoutMs = 60000; {sound}" in shadow.log.read_text()
 
 
 def test_while_a_server_restarts_under_load(pinot, brokers, expected):

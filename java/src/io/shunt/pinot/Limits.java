@@ -11,6 +11,14 @@ final class Limits {
   static final long BRIEF_MS = 1000;
   /** Shadow comparisons waiting | {count} | The sample is skipped */
   static final int WAITING_CHECKS = 16;
+  /** Queries waiting for shadow mode to look for lost rows | {count} | The query is skipped */
+  static final int WAITING_QUERIES = 256;
+  /** The characters of such a query | {count} | It is skipped */
+  static final int WATCHED_SQL_CHARS = 65536;
+  /**
+   * Shapes that it remembers, and shapes that it logs | {count} each | New ones are only sampled; no more are logged
+   */
+  static final int WATCHED_SHAPES = 10000;
 
   private Limits() {}
 }

@@ -58,4 +58,7 @@ final class Native {
   static native int[][] routeLists(long route);
   /** One list, of the segments that survive pruning. */
   static native int[][] prune(long route, long snapshot, long table, byte[] request, int size);
+
+  /** What a stock broker loses of a query, and what to write instead, in words; null if it loses nothing. */
+  static native byte[] findLoss(long snapshot, byte[] sql, byte[] database, long nowMs);
 }

@@ -38,6 +38,7 @@ final class Plugin {
     if (mode.equalsIgnoreCase("shadow")) {
       ShadowRoutingManager manager =
           new ShadowRoutingManager(metrics, stats, config, (Spectator) spectator, clock, shadowPercent);
+      ShadowListener.install(config, manager.losses::onCompletion);
       manager.follower.startTimer();
       return manager;
     }

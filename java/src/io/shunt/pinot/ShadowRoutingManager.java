@@ -37,6 +37,7 @@ final class ShadowRoutingManager extends BrokerRoutingManager {
   private static final long LOG_INTERVAL_NS = TimeUnit.SECONDS.toNanos(1);
 
   final Follower follower;
+  final LossWatch losses;
   private final double percent;
   private final PinotMeter checks;
   private final PinotMeter differences;
@@ -57,6 +58,7 @@ final class ShadowRoutingManager extends BrokerRoutingManager {
     checks = metrics.meter("shuntShadowChecks");
     differences = metrics.meter("shuntShadowDifferences");
     follower = new Follower(spectator, config, metrics, new TableOwnership.Fallback() {}, clockMs);
+    losses = new LossWatch(follower.publisher, metrics, clockMs, percent);
   }
 
   @Override
@@ -102,6 +104,7 @@ final class ShadowRoutingManager extends BrokerRoutingManager {
   @Override
   public void stop() {
     checker.shutdownNow();
+    losses.stop();
     follower.stop();
     super.stop();
   }
@@ -125,6 +128,7 @@ final class ShadowRoutingManager extends BrokerRoutingManager {
   @Override
   public RoutingTable getRoutingTable(BrokerRequest query, String table, long requestId) {
     long ended = changesEnded.get();
+    losses.onRouting(requestId);
     RoutingTable routed = super.getRoutingTable(query, table, requestId);
     if (routed != null && ThreadLocalRandom.current().nextDouble(100) < percent) {
       BrokerRequest copy = query.deepCopy();
