@@ -159,14 +159,9 @@ static shunt_status weigh_matching(const inquiry *in, shunt_expr *filter, shunt_
 /* The rows that match the query, and that one of the broker's ranges for dateTrunc() shuts out. */
 static shunt_status weigh_cut(const inquiry *in, shunt_error *err)
 {
-    shunt_stock_query *query = in->query;
-    shunt_rewriter rewriter = {.context = &query->given->context};
-    shunt_expr *terms[] = {
-        query->given->query.resolved,
-        shunt_rewriter_node(&rewriter, SHUNT_EXPR_OR, query->notes.bent.items, query->notes.bent.count)};
     bool no_memory = false;
-    shunt_expr *shut_out = mend(query, shunt_rewriter_node(&rewriter, SHUNT_EXPR_AND, terms, 2), &no_memory);
-    if (no_memory || rewriter.status != SHUNT_OK) {
+    shunt_expr *shut_out = mend(in->query, in->query->notes.shut_out, &no_memory);
+    if (no_memory) {
         return shunt_fail_memory(err);
     }
     shunt_reach_question question = {.other = &in->broker, .kept_by_other = true, .segments = in->part->lost};
@@ -201,7 +196,7 @@ static shunt_status find_loss(const inquiry *in, shunt_error *err)
     }
     shunt_reach_question question = {.other = &in->broker, .segments = in->part->lost};
     shunt_status status = weigh_matching(in, in->query->mended, question, &in->part->loss.left_out, err);
-    if (status != SHUNT_OK || (in->query->notes.bent.count > 0 && (status = weigh_cut(in, err)) != SHUNT_OK)) {
+    if (status != SHUNT_OK || (in->query->notes.shut_out != NULL && (status = weigh_cut(in, err)) != SHUNT_OK)) {
         return status;
     }
     return blame(in, err);

@@ -32,9 +32,19 @@ static shunt_str first_word(shunt_str text)
     return (shunt_str){text.ptr, len};
 }
 
+static bool starts_query(shunt_str line, bool after_parentheses)
+{
+    shunt_lexer lexer;
+    shunt_lexer_init(&lexer, line);
+    while (after_parentheses && shunt_lexer_is(&lexer, "(")) {
+        shunt_lexer_next(&lexer);
+    }
+    return lexer.kind == SHUNT_TOKEN_WORD && is_among(lexer.token, " select with set explain ");
+}
+
 bool shunt_sql_line_starts_query(shunt_str line)
 {
-    return is_among(first_word(shunt_str_trim(line)), " select with set explain ");
+    return starts_query(line, true);
 }
 
 static bool is_keyword(shunt_str word)
@@ -48,7 +58,7 @@ static bool starts_another(const progress *at, shunt_str line)
     if (at->first_line == 0 || at->quote == '*' || (!at->has_query && at->quote == 0 && !at->in_set)) {
         return false;
     }
-    if (shunt_sql_line_starts_query(line)) {
+    if (starts_query(line, false)) {
         return at->quote != 0 || !(at->opens || (at->closes && at->awaits_select));
     }
     shunt_str word = first_word(line);

@@ -25,7 +25,7 @@ typedef struct shunt_sql_file {
     } at;
 } shunt_sql_file;
 
-/* Whether the line starts with a word that starts a query. */
+/* Whether the line starts as a query does, comments and parentheses aside. */
 bool shunt_sql_line_starts_query(shunt_str line);
 
 /* The text up to where a file would have its first query end. */

@@ -69,8 +69,9 @@ static void print_summary(const shunt_audit_findings *f)
 static void print_loss(const shunt_shape *shape)
 {
     print_sql(SHUNT_BOLD, "  ", shape->sql);
-    shunt_term_print(stdout, SHUNT_DIM, "    %s:%" PRIu64 "; %s of the %s %s of this shape\n", shape->file, shape->line,
-                     shunt_term_count(shape->losing).text, shunt_term_count(shape->count).text, queries(shape->count));
+    shunt_term_print(stdout, SHUNT_DIM, "    At %s:%" PRIu64 ". Queries of this shape that lose rows: %s of %s.\n",
+                     shape->file, shape->line, shunt_term_count(shape->losing).text,
+                     shunt_term_count(shape->count).text);
     shunt_term_print(stdout, SHUNT_PLAIN, "    %s\n", shape->loss->text);
     if (shape->loss->instead != NULL) {
         print_sql(SHUNT_GOOD, "    Write instead: WHERE ", shape->loss->instead);

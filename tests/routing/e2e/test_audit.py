@@ -113,6 +113,10 @@ SELECT day FROM orders /* ; */
     ]
 
 
+def test_a_query_may_start_with_a_comment_or_a_parenthesis():
+    assert [audit(text)["queries"] for text in (f"/* a */ {DAY}\n/* b */ {DAY}", f"({DAY})")] == [2, 1]
+
+
 def test_values_layout_and_case_make_no_shape_but_a_unit_does():
     texts = ["userId IN (1, 2,3) AND amount > -5", "USERID in (7)\n and /* x */ amount>6.5;"]
     texts += [f"dateTrunc('{unit}', ts) > 5" for unit in ("DAY", "HOUR")]
@@ -189,6 +193,30 @@ def test_audit_explain_and_compare_all_tell_of_lost_rows(sql):
     assert sum(part["loss"]["leftOut"]["count"] for part in parts if part["losesRows"]) == loss["leftOutSegments"]
 
 
+QUIRKS = [
+    "date-trunc-months",
+    "lost-function-settings",
+    "not-over-inexact-range",
+    "partition-literal-spelling",
+    "sub-millisecond-bounds",
+    "unsorted-time-in-list",
+]
+
+
+@pytest.mark.parametrize("case", QUIRKS)
+def test_it_keeps_as_many_segments_as_pinot_was_recorded_to(case):
+    folder = ROOT / f"tests/cases/routing/quirk-{case}"
+    history, expected = (
+        [json.loads(line) for line in (folder / name).open()] for name in ("history.jsonl", "expected.jsonl")
+    )
+    queries = [line["route"] for line in history if "route" in line]
+    wrong = {sql: answer["pinot"] for sql, answer in zip(queries, expected, strict=True) if "pinot" in answer}
+    assert wrong
+    for sql, answer in wrong.items():
+        (shape,) = audit(sql, source=folder / "history.jsonl")["shapes"]
+        assert (shape["segments"], shape["losesRows"]) == (len(z.routed(answer)), True), sql
+
+
 def test_a_shape_shows_its_first_query_that_loses_rows():
     sql = "SELECT * FROM clicks WHERE day IN ({})"
     (shape,) = audit(log_of(sql.format(days) for days in ["19671, 19677", "19677, 19671", "19678, 19670"]))["shapes"]
@@ -209,7 +237,12 @@ def test_date_trunc_loses_rows_on_the_servers_of_a_table_with_no_pruner():
     sql = "SELECT * FROM orders WHERE dateTrunc('WEEK', day, 'DAYS', 'UTC', 'DAYS') {} 19674"
     loss = audit(sql.format("="))["shapes"][0]["loss"]
     assert (loss["leftOutSegments"], loss["cutSegments"], loss["instead"]) == (0, 3, "day >= 19674 AND day < 19681")
-    assert audit(sql.format(">="))["queriesLosingRows"] == 0
+    for harmless in (">=", "= 19674 OR day >=", "= 19674 AND day < 19678 OR country = 'DE' AND day <"):
+        assert audit(sql.format(harmless))["queriesLosingRows"] == 0
+
+
+def test_a_wrong_range_that_shuts_out_no_segment_loses_nothing():
+    assert audit("SELECT * FROM events WHERE dateTrunc('WEEK', ts) <= 1699833600000")["queriesLosingRows"] == 0
 
 
 def test_a_query_of_the_multi_stage_engine_is_not_judged():

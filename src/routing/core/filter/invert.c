@@ -254,19 +254,7 @@ static bool invert_trunc(shunt_rewriter *rewriter, const shunt_expr *predicate, 
     return true;
 }
 
-static void note_bent(shunt_rewriter *rewriter, shunt_expr *predicate, shunt_expr *range, bool negated)
-{
-    shunt_quirk_notes *notes = rewriter->context->notes;
-    shunt_expr *terms[] = {negated ? range : predicate,
-                           shunt_rewriter_node(rewriter, SHUNT_EXPR_NOT, negated ? &predicate : &range, 1)};
-    shunt_expr *shut_out = shunt_rewriter_node(rewriter, SHUNT_EXPR_AND, terms, 2);
-    if (shut_out == NULL || !shunt_exprs_push(&notes->bent, rewriter->context->arena, shut_out)) {
-        shunt_rewriter_fail_memory(rewriter);
-    }
-    notes->met |= 1U << SHUNT_QUIRK_DATE_TRUNC;
-}
-
-static shunt_expr *range_for_trunc(shunt_rewriter *rewriter, shunt_expr *predicate, bool negated)
+static shunt_expr *range_for_trunc(shunt_rewriter *rewriter, const shunt_expr *predicate, bool negated)
 {
     shunt_bound bounds[2] = {0};
     bool lossy = false;
@@ -274,15 +262,14 @@ static shunt_expr *range_for_trunc(shunt_rewriter *rewriter, shunt_expr *predica
         (lossy && rewriter->context->reading != SHUNT_READ_AS_STOCK)) {
         return NULL;
     }
-    shunt_expr *range = shunt_rewriter_range(rewriter, predicate->args[0]->args[1], bounds);
     if (lossy) {
-        note_bent(rewriter, predicate, range, negated);
+        rewriter->context->notes->met |= 1U << SHUNT_QUIRK_DATE_TRUNC;
     }
-    return range;
+    return shunt_rewriter_range(rewriter, predicate->args[0]->args[1], bounds);
 }
 
 /* NULL if the predicate is to stay. */
-static shunt_expr *invert(shunt_rewriter *rewriter, shunt_expr *predicate, bool negated)
+static shunt_expr *invert(shunt_rewriter *rewriter, const shunt_expr *predicate, bool negated)
 {
     const shunt_expr *call = predicate->args[0];
     shunt_bound bounds[2] = {0};

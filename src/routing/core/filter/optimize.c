@@ -2,6 +2,7 @@
  * true and false. As in Pinot, an AND or OR that is left with one term stays. */
 #include "routing/core/filter/literal.h"
 #include "routing/core/filter/rewriter.h"
+#include "routing/core/filter/stock_invert.h"
 
 /* Drops constant terms from an AND, OR or NOT, or returns the constant that it comes to. */
 static shunt_expr *propagate(shunt_rewriter *rewriter, shunt_expr *expr)
@@ -101,8 +102,8 @@ shunt_expr *shunt_optimize(shunt_rewriter *rewriter, shunt_expr *filter)
         return filter;
     }
     own = shunt_merge_equalities(rewriter, own);
-    if (rewriter->schema == NULL) {
-        return invert_time_functions(rewriter, own, false);
-    }
-    return shunt_merge_ranges(rewriter, invert_time_functions(rewriter, fit_numbers(rewriter, own), false));
+    own = rewriter->schema != NULL ? fit_numbers(rewriter, own) : own;
+    own = rewriter->context->reading == SHUNT_READ_AS_STOCK ? shunt_invert_as_stock(rewriter, own)
+                                                            : invert_time_functions(rewriter, own, false);
+    return rewriter->schema != NULL ? shunt_merge_ranges(rewriter, own) : own;
 }

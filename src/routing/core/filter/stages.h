@@ -30,8 +30,8 @@ typedef enum shunt_quirk {
 /* What a reading as stock needs, and what it came across. A quirk that was met need not have cost a row. */
 typedef struct shunt_quirk_notes {
     bool inverts_date_trunc;
-    uint32_t met;     /* a bit for each shunt_quirk */
-    shunt_exprs bent; /* conditions: the rows that the range which replaced a dateTrunc() shuts out wrongly */
+    uint32_t met;         /* a bit for each shunt_quirk */
+    shunt_expr *shut_out; /* the rows that match, but not once each dateTrunc() has become a range; or NULL */
 } shunt_quirk_notes;
 
 typedef struct shunt_query_context {

@@ -75,6 +75,14 @@ bool shunt_read_instant(shunt_rewriter *rewriter, const shunt_schema_column *col
     return read_text(rewriter, format, predicate, text, &out->ms);
 }
 
+/* Pinot steps 1 ms past an open bound, so it keeps a segment of days 5 to 6 for `day > 5 AND day < 6`. */
+static int64_t gap_between_values(const evaluator *eval)
+{
+    const shunt_time_format *format = eval->column->time;
+    bool exactly = eval->rewriter->context->reading == SHUNT_READ_EXACTLY && format->kind == SHUNT_TIME_EPOCH;
+    return exactly ? SHUNT_MAX(shunt_time_unit_to_ms(format->unit, format->size), 1) : 1;
+}
+
 /* The milliseconds in which a range or an equality may hold or, if `surely`, must. */
 static bool push_range(evaluator *eval, const shunt_expr *predicate, const shunt_expr *value, bool surely)
 {
@@ -92,8 +100,10 @@ static bool push_range(evaluator *eval, const shunt_expr *predicate, const shunt
         bool shared_inside = end == 0 ? at.shared_above : at.shared_below;
         bool shared_outside = end == 0 ? at.shared_below : at.shared_above;
         bool excluded = surely ? open || shared_outside : open && !shared_inside;
+        int64_t step = !excluded ? 0 : surely || at.shared_below ? 1 : gap_between_values(eval);
         /* Pinot's bound wraps here, and then excludes nothing. */
-        if (__builtin_add_overflow(at.ms, !excluded ? 0 : end == 0 ? 1 : -1, &ends[end]) && surely) {
+        if (__builtin_add_overflow(at.ms, end == 0 ? step : -step, &ends[end]) &&
+            (surely || eval->rewriter->context->reading == SHUNT_READ_EXACTLY)) {
             return true;
         }
     }

@@ -174,6 +174,9 @@ static const char *const queries[] = {
     "SET useFixedReplica = true; SELECT k FROM t_OFFLINE WHERE k = CAST(concat(lpad('', 1, '0'), '1', '') AS LONG)",
     "SELECT * FROM t WHERE d = toEpochDays(fromDateTime('1970-04-11', 'yyyy-MM-dd', 'UTC')) OR abs(k) = 1",
     "SELECT COUNT(*) FROM \"both\" WHERE k IN (1, 2)",
+    "SELECT * FROM t WHERE NOT (d > 100 AND k = 5) AND k = '01' AND (d = 101 OR d = 100 OR d = 102)",
+    "SELECT * FROM t WHERE dateTrunc('WEEK', d, 'DAYS', 'UTC', 'DAYS') = 95 OR k = 3 AND d = 0",
+    "WITH w AS (SELECT x.* FROM t x) SELECT * FROM w LEFT JOIN t ON t.k = 1 WHERE w.k IN (SELECT 1) AND w.d < 101",
 };
 
 static void route_query(const fixture *f, const void *sql)
@@ -237,6 +240,12 @@ static void explain_query(const fixture *f, const void *sql)
         note_text(part->skipped);
         note_text(part->segment_text);
         note_ids(part->unavailable);
+        if (part->loss != NULL) {
+            note_text(part->loss->text);
+            note_text(part->loss->instead);
+            note_ids(part->loss->left_out);
+            note_ids(part->loss->cut);
+        }
         for (const shunt_pruner_explanation *pruner = part->pruners; pruner != NULL; pruner = pruner->next) {
             note_text(pruner->text);
             note_ids(pruner->unjudged);
