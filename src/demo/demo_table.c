@@ -7,8 +7,8 @@ enum { MAX_FILE_BYTES = 4096 };
 
 static const char *const statements[] = {
     "SET SQL_DIALECT = TABLE",
-    "CREATE PIPE pumps WITH SOURCE ('table-name'='pumps') WITH PROCESSOR ('site-tag.value'='north')\n"
-    "    WITH SINK ('sink'='file-sink', 'sink.path'='pumps.jsonl')",
+    ("CREATE PIPE pumps WITH SOURCE ('table-name'='pumps') WITH PROCESSOR ('site-tag.value'='north')\n"
+     "    WITH SINK ('sink'='file-sink', 'sink.path'='pumps.jsonl')"),
     "CREATE TABLE plant.pumps (id STRING TAG, model STRING ATTRIBUTE, rpm INT32 FIELD)",
     "INSERT INTO plant.pumps VALUES (1700000000000, 'p1', 'KX-20', 1200)",
 };

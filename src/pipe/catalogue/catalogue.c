@@ -357,6 +357,7 @@ shunt_code shunt_catalogue_describe(shunt_catalogue *catalogue, shunt_str path, 
     lock_before_thread(catalogue);
     shunt_code code = SHUNT_CODE_FAILED;
     if (catch_up(catalogue, err) != SHUNT_OK) {
+        code = err->status == SHUNT_ERR_NOT_READY ? SHUNT_CODE_WRITE_REJECTED : code;
         shunt_error_wrap(err, "the gateway cannot look up the table");
     } else {
         code = shunt_store_describe(&catalogue->store, path, arena, out, err);

@@ -38,7 +38,7 @@ uint64_t shunt_catalogue_release(shunt_catalogue *catalogue, uint64_t wanted);
 SHUNT_MUST_CHECK shunt_code shunt_catalogue_answer(shunt_catalogue *catalogue, const shunt_catalogue_query *query,
                                                    const shunt_time_context *clock, shunt_result *result,
                                                    bool *is_complete, shunt_error *err);
-/* As shunt_store_describe(). */
+/* As shunt_store_describe(). SHUNT_CODE_WRITE_REJECTED means that it is behind the journal, and is worth a retry. */
 SHUNT_MUST_CHECK shunt_code shunt_catalogue_describe(shunt_catalogue *catalogue, shunt_str path, shunt_arena *arena,
                                                      shunt_table_definition *out, shunt_error *err);
 

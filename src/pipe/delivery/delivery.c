@@ -24,7 +24,7 @@ void shunt_delivery_init(shunt_delivery *delivery, shunt_pipe *pipe, int64_t (*n
     shunt_consumer_state state = shunt_consumer_read(&pipe->consumer);
     *delivery = (shunt_delivery){.pipe = pipe,
                                  .now_ms = now_ms,
-                                 .review = {pipe, shunt_clock_epoch_ms() - now_ms()},
+                                 .review = {.pipe = pipe, .epoch_offset_ms = shunt_clock_epoch_ms() - now_ms()},
                                  .drops = state.progress.drops,
                                  .is_failing = state.failing,
                                  .pause_ms = FIRST_PAUSE_MS,
