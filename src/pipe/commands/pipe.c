@@ -248,9 +248,9 @@ static int run(const shunt_args *args)
 
 const shunt_command shunt_pipe_command = {
     .name = "pipe",
-    .summary = "Take inserts from IoTDB clients, store them, and forward them through pipes",
-    .details = "It prints 'ready rpc=HOST:PORT http=HOST:PORT' once it answers, reads its settings again on SIGHUP,\n"
-               "and ends on SIGTERM. For example:\n\n"
+    .summary = "Take inserts from IoTDB and MQTT clients, store them, and forward them through pipes",
+    .details = "It prints 'ready rpc=HOST:PORT http=HOST:PORT' once it answers, and adds mqtt=HOST:PORT with --mqtt.\n"
+               "It reads its settings again on SIGHUP, and ends on SIGTERM. For example:\n\n"
                "  shunt pipe --data data -e \"CREATE PIPE up WITH SINK ('node-urls'='10.0.0.1:6667')\"\n",
     .flags = {own_flags, table},
     .run = run,

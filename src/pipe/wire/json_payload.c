@@ -151,10 +151,9 @@ static shunt_code put_value(message *m, uint32_t column, shunt_str text)
     if (text.ptr == NULL || shunt_str_is(text, "null") || shunt_str_is(text, "NULL")) {
         type = SHUNT_TYPE_NULL;
     }
-    bool is_quoted =
-        text.len >= 2 && (text.ptr[0] == '"' || text.ptr[0] == '\'') && text.ptr[text.len - 1] == text.ptr[0];
-    if (is_quoted &&
-        (type == SHUNT_TYPE_TEXT || type == SHUNT_TYPE_STRING)) { /* as the target does with untyped text */
+    /* Text loses one pair of quotes, as untyped text does at the target. */
+    if ((type == SHUNT_TYPE_TEXT || type == SHUNT_TYPE_STRING) && text.len >= 2 &&
+        (text.ptr[0] == '"' || text.ptr[0] == '\'') && text.ptr[text.len - 1] == text.ptr[0]) {
         text = (shunt_str){text.ptr + 1, text.len - 2};
     }
     if (!shunt_payload_put_value(m->rows, type, text)) {
