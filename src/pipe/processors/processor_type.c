@@ -18,7 +18,9 @@ void shunt_processor_emit(shunt_processor *processor, shunt_entry row)
 shunt_status shunt_processor_read_seconds(const shunt_attributes *attributes, const char *key,
                                           const shunt_time_context *clock, int64_t *out, shunt_error *err)
 {
-    shunt_status status = shunt_attributes_int(attributes, key, 1, SHUNT_MAX_PROCESSOR_SECONDS, out, err);
+    if (shunt_attributes_int(attributes, key, 1, SHUNT_MAX_PROCESSOR_SECONDS, out, err) != SHUNT_OK) {
+        return err->status;
+    }
     *out *= 1000000000 / shunt_precision_ns(clock->precision);
-    return status;
+    return SHUNT_OK;
 }
