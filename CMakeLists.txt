@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(shunt VERSION 0.1.0 LANGUAGES C)
+project(shunt VERSION 0.2.0 LANGUAGES C)
 
 set(SHUNT_SANITIZE "" CACHE STRING "Sanitizers to build with, as given to -fsanitize=")
 option(SHUNT_TESTS "Build the unit tests" OFF)

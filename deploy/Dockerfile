@@ -1,7 +1,7 @@
 # Two images. From the top of the checkout:
 #
-#   docker build -f deploy/Dockerfile -t shunt:0.1.0 .
-#   docker build -f deploy/Dockerfile -t shunt-plugin:0.1.0 --target plugin .
+#   docker build -f deploy/Dockerfile -t shunt:0.2.0 .
+#   docker build -f deploy/Dockerfile -t shunt-plugin:0.2.0 --target plugin .
 #
 # `make test-images` runs these steps without an engine, so keep to the instructions that it knows.
 

@@ -7,7 +7,7 @@
 broker:
   initContainers:
     - name: shunt-plugin
-      image: shunt-plugin:0.1.0  # build it with deploy/Dockerfile; its command copies the jar to /shunt
+      image: shunt-plugin:0.2.0  # build it with deploy/Dockerfile; its command copies the jar to /shunt
       volumeMounts:
         - {name: shunt-plugin, mountPath: /shunt}
       securityContext:

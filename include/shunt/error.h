@@ -40,7 +40,7 @@ typedef struct shunt_error {
 /** A short lower-case name, such as "too big". Threads: any. */
 SHUNT_API const char *shunt_status_name(shunt_status status);
 
-/** The version of the library, such as "0.1.0". Threads: any. */
+/** The version of the library, such as "0.2.0". Threads: any. */
 SHUNT_API const char *shunt_version(void);
 
 #ifdef __cplusplus

@@ -2,6 +2,6 @@ apiVersion: v2
 name: shunt
 description: Follows an Apache Pinot cluster, serves its health and metrics, and guards its restarts
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.28.0-0"  # for a webhook's matchConditions

@@ -5,10 +5,12 @@ import shutil
 import sys
 import tarfile
 
+import guarding
 import pytest
 import wire
-from gateway import Gateway, file_pipe, points, series
-from observer import eventually
+import znodes
+from gateway import Gateway, file_pipe, points, read_rows, series
+from observer import eventually, serve
 from programs import ROOT, SHUNT_RELEASE, run
 
 PROMISES = ROOT / "tests/promises"
@@ -107,7 +109,7 @@ def test_the_window_the_rejects_and_the_refused_attributes_of_0_1_are_taken_over
     [
         ("0.1/users", {"ann": [200, 200, 200], "bob": [200, 200, 200]}),
         (
-            "users-with-roles",
+            "0.2/users",
             {"ann": [200, 200, 200], "bob": [200, 200, 803], "cy": [200, 803, 803], "di": [803, 803, 200]},
         ),
     ],
@@ -122,3 +124,21 @@ def test_stored_users_keep_their_passwords_and_their_rights(tmp_path, stored, ex
                 with wire.Connection(gateway.rpc_port, logs_in=False) as client:
                     assert client.call(wire.login(name, f"word of {name}")) == 200
                     assert [client.call(call) for call in calls] == expected[name]
+
+
+def test_the_tables_deletions_catalogue_and_refused_publishes_of_0_2_are_taken_over(tmp_path):
+    with Gateway(unpack("0.2", "models", tmp_path)) as gateway:
+        gateway.sql("START PIPE all")
+        assert gateway.rows("all") == read_rows(PROMISES / "0.2/models.jsonl")
+        assert [(row["Time"], row["Value"]) for row in gateway.sql("SELECT LAST s0 FROM root.plant.d")["rows"]] == [
+            (3, "3.0")
+        ]
+        assert [row["Payload"] for row in gateway.sql("SHOW MQTT REJECTS")["rows"]] == ['{"device"']
+        assert "it is made again" not in gateway.log()
+
+
+def test_a_guard_keeps_the_reservations_of_0_2(tmp_path):
+    state = shutil.copy(PROMISES / "0.2/reservations.json", tmp_path)
+    cluster = znodes.write_directory(tmp_path / "cluster", guarding.znodes())
+    with serve(cluster, "--guard", state, "--no-offsets") as daemon:
+        assert "reserved for pod pinot/pinot-server-0" in guarding.admit(daemon, "pinot-server-1")
