@@ -1,4 +1,4 @@
-/* A query log, through to its audit. Words from: audit/log_*.c audit/s[hq]*.c sql/parse_statement.c */
+/* A query log, through to its audit. Words from: routing/audit/[ls][ohq]*.c routing/sql/parse_*.c */
 #include "common/base/inflate.h"
 #include "fuzz/cluster.h"
 #include "routing/audit/audit.h"
