@@ -25,8 +25,9 @@ size_t shunt_frame_charge(const shunt_frame_memory *memory, size_t capacity)
 
 static void release(shunt_frame_memory *memory, const shunt_frame_buffer *buffer)
 {
-    if (buffer->capacity >= SHUNT_MAPPED_BYTES && buffer->capacity <= SHUNT_MAX_KEPT_BUFFER_BYTES &&
-        memory->spare == NULL) {
+    bool is_mapped = buffer->capacity >= SHUNT_MAPPED_BYTES, is_repeated = memory->had_mapped;
+    memory->had_mapped |= is_mapped;
+    if (is_mapped && is_repeated && buffer->capacity <= SHUNT_MAX_KEPT_BUFFER_BYTES && memory->spare == NULL) {
         memory->spare = buffer->bytes;
     } else {
         free(buffer->bytes);
@@ -66,6 +67,7 @@ bool shunt_frame_resize(shunt_frame_memory *memory, shunt_frame_buffer *buffer, 
 
 void shunt_frame_memory_rest(shunt_frame_memory *memory)
 {
+    memory->had_mapped = memory->spare != NULL;
     free(memory->spare);
     memory->spare = NULL;
 }

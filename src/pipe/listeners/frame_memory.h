@@ -27,7 +27,8 @@ typedef enum shunt_frame_class {
 /* Zero it, and set `budget`. */
 typedef struct shunt_frame_memory {
     size_t budget, charged, huge_frames;
-    char *spare; /* the memory of the last mapped frame; the next one then takes no page faults */
+    char *spare;     /* the memory of the last mapped frame; the next one then takes no page faults */
+    bool had_mapped; /* lately; a lone one leaves no spare, as the pipes and the catalogue now need the memory */
 } shunt_frame_memory;
 
 /* Zero-initialised, it is empty. */
