@@ -160,6 +160,9 @@ enum {
     SHUNT_MAX_LISTED_REJECTS = 1000,
     /** Rejects that one listing looks through | {size} | Likewise */
     SHUNT_MAX_SEARCHED_REJECT_BYTES = 32 << 20,
+    /** Attributes of devices that a pipe's rejects carry | {count} | One of the others may be sent again over a later
+       value */
+    SHUNT_MAX_REJECT_ATTRIBUTES = 262144,
     /** Series in a pipe's summary of rejects | {count} | The others share one row */
     SHUNT_MAX_REJECT_SERIES = 65536,
     /** Later writes that are remembered against a pipe's rejects | {count} | The pipe first clears out the rejects that

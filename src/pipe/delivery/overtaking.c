@@ -71,16 +71,6 @@ static bool meet(shunt_overtaking *o, shunt_str path, known_device **out)
     return shunt_map_put(&o->devices, key, *out);
 }
 
-static shunt_span times_of(const shunt_entry *entry)
-{
-    shunt_span times = {INT64_MAX, INT64_MIN};
-    for (uint32_t row = 0; row < entry->rows; row++) {
-        times.first = SHUNT_MIN(times.first, shunt_entry_time(entry, row));
-        times.last = SHUNT_MAX(times.last, shunt_entry_time(entry, row));
-    }
-    return times;
-}
-
 static bool may_meet_reject(shunt_rejects *rejects, const shunt_entry *entry, shunt_span times)
 {
     shunt_reader names = shunt_reader_over(entry->names.packed);
@@ -103,7 +93,7 @@ static bool look_at_rows(void *context, const shunt_entry *entry)
         return fits;
     }
     uint64_t record = o->lookout.position;
-    shunt_span times = times_of(entry);
+    shunt_span times = shunt_entry_times(entry);
     bool corrects = device->has_rows && times.first <= device->latest;
     bool goes = l->batch != NULL && SHUNT_MAX(o->statement_at, device->statement_at) <= l->delivered_to &&
                 !may_meet_reject(pipe->rejects, entry, times);
@@ -228,7 +218,7 @@ bool shunt_overtaking_sift(shunt_overtaking *overtaking, const shunt_entry *entr
         o->left_out_to = record;
         return true;
     }
-    shunt_span times = times_of(entry);
+    shunt_span times = shunt_entry_times(entry);
     return record < o->corrections.last_record && times.first <= device->corrected.last &&
                    times.last >= device->corrected.first
                ? shunt_corrections_sift(&o->corrections, device, entry, record, outlet.rows, outlet.context)

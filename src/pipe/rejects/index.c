@@ -145,7 +145,8 @@ static shunt_rejected_series *place(shunt_reject_index *index, const shunt_item 
 
 bool shunt_reject_index_expect(shunt_reject_index *index, const shunt_item *reject, uint64_t position)
 {
-    return place(index, reject, position) != NULL;
+    return place(index, reject, position) != NULL &&
+           shunt_carried_attributes_add(&index->attributes, &reject->entry, 0);
 }
 
 static shunt_cause **find_cause(shunt_rejected_series *series, const shunt_reason *reason)
@@ -167,7 +168,7 @@ static void add_to_counts(shunt_reject_index *index, const shunt_reason *reason,
 static bool count_reject(shunt_reject_index *index, const shunt_item *reject, uint64_t position)
 {
     shunt_rejected_series *series = place(index, reject, position);
-    if (series == NULL) {
+    if (series == NULL || !shunt_carried_attributes_add(&index->attributes, &reject->entry, 1)) {
         return false;
     }
     shunt_cause **link = find_cause(series, &reject->reason);
@@ -294,6 +295,17 @@ bool shunt_reject_index_cancels(shunt_reject_index *index, const shunt_item *rej
     return stone != NULL && stone->number > reject->number;
 }
 
+void shunt_reject_index_labels(shunt_reject_index *index, const shunt_item *reject, shunt_buf *out)
+{
+    shunt_table_label label;
+    for (shunt_reader labels = shunt_reader_over(reject->entry.labels); shunt_label_next(&labels, &label);) {
+        const tombstone *stone = find_tombstone(
+            index, shunt_attribute_hash(&index->attributes, reject->entry.device, &label), SHUNT_ATTRIBUTE_TIME);
+        label.value = stone != NULL && stone->number > reject->number ? (shunt_str){0} : label.value;
+        shunt_label_write(out, &label);
+    }
+}
+
 bool shunt_reject_index_count(shunt_reject_index *index, const shunt_item *item, uint64_t position)
 {
     bool counted = item->kind == SHUNT_ITEM_TOMBSTONE ? count_tombstone(index, item)
@@ -311,6 +323,7 @@ void shunt_reject_index_forget(shunt_reject_index *index, const shunt_item *item
         free(shunt_map_remove(&index->tombstones, key_of(stone)));
     } else if (item->kind <= SHUNT_ITEM_STATEMENT) {
         forget_reject(index, item);
+        shunt_carried_attributes_remove(&index->attributes, &item->entry);
     }
     forget_erasures(index, item->number);
     index->counts.tombstones = index->tombstones.count;
@@ -334,6 +347,7 @@ void shunt_reject_index_fini(shunt_reject_index *index)
     }
     free_causes(&index->others);
     forget_erasures(index, UINT64_MAX);
+    shunt_carried_attributes_fini(&index->attributes);
     shunt_map_fini(&index->series);
     shunt_map_fini(&index->tombstones);
     shunt_buf_fini(&index->path);

@@ -8,9 +8,13 @@
 
 #include "common/base/map.h"
 #include "pipe/core/pattern.h"
+#include "pipe/rejects/attributes.h"
 #include "pipe/rejects/items.h"
 
 enum { SHUNT_REJECT_SPANS = 4 };
+
+/* Of the tombstone for an attribute. */
+#define SHUNT_ATTRIBUTE_TIME INT64_MIN
 
 /* The rejects of a series that have one code. */
 typedef struct shunt_cause {
@@ -38,6 +42,7 @@ typedef struct shunt_reject_counts {
 typedef struct shunt_reject_index {
     shunt_map series, tombstones;
     shunt_rejected_series others;
+    shunt_carried_attributes attributes;
     struct shunt_erasure *erasures; /* oldest first */
     shunt_reject_counts counts;
     shunt_buf path;
@@ -59,6 +64,9 @@ bool shunt_rejected_series_spans(const shunt_rejected_series *series, shunt_span
 
 /* Whether a later item has cancelled the reject's point at this time. */
 bool shunt_reject_index_cancels(shunt_reject_index *index, const shunt_item *reject, int64_t time);
+
+/* Appends the reject's labels, with null for each attribute that a later write has replaced. */
+void shunt_reject_index_labels(shunt_reject_index *index, const shunt_item *reject, shunt_buf *out);
 
 /* Reads patterns with commas between them. Free *out even if it fails. */
 SHUNT_MUST_CHECK shunt_status shunt_matching_parse(shunt_str text, shunt_pattern **out, shunt_error *err);

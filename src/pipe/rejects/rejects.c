@@ -238,11 +238,29 @@ static void stage_tombstones(shunt_rejects *rejects, const shunt_entry *entry,
     shunt_rows_fini(&rows);
 }
 
+static void replace_attributes(shunt_rejects *rejects, const shunt_entry *entry)
+{
+    shunt_carried_attributes *carried = &rejects->index.attributes;
+    shunt_table_label label;
+    for (shunt_reader labels = shunt_reader_over(entry->labels); shunt_label_next(&labels, &label);) {
+        pthread_mutex_lock(&rejects->lock);
+        bool differs = shunt_carried_attributes_differ(carried, entry->device, &label);
+        uint64_t hash = differs ? shunt_attribute_hash(carried, entry->device, &label) : 0;
+        pthread_mutex_unlock(&rejects->lock);
+        if (differs) {
+            stage_item(rejects, &(shunt_item){.kind = SHUNT_ITEM_TOMBSTONE,
+                                              .series = hash,
+                                              .times = {SHUNT_ATTRIBUTE_TIME, SHUNT_ATTRIBUTE_TIME}});
+        }
+    }
+}
+
 bool shunt_rejects_stage_write(shunt_rejects *rejects, const shunt_entry *entry)
 {
     if (!has_series(rejects)) {
         return false;
     }
+    replace_attributes(rejects, entry);
     shunt_arena_reset(&rejects->scratch);
     const shunt_rejected_series **series = shunt_arena_alloc(&rejects->scratch, entry->names.count, sizeof(void *));
     uint64_t *hashes = shunt_arena_alloc(&rejects->scratch, entry->names.count, sizeof *hashes);
@@ -379,6 +397,7 @@ typedef struct reading {
     void *context;
     shunt_rows rows;
     shunt_held_point point;
+    shunt_buf labels;
     bool stopped, out_of_memory;
 } reading;
 
@@ -394,8 +413,23 @@ static bool is_cancelled(shunt_rejects *rejects, const shunt_item *reject, uint3
     return cancelled;
 }
 
-static void visit_live(reading *r, const shunt_item *reject)
+static shunt_item with_live_attributes(reading *r, const shunt_item *stored)
 {
+    shunt_item reject = *stored;
+    if (stored->entry.labels.len > 0) {
+        shunt_buf_clear(&r->labels);
+        pthread_mutex_lock(&r->rejects->lock);
+        shunt_reject_index_labels(&r->rejects->index, stored, &r->labels);
+        pthread_mutex_unlock(&r->rejects->lock);
+        r->out_of_memory |= r->labels.failed;
+        reject.entry.labels = r->labels.failed ? stored->entry.labels : shunt_buf_str(&r->labels);
+    }
+    return reject;
+}
+
+static void visit_live(reading *r, const shunt_item *stored)
+{
+    const shunt_item live = with_live_attributes(r, stored), *reject = &live;
     if (!is_cancelled(r->rejects, reject, 0, SHUNT_MAX(reject->entry.rows, 1))) {
         r->stopped = !r->visit(r->context, reject);
         return;
@@ -432,6 +466,7 @@ shunt_status shunt_rejects_read(shunt_rejects *rejects, shunt_stretch *unread, s
     }
     shunt_item_reader_fini(&reader);
     shunt_rows_fini(&r.rows);
+    shunt_buf_fini(&r.labels);
     shunt_buf_fini(&r.point.bytes);
     return status;
 }

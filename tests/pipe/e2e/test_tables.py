@@ -392,6 +392,32 @@ def test_only_the_refused_cells_are_rejected_and_a_deletion_cancels_them(gateway
             )
 
 
+def test_a_reject_brings_no_attribute_that_a_later_row_has_changed(gateway, tmp_path):
+    with wire.Relay(gateway.rpc_port, lambda call: wire.text("bad") in call and 615) as relay:
+        pipes = [create_pipe("up", {"node-urls": relay.address})]
+        with Gateway(tmp_path / "edge", pipes=pipes) as edge:
+            insert(edge, "pumps", "id TAG, model ATTRIBUTE, bad INT32", [[1, "a", "old", 1], [1, "b", "old", 1]])
+            edge.drain("up")
+            insert(edge, "pumps", "id TAG, model ATTRIBUTE, rpm INT32", [[2, "a", "new", 1], [2, "b", "old", 1]])
+            edge.drain("up")
+        relay.refuse = lambda call: None
+        with Gateway(tmp_path / "edge", pipes=pipes) as edge:
+            edge.sql("RESEND REJECTS up")
+            eventually(lambda: edge.count("kept_rejects", "up"), 0)
+    resent = {one["tags"]["id"]: one.get("attributes") for one in gateway.rows("p") if "bad" in one["values"]}
+    assert not resent["a"] and resent["b"] == {"model": "old"}
+
+
+def test_rows_of_nulls_survive_the_division_of_a_large_tablet(gateway, tmp_path):
+    times = range(1_700_000_000_000, 1_700_000_004_000)
+    with wire.Relay(gateway.rpc_port) as relay:
+        with Gateway(tmp_path / "edge", pipes=[create_pipe("up", {"node-urls": relay.address})]) as edge:
+            insert(edge, "pumps", "id TAG, rpm INT32", [[time, "a", 1 if time == times[0] else None] for time in times])
+            edge.drain("up")
+    tablets = [call for call in relay.calls if b"insertTablet" in call]
+    assert len(tablets) > 1 and all(any(wire.integers("q", [time]) in call for call in tablets) for time in times[::100])
+
+
 def test_rows_never_go_to_the_database_that_was_in_use_before(gateway, tmp_path):
     with wire.Relay(gateway.rpc_port, lambda call: b'USE "closed"' in call and 701) as relay:
         with Gateway(
