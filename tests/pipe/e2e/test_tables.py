@@ -415,7 +415,8 @@ def test_rows_of_nulls_survive_the_division_of_a_large_tablet(gateway, tmp_path)
             insert(edge, "pumps", "id TAG, rpm INT32", [[time, "a", 1 if time == times[0] else None] for time in times])
             edge.drain("up")
     tablets = [call for call in relay.calls if b"insertTablet" in call]
-    assert len(tablets) > 1 and all(any(wire.integers("q", [time]) in call for call in tablets) for time in times[::100])
+    assert len(tablets) > 1
+    assert all(any(wire.integers("q", [time]) in call for call in tablets) for time in times[::100])
 
 
 def test_rows_never_go_to_the_database_that_was_in_use_before(gateway, tmp_path):
