@@ -197,7 +197,7 @@ enum {
     SHUNT_MAX_USERS = 10000,
     /** A user's name | {count} | It does not start */
     SHUNT_MAX_USER_NAME_BYTES = 128,
-    /** A writer's paths and databases | {size} in all, and up to 512 paths | It does not start */
+    /** A writer's paths and databases | {size} in all, and up to 512 of them | It does not start */
     SHUNT_MAX_PLACES_BYTES = 32 << 10,
     /** Bodies of the HTTP requests that wait for a first login's hash | {size} | HTTP 503 */
     SHUNT_MAX_HELD_BODY_BYTES = 64 << 20,

@@ -375,7 +375,8 @@ def test_rounds(n, tmp_path):
 
 @edge("A writer's paths and databases", "up to 32768 bytes")
 def test_places(n, tmp_path):
-    (tmp_path / "users").write_text(users_line("u", "word", rights="writer:" + ("a," * n)[: n - 2] + "bb"))
+    databases = (("a" * 59 + ",") * n)[: n - 2] + "bb"
+    (tmp_path / "users").write_text(users_line("u", "word", rights="writer:" + databases))
     (tmp_path / "users").chmod(0o600)
     return start(tmp_path, "--users", tmp_path / "users")
 

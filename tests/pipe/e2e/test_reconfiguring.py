@@ -163,7 +163,7 @@ def test_a_backup_is_restored_on_another_machine(tmp_path, how):
         backup = shutil.make_archive(tmp_path / "backup", "gztar", tmp_path / "old")
         gateway.kill()
     shutil.rmtree(tmp_path / "old")
-    shutil.unpack_archive(backup, tmp_path / "new", filter="tar")
+    shutil.unpack_archive(backup, tmp_path / "new")
     with Gateway(tmp_path / "far", pipes=[file_pipe("p")]) as far:
         with Gateway(tmp_path / "new", pipes=[create_pipe("up", {"node-urls": far.address})]) as gateway:
             gateway.drain("up")
