@@ -15,7 +15,7 @@
 #include "common/base/clock.h"
 #include "common/base/reader.h"
 
-enum { MAX_READY = 256, MAX_FRAME_BYTES = 64 << 20, INTERVAL_MS = 1000 };
+enum { MAX_READY = 256, MAX_FILES = 1024, MAX_FRAME_BYTES = 64 << 20, INTERVAL_MS = 1000 };
 
 /* A client has one request in flight. */
 typedef struct client {
@@ -24,9 +24,11 @@ typedef struct client {
     char frame[MAX_FRAME_BYTES];
 } client;
 
-static void watch(int poller, int fd, client *owner)
+static client *clients[MAX_FILES]; /* by descriptor */
+
+static void watch(int poller, int fd)
 {
-    if (fd < 0 || epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.ptr = owner}}) != 0) {
+    if (fd < 0 || epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.fd = fd}}) != 0) {
         err(1, "watching a socket");
     }
 }
@@ -47,13 +49,13 @@ static int listen_on_loopback(void)
 
 static void admit(int poller, int listener)
 {
-    client *c = calloc(1, sizeof *c);
-    if (c == NULL) {
+    int fd = accept(listener, NULL, NULL);
+    if (fd < 0 || fd >= MAX_FILES || (clients[fd] = calloc(1, sizeof(client))) == NULL) {
         err(1, "accepting");
     }
-    c->fd = accept(listener, NULL, NULL);
-    watch(poller, c->fd, c);
-    setsockopt(c->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    clients[fd]->fd = fd;
+    watch(poller, fd);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 }
 
 /* Returns whether its frame is whole. */
@@ -61,6 +63,7 @@ static bool receive(client *c)
 {
     ssize_t got = read(c->fd, c->frame + c->len, sizeof c->frame - c->len);
     if (got <= 0) {
+        clients[c->fd] = NULL;
         close(c->fd);
         free(c);
         return false;
@@ -89,14 +92,14 @@ int main(int argc, char **argv)
         err(1, "%s", argv[1]);
     }
     int listener = listen_on_loopback();
-    watch(poller, listener, NULL);
+    watch(poller, listener);
     for (int64_t sync_at_ms = 0;;) {
         struct epoll_event ready[MAX_READY];
         struct iovec frames[MAX_READY];
         client *writers[MAX_READY];
         int count = 0;
         for (int i = epoll_wait(poller, ready, MAX_READY, INTERVAL_MS); i-- > 0;) {
-            client *c = ready[i].data.ptr;
+            client *c = clients[ready[i].data.fd];
             if (c == NULL) {
                 admit(poller, listener);
             } else if (receive(c)) {

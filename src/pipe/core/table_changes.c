@@ -1,5 +1,7 @@
 #include "pipe/core/table_changes.h"
 
+#include <assert.h>
+
 #include "common/base/scan.h"
 #include "pipe/core/attributes.h"
 #include "pipe/core/table_condition.h"
@@ -117,6 +119,7 @@ static void parse_columns(shunt_parser *parser, shunt_table_definition *table)
         add_column(parser, table, time);
     }
     if (times == 0 && shunt_parser_ok(parser)) {
+        assert(table->columns != NULL);
         memmove(table->columns + 1, table->columns, (table->count - 1) * sizeof time);
         table->columns[0] = time;
     }
