@@ -95,6 +95,7 @@ bool shunt_row_filter_count(shunt_row_filter *filter, const shunt_entry *entry, 
             *points += (all || filter->columns[i]) && filter->rows.cells[i].value.type != SHUNT_TYPE_NULL;
         }
     }
+    *points = SHUNT_MAX(*points, shunt_entry_keeps_null_rows(entry));
     return true;
 }
 
@@ -122,9 +123,12 @@ bool shunt_row_filter_apply(shunt_row_filter *filter, shunt_span times, shunt_in
     for (size_t i = 0; i < insert->count; i++) {
         shunt_entry *entry = &insert->entries[i];
         uint32_t points = entry->points;
-        if (((!takes_tree || shunt_is_table_path(entry->device)) &&
-             !shunt_row_filter_count(filter, entry, times, &points)) ||
-            (points > 0 && points < entry->points && !cut_entry(filter, times, &insert->arena, entry))) {
+        if ((!takes_tree || shunt_is_table_path(entry->device)) &&
+            !shunt_row_filter_count(filter, entry, times, &points)) {
+            return false;
+        }
+        bool is_whole = points == entry->points && rows_within(entry, times) == entry->rows;
+        if (points > 0 && !is_whole && !cut_entry(filter, times, &insert->arena, entry)) {
             return false;
         }
         insert->points += points;

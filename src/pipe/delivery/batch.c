@@ -134,17 +134,8 @@ bool shunt_batch_split_columns(shunt_batch *batch, shunt_piece *piece, size_t fi
 
 bool shunt_batch_split_rows(shunt_batch *batch, shunt_piece *piece)
 {
-    shunt_part earlier = shunt_part_whole(&piece->entry), later = earlier;
-    earlier.end_row = later.first_row = piece->entry.rows / 2;
     shunt_entry parts[2];
-    if (!shunt_entry_select(&piece->entry, &earlier, &batch->arena, &parts[0]) ||
-        !shunt_entry_select(&piece->entry, &later, &batch->arena, &parts[1])) {
-        return false;
-    }
-    for (size_t i = 0; i < 2 && shunt_is_table_path(piece->entry.device); i++) {
-        parts[i].points = SHUNT_MAX(parts[i].points, parts[i].rows > 0); /* a table keeps a row of nulls */
-    }
-    return divide(batch, piece, parts);
+    return shunt_entry_split_rows(&piece->entry, &batch->arena, parts) && divide(batch, piece, parts);
 }
 
 bool shunt_piece_is_barrier(const shunt_piece *piece)

@@ -67,21 +67,47 @@ bool shunt_number_convert(shunt_value value, shunt_type to, shunt_buf *out)
     return true;
 }
 
-/* `values` starts with the type's byte, as a row does. */
-static bool make_column(const shunt_entry *like, shunt_buf *times, shunt_buf *values, shunt_arena *arena,
-                        shunt_entry *out)
+typedef struct column_builder {
+    shunt_buf times, nulls;
+    shunt_buf values; /* starts with the type's byte, as a row does */
+    uint32_t points;
+} column_builder;
+
+/* Call it once the row's value, or a null's filler, is in `values`. */
+static void end_row(column_builder *column, int64_t time, bool is_null)
+{
+    size_t row = column->times.len / 8;
+    shunt_buf_be64(&column->times, (uint64_t)time);
+    if (row % 8 == 0) {
+        shunt_buf_u8(&column->nulls, 0);
+    }
+    if (is_null && !column->nulls.failed) {
+        ((uint8_t *)column->nulls.data)[row / 8] |= (uint8_t)(1U << row % 8);
+    }
+    column->points += !is_null;
+}
+
+static bool make_column(const shunt_entry *like, column_builder *column, shunt_arena *arena, shunt_entry *out)
 {
     *out = *like;
-    out->rows = out->points = (uint32_t)(times->len / 8);
-    out->times = shunt_arena_copy(arena, shunt_buf_str(times)).ptr;
-    out->values = shunt_arena_copy(arena, shunt_buf_str(values));
-    bool made = !times->failed && !values->failed && out->times != NULL && out->values.ptr != NULL;
+    out->rows = (uint32_t)(column->times.len / 8);
+    out->points = SHUNT_MAX(column->points, out->rows > 0);
+    if (column->points < out->rows) {
+        shunt_buf_u8(&column->nulls, 0); /* a bitmap of whole bytes has one more */
+        shunt_buf_u8(&column->values, 1);
+        shunt_buf_put(&column->values, column->nulls.data, column->nulls.failed ? 0 : out->rows / 8 + 1);
+    }
+    out->times = shunt_arena_copy(arena, shunt_buf_str(&column->times)).ptr;
+    out->values = shunt_arena_copy(arena, shunt_buf_str(&column->values));
+    bool made = !column->times.failed && !column->values.failed && !column->nulls.failed && out->times != NULL &&
+                out->values.ptr != NULL;
     if (made && like->form == SHUNT_FORM_TABLET) {
         out->types = out->values.ptr++;
         out->values.len--;
     }
-    shunt_buf_fini(times);
-    shunt_buf_fini(values);
+    shunt_buf_fini(&column->times);
+    shunt_buf_fini(&column->nulls);
+    shunt_buf_fini(&column->values);
     return made;
 }
 
@@ -95,21 +121,23 @@ bool shunt_column_convert(const shunt_entry *column, shunt_type to, shunt_arena 
     if (!is_number(from) || !is_number(to)) {
         return true;
     }
+    const shunt_value filler = {SHUNT_TYPE_INT32, SHUNT_STR("\0\0\0\0")};
     shunt_rows rows = {0};
-    shunt_buf times[2] = {0}, values[2] = {0};
-    shunt_buf_u8(&values[0], (uint8_t)to);
-    shunt_buf_u8(&values[1], (uint8_t)from);
-    bool opened = shunt_rows_open(&rows, column);
+    column_builder fits = {0}, others = {0};
+    shunt_buf_u8(&fits.values, (uint8_t)to);
+    shunt_buf_u8(&others.values, (uint8_t)from);
+    bool opened = shunt_rows_open(&rows, column), keeps_nulls = shunt_entry_keeps_null_rows(column);
     while (opened && shunt_rows_next(&rows)) {
         shunt_value value = rows.cells[0].value;
-        if (shunt_number_convert(value, to, &values[0])) {
-            shunt_buf_be64(&times[0], (uint64_t)rows.time);
-        } else if (value.type != SHUNT_TYPE_NULL) {
-            shunt_buf_put(&values[1], value.bytes.ptr, value.bytes.len);
-            shunt_buf_be64(&times[1], (uint64_t)rows.time);
+        bool is_null = value.type == SHUNT_TYPE_NULL;
+        if (shunt_number_convert(is_null && keeps_nulls ? filler : value, to, &fits.values)) {
+            end_row(&fits, rows.time, is_null);
+        } else if (!is_null) {
+            shunt_buf_put(&others.values, value.bytes.ptr, value.bytes.len);
+            end_row(&others, rows.time, false);
         }
     }
     shunt_rows_fini(&rows);
-    bool made = make_column(column, &times[0], &values[0], arena, converted);
-    return make_column(column, &times[1], &values[1], arena, rest) && made && opened;
+    bool made = make_column(column, &fits, arena, converted);
+    return make_column(column, &others, arena, rest) && made && opened;
 }

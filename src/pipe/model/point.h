@@ -19,8 +19,8 @@ shunt_cell shunt_held_point_cell(const shunt_held_point *point);
 /* Appends the wire form of the same number in another of the four numeric types. False if it does not fit exactly. */
 bool shunt_number_convert(shunt_value value, shunt_type to, shunt_buf *out);
 
-/* Divides an entry of one column into the points that fit the type exactly, converted, and the others. False if memory
- * ran out. */
+/* Divides an entry of one column into the points that fit the type exactly, converted, and the others. A table's rows
+ * of nulls go with the first. False if memory ran out. */
 bool shunt_column_convert(const shunt_entry *column, shunt_type to, shunt_arena *arena, shunt_entry *converted,
                           shunt_entry *rest);
 

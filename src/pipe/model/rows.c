@@ -226,6 +226,9 @@ bool shunt_entry_select(const shunt_entry *entry, const shunt_part *part, shunt_
         made.types = made.times + (size_t)made.rows * 8;
         made.values.ptr = made.types + made.names.count;
         made.values.len = bytes.len - (size_t)(made.values.ptr - bytes.bytes);
+        if (made.points == 0 && made.rows > 0 && part->columns == NULL && shunt_entry_keeps_null_rows(entry)) {
+            made.points = SHUNT_MIN(entry->points, 1);
+        }
     } else if (!takes_row(part, entry, 0)) {
         made.points = 0;
     } else if (part->columns != NULL) {
@@ -239,6 +242,13 @@ bool shunt_entry_select(const shunt_entry *entry, const shunt_part *part, shunt_
     assert(made.points <= entry->points);
     *out = made;
     return true;
+}
+
+bool shunt_entry_split_rows(const shunt_entry *entry, shunt_arena *arena, shunt_entry parts[2])
+{
+    shunt_part earlier = shunt_part_whole(entry), later = earlier;
+    earlier.end_row = later.first_row = entry->rows / 2;
+    return shunt_entry_select(entry, &earlier, arena, &parts[0]) && shunt_entry_select(entry, &later, arena, &parts[1]);
 }
 
 bool shunt_entry_split_columns(const shunt_entry *entry, size_t first, size_t end, shunt_arena *arena,
@@ -255,6 +265,9 @@ bool shunt_entry_split_columns(const shunt_entry *entry, size_t first, size_t en
             !shunt_entry_select(entry, &part, arena, &parts[side])) {
             return false;
         }
+    }
+    if (parts[0].points + parts[1].points == 0 && shunt_entry_keeps_null_rows(entry)) {
+        parts[parts[0].names.count == 0].points = entry->points;
     }
     return true;
 }

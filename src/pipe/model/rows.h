@@ -5,6 +5,7 @@
 #define SHUNT_PIPE_MODEL_ROWS_H
 
 #include "pipe/model/insert.h"
+#include "pipe/model/table.h"
 
 typedef struct shunt_cell {
     shunt_str name;
@@ -47,11 +48,19 @@ static inline bool shunt_span_holds(shunt_span span, int64_t time)
     return time >= span.first && time <= span.last;
 }
 
+/* A table has a row even if all its fields are null. So some rows of this entry, with all columns, count as at least
+ * one point, and are not dropped as empty. */
+static inline bool shunt_entry_keeps_null_rows(const shunt_entry *entry)
+{
+    return entry->form == SHUNT_FORM_TABLET && shunt_is_table_path(entry->device);
+}
+
 /* Both make their result in the arena, and return false if memory ran out. The result may have no points. */
 bool shunt_names_select(shunt_measurements names, const bool *columns, shunt_arena *arena, shunt_measurements *out);
 bool shunt_entry_select(const shunt_entry *entry, const shunt_part *part, shunt_arena *arena, shunt_entry *out);
 
-/* Likewise: the second part has the columns from `first` up to `end`, and the first part the others. */
+/* Likewise. The second part has the later half of the rows, or the columns from `first` up to `end`. */
+bool shunt_entry_split_rows(const shunt_entry *entry, shunt_arena *arena, shunt_entry parts[2]);
 bool shunt_entry_split_columns(const shunt_entry *entry, size_t first, size_t end, shunt_arena *arena,
                                shunt_entry parts[2]);
 

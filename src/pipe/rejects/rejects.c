@@ -8,7 +8,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "pipe/journal/state_file.h"
-#include "pipe/model/point.h"
+#include "pipe/model/rows.h"
 
 enum { RECORD_BYTES = 1 << 20, LOOSE_RECORD_BYTES = 1024 };
 
@@ -395,18 +395,17 @@ typedef struct reading {
     shunt_rejects *rejects;
     shunt_reject_visitor *visit;
     void *context;
-    shunt_rows rows;
-    shunt_held_point point;
+    shunt_arena parts;
     shunt_buf labels;
     bool stopped, out_of_memory;
 } reading;
 
-static bool is_cancelled(shunt_rejects *rejects, const shunt_item *reject, uint32_t first_row, uint32_t end_row)
+static bool is_cancelled(shunt_rejects *rejects, const shunt_item *reject)
 {
     pthread_mutex_lock(&rejects->lock);
     bool cancelled = false;
-    for (uint32_t row = first_row;
-         row < end_row && !cancelled && rejects->index.counts.tombstones + rejects->index.counts.erasures > 0; row++) {
+    bool may_be = rejects->index.counts.tombstones + rejects->index.counts.erasures > 0;
+    for (uint32_t row = 0; may_be && row < SHUNT_MAX(reject->entry.rows, 1) && !cancelled; row++) {
         cancelled = shunt_reject_index_cancels(&rejects->index, reject, shunt_entry_time(&reject->entry, row));
     }
     pthread_mutex_unlock(&rejects->lock);
@@ -427,22 +426,20 @@ static shunt_item with_live_attributes(reading *r, const shunt_item *stored)
     return reject;
 }
 
-static void visit_live(reading *r, const shunt_item *stored)
+/* By halves, until each part is live or is one cancelled row. The depth is at most 32. */
+static void visit_live(reading *r, shunt_item reject) /* NOLINT(misc-no-recursion) */
 {
-    const shunt_item live = with_live_attributes(r, stored), *reject = &live;
-    if (!is_cancelled(r->rejects, reject, 0, SHUNT_MAX(reject->entry.rows, 1))) {
-        r->stopped = !r->visit(r->context, reject);
+    if (!is_cancelled(r->rejects, &reject)) {
+        r->stopped = !r->visit(r->context, &reject);
         return;
     }
-    r->out_of_memory |= reject->entry.rows > 1 && !shunt_rows_open(&r->rows, &reject->entry);
-    for (uint32_t row = 0; reject->entry.rows > 1 && !r->out_of_memory && !r->stopped && shunt_rows_next(&r->rows);
-         row++) {
-        if (r->rows.cells[0].value.type != SHUNT_TYPE_NULL && !is_cancelled(r->rejects, reject, row, row + 1)) {
-            shunt_held_point_set(&r->point, &r->rows, 0);
-            shunt_item one = *reject;
-            one.entry = r->point.row;
-            r->out_of_memory = one.entry.points == 0;
-            r->stopped = r->out_of_memory || !r->visit(r->context, &one);
+    shunt_entry halves[2] = {0};
+    r->out_of_memory |= reject.entry.rows > 1 && !shunt_entry_split_rows(&reject.entry, &r->parts, halves);
+    r->stopped = r->out_of_memory;
+    for (size_t i = 0; i < 2 && !r->stopped; i++) {
+        reject.entry = halves[i];
+        if (reject.entry.points > 0) {
+            visit_live(r, reject);
         }
     }
 }
@@ -458,16 +455,16 @@ shunt_status shunt_rejects_read(shunt_rejects *rejects, shunt_stretch *unread, s
         status = load(&reader, unread->end, err);
         for (const shunt_item *item; !r.stopped && (item = shunt_item_read(&reader)) != NULL;) {
             if (item->kind <= SHUNT_ITEM_STATEMENT) {
-                visit_live(&r, item);
+                shunt_arena_reset(&r.parts);
+                visit_live(&r, with_live_attributes(&r, item));
             }
         }
         status = r.out_of_memory ? shunt_fail_memory(err) : status;
         unread->start = r.stopped ? unread->start : reader.records.position;
     }
     shunt_item_reader_fini(&reader);
-    shunt_rows_fini(&r.rows);
+    shunt_arena_fini(&r.parts);
     shunt_buf_fini(&r.labels);
-    shunt_buf_fini(&r.point.bytes);
     return status;
 }
 

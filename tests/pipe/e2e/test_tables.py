@@ -408,6 +408,23 @@ def test_a_reject_brings_no_attribute_that_a_later_row_has_changed(gateway, tmp_
     assert not resent["a"] and resent["b"] == {"model": "old"}
 
 
+def test_a_reject_that_is_partly_cancelled_keeps_its_attributes_and_rows_of_nulls(gateway, tmp_path):
+    first, second, third = range(1_700_000_000_001, 1_700_000_000_004)
+    with wire.Relay(gateway.rpc_port, lambda call: wire.text("bad") in call and 615) as relay:
+        with Gateway(tmp_path / "edge", pipes=[create_pipe("up", {"node-urls": relay.address}, EVERYTHING)]) as edge:
+            rows = [[first, "a", "m", 1], [second, "a", "m", 2], [third, "a", "m", None]]
+            insert(edge, "pumps", "id TAG, model ATTRIBUTE, bad INT32", rows)
+            edge.sql(f"DELETE FROM plant.pumps WHERE time = {first}")
+            edge.drain("up")
+            relay.refuse, refused_calls = lambda call: None, len(relay.calls)
+            edge.sql("RESEND REJECTS up")
+            eventually(lambda: edge.count("kept_rejects", "up"), 0)
+    assert [one for one in gateway.rows("p") if "values" in one] == [
+        row(second, {"id": "a"}, {"bad": 2}, {"model": "m"})
+    ]
+    assert any(wire.integers("q", [third]) in call for call in relay.calls[refused_calls:])
+
+
 def test_rows_of_nulls_survive_the_division_of_a_large_tablet(gateway, tmp_path):
     times = range(1_700_000_000_000, 1_700_000_004_000)
     with wire.Relay(gateway.rpc_port) as relay:

@@ -146,6 +146,25 @@ def test_conflicts_are_converted_or_set_aside_for_the_whole_table(tmp_path, node
     assert query(target, f"SELECT count(n), count(ok), max(n) FROM {database}.t") == [("299", "301", "299")]
 
 
+def test_rows_of_nulls_survive_time_bounds_conversion_and_refusal(tmp_path, node, target, database):
+    target.execute_non_query_statement(f"CREATE DATABASE {database}")
+    target.execute_non_query_statement(f"CREATE TABLE {database}.t (id TAG, m ATTRIBUTE, n INT32, ok INT32)")
+    pipe = create_pipe("up", {"node-urls": node.address}, {**TABLES_ONLY, "start-time": "10"})
+    with Gateway(tmp_path, pipes=[pipe]) as gateway:
+        insert(gateway.rpc_port, database, "id TAG, ok INT32", [[9, "inside", 1], [10, "inside", None]])
+        insert(gateway.rpc_port, database, "id TAG, ok INT32", [[9, "outside", None], [10, "outside", 1]])
+        rows = [[time, "converted", 5.0 if time == 12 else None] for time in range(10, 18)]
+        insert(gateway.rpc_port, database, "id TAG, n DOUBLE", rows)
+        insert(gateway.rpc_port, database, "id TAG, ok INT32, m INT32", [[10, "refused", None, None]])
+        gateway.drain("up")
+    assert query(target, f"SELECT id, count(*), max(n), count(ok) FROM {database}.t GROUP BY id ORDER BY id") == [
+        ("converted", "8", "5", "0"),
+        ("inside", "1", None, "0"),
+        ("outside", "1", None, "1"),
+        ("refused", "1", None, "0"),
+    ]
+
+
 def test_after_a_cut_only_what_the_target_lost_is_sent_again(tmp_path, node, target, database):
     """The device that it lost has the tags, the time and the value of one that it kept, but for a null."""
     with (
