@@ -3,32 +3,12 @@
  * The sender decides what is sent and what an answer means. This joins it to the sink, the disk and the clock, and has
  * no thread or timer of its own, so a simulation can run it through any faults.
  *
- * Invariants: a batch's rejects are stored before the pipe's position passes it, and both are recorded at once. Each
- * new connection is verified before anything is sent on it. Threads: the worker's. */
+ * Invariant: a batch's rejects are stored before the pipe's position passes it, and both are recorded at once.
+ * Threads: the worker's. */
 #ifndef SHUNT_PIPE_DELIVERY_DELIVERY_H
 #define SHUNT_PIPE_DELIVERY_DELIVERY_H
 
-#include "common/base/random.h"
-#include "pipe/delivery/review.h"
-#include "pipe/delivery/supply.h"
-
-typedef struct shunt_delivery {
-    shunt_pipe *pipe;
-    int64_t (*now_ms)(void); /* a steady clock */
-    shunt_supply supply;
-    shunt_sender sender;
-    shunt_review review;
-    shunt_window_check check;
-    shunt_batch *spare;
-    uint64_t drops; /* as the pipe's progress had them when the sender's batches were made */
-    bool is_connected, is_failing;
-    bool has_sent, is_rejects_turn, is_ahead_turn, needs_scout, lacks_room;
-    int64_t connect_at_ms, work_at_ms, look_at_ms, rewound_ms, ahead_at_ms;
-    size_t share; /* if new rows pass the backlog: the bytes that the target takes in a turn; else SIZE_MAX */
-    int64_t pause_ms;
-    unsigned refused_logins;
-    shunt_random random;
-} shunt_delivery;
+#include "pipe/delivery/uplink.h"
 
 /* What to wait for before the next step: see shunt_consumer_wait(). */
 typedef struct shunt_pause {
