@@ -1,39 +1,19 @@
 #include "pipe/listeners/rpc.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include <string.h>
 
 #include "pipe/core/statement.h"
-#include "pipe/listeners/login.h"
 #include "pipe/listeners/pipe_receiver.h"
-#include "pipe/listeners/statement_batch.h"
+#include "pipe/listeners/rpc_client.h"
 #include "pipe/wire/schema_requests.h"
 #include "pipe/wire/statement_calls.h"
 
-enum { ELEMENT = SHUNT_THRIFT_ELEMENT, PROTOCOL_V3 = 2, UNKNOWN_METHOD = 1, CALL_START_BYTES = 128 };
-
-/* What a call returns: a status, or a struct that starts with one and may have other members that it must hold. */
-typedef enum reply_form { STATUS, WRAPPED, LOGIN, ZONE, FETCH, SUBSCRIBE, TEMPLATE, OTHER } reply_form;
-
-typedef struct rpc_client {
-    shunt_peer peer;
-    int64_t statements;
-    char zone_name[64];
-    bool has_zone;
-    const shunt_zone *zone;
-    shunt_arena zone_memory;
-    shunt_dialect dialect;
-    shunt_thrift_header call; /* the one that is being answered */
-    reply_form reply_form;
-    shunt_statement_batch *batch; /* if that is one */
-} rpc_client;
+enum { UNKNOWN_METHOD = 1, CALL_START_BYTES = 128 };
 
 typedef struct method method;
 
 typedef struct call {
-    rpc_client *client;
+    shunt_rpc_client *client;
     shunt_service *service;
     const method *method;
     shunt_thrift thrift;
@@ -45,77 +25,9 @@ struct method {
     const char *name;
     shunt_code (*run)(call *c);
     int variant;
-    reply_form form;
+    shunt_reply_form form;
     bool open; /* needs no login */
 };
-
-static shunt_thrift_writer begin_reply(rpc_client *client, const shunt_reply_status *status)
-{
-    shunt_thrift_writer writer = shunt_thrift_begin(&client->peer.out, &client->call);
-    if (client->reply_form != STATUS) {
-        shunt_thrift_put_struct(&writer, 0);
-    }
-    shunt_reply_status_write(&writer, client->reply_form != STATUS, status);
-    return writer;
-}
-
-static void end_reply(shunt_thrift_writer *writer)
-{
-    if (writer->depth > 0) {
-        shunt_thrift_end_struct(writer);
-    }
-    shunt_thrift_finish(writer);
-}
-
-static void put_login(shunt_thrift_writer *writer, rpc_client *client)
-{
-    shunt_thrift_put_i32(writer, 2, PROTOCOL_V3);
-    shunt_thrift_put_i64(writer, 3,
-                         shunt_peer_has_login(&client->peer) ? (int64_t)++client->peer.service->sessions : -1);
-    shunt_thrift_put_map(writer, 4, SHUNT_THRIFT_STRING, 2);
-    char run[24];
-    snprintf(run, sizeof run, "%" PRIu64, client->peer.service->run);
-    shunt_thrift_put_string(writer, ELEMENT, SHUNT_STR(SHUNT_RUN_KEY));
-    shunt_thrift_put_string(writer, ELEMENT, shunt_str_of(run));
-    shunt_thrift_put_string(writer, ELEMENT, SHUNT_STR("timestamp_precision"));
-    shunt_thrift_put_string(writer, ELEMENT, shunt_str_of(shunt_precision_name(client->peer.service->precision)));
-}
-
-static void finish_batch(rpc_client *client)
-{
-    shunt_thrift_writer writer = shunt_thrift_begin(&client->peer.out, &client->call);
-    shunt_statement_batch_write(client->batch, &writer, 0);
-    shunt_thrift_finish(&writer);
-    shunt_statement_batch_free(client->batch);
-    client->batch = NULL;
-}
-
-static void finish(shunt_peer *peer, const shunt_reply_status *status)
-{
-    rpc_client *client = (rpc_client *)peer;
-    if (client->batch != NULL) {
-        finish_batch(client);
-        return;
-    }
-    reply_form form = client->reply_form;
-    bool silent_login = form == LOGIN && status->message.len == 0; /* JDBC fails without a message */
-    shunt_thrift_writer writer = begin_reply(
-        client, silent_login ? &(shunt_reply_status){status->code, SHUNT_STR("Login successfully"), false} : status);
-    if (form == LOGIN) {
-        put_login(&writer, client);
-    } else if (form == ZONE) {
-        shunt_thrift_put_string(&writer, 2, shunt_str_of(client->zone_name));
-    } else if (form == FETCH) {
-        shunt_thrift_put_bool(&writer, 2, false);
-        shunt_thrift_put_bool(&writer, 3, true);
-    } else if (form == SUBSCRIBE) {
-        shunt_thrift_put_small(&writer, 2, SHUNT_THRIFT_I8, 1);
-        shunt_thrift_put_small(&writer, 3, SHUNT_THRIFT_I16, 0);
-    } else if (form == TEMPLATE) {
-        shunt_thrift_put_i32(&writer, 2, 0);
-    }
-    end_reply(&writer);
-}
 
 static shunt_code succeed(call *c)
 {
@@ -130,114 +42,15 @@ static shunt_code unsupported(call *c)
                         SHUNT_STR_ARG(c->client->call.method));
 }
 
-static shunt_code set_zone_name(rpc_client *client, shunt_str name, shunt_error *err)
-{
-    if (name.len >= sizeof client->zone_name) {
-        return shunt_refuse(err, SHUNT_CODE_BAD_ZONE, "there is no time zone %.*s", SHUNT_STR_ARG(name));
-    }
-    snprintf(client->zone_name, sizeof client->zone_name, "%.*s", SHUNT_STR_ARG(name));
-    shunt_arena_fini(&client->zone_memory);
-    client->zone = NULL;
-    client->has_zone = false;
-    return SHUNT_CODE_OK;
-}
-
-/* Few clients ever write a date, so a zone is read only when it is needed. */
-static shunt_code load_zone(rpc_client *client, shunt_error *err)
-{
-    if (client->zone_name[0] == '\0') {
-        client->zone = client->peer.service->zone;
-    } else if (!client->has_zone &&
-               shunt_zone_load(shunt_str_of(client->zone_name), &client->zone_memory, &client->zone, err) != SHUNT_OK) {
-        shunt_arena_fini(&client->zone_memory);
-        return SHUNT_CODE_BAD_ZONE;
-    }
-    client->has_zone = true;
-    return SHUNT_CODE_OK;
-}
-
 static shunt_code set_zone(call *c)
 {
-    shunt_str name = {0};
-    if (shunt_thrift_find(&c->thrift, 1, SHUNT_THRIFT_STRUCT) &&
-        shunt_thrift_find(&c->thrift, 2, SHUNT_THRIFT_STRING)) {
-        name = shunt_thrift_string(&c->thrift);
-    }
-    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
-    if (code != SHUNT_CODE_OK) {
-        return code;
-    }
-    shunt_arena memory = {0};
-    const shunt_zone *zone;
-    shunt_status status = shunt_zone_load(name, &memory, &zone, c->err);
-    shunt_arena_fini(&memory);
-    /* A box with no tz database must still take inserts from Python, which always makes this call. */
-    return status == SHUNT_OK || status == SHUNT_ERR_UNAVAILABLE ? set_zone_name(c->client, name, c->err)
-                                                                 : SHUNT_CODE_BAD_ZONE;
-}
-
-typedef struct login {
-    int32_t protocol;
-    shunt_str zone, user, password, dialect, database;
-} login;
-
-static login read_login(shunt_thrift *thrift)
-{
-    login given = {.dialect = SHUNT_STR("tree")};
-    bool found = shunt_thrift_find(thrift, 1, SHUNT_THRIFT_STRUCT);
-    for (shunt_thrift_field field = {0}; found && shunt_thrift_next(thrift, &field);) {
-        if (shunt_thrift_is(&field, 1, SHUNT_THRIFT_I32)) {
-            given.protocol = shunt_thrift_i32(thrift);
-        } else if (field.id >= 2 && field.id <= 4 && field.type == SHUNT_THRIFT_STRING) {
-            *(field.id == 2   ? &given.zone
-              : field.id == 3 ? &given.user
-                              : &given.password) = shunt_thrift_string(thrift);
-        } else if (shunt_thrift_is(&field, 5, SHUNT_THRIFT_MAP)) {
-            for (uint32_t left = shunt_thrift_string_map(thrift); left > 0; left--) {
-                shunt_str key = shunt_thrift_string(thrift), value = shunt_thrift_string(thrift);
-                given.dialect = shunt_str_is(key, "sql_dialect") ? value : given.dialect;
-                given.database = shunt_str_is(key, "db") ? value : given.database;
-            }
-        } else {
-            shunt_thrift_skip(thrift, &field);
-        }
-    }
-    return given;
-}
-
-static shunt_code try_session(call *c)
-{
-    login given = read_login(&c->thrift);
-    shunt_code code = shunt_thrift_check(&c->thrift, c->err);
-    if (code != SHUNT_CODE_OK) {
-        return code;
-    }
-    if (given.protocol != PROTOCOL_V3) {
-        return shunt_refuse(c->err, SHUNT_CODE_BAD_PROTOCOL, "the client is too old: it must speak protocol V3");
-    }
-    code = shunt_peer_log_in(&c->client->peer, given.user, given.password, c->err);
-    c->queued = c->client->peer.awaits_hash;
-    if (!shunt_peer_has_login(&c->client->peer)) {
-        return code;
-    }
-    if (!shunt_is_one_of(given.dialect, "tree|table")) {
-        return shunt_refuse(c->err, SHUNT_CODE_BAD_DIALECT, "there is no dialect %.*s; there are tree and table",
-                            SHUNT_STR_ARG(given.dialect));
-    }
-    c->client->dialect = (shunt_dialect){.is_table = shunt_str_is_nocase(given.dialect, "table")};
-    if (c->client->dialect.is_table &&
-        (code = shunt_dialect_use(&c->client->dialect, given.database, c->err)) != SHUNT_CODE_OK) {
-        return code;
-    }
-    return set_zone_name(c->client, given.zone, c->err);
+    return shunt_rpc_set_zone(c->client, &c->thrift, c->err);
 }
 
 static shunt_code open_session(call *c)
 {
-    shunt_code code = try_session(c);
-    if (code != SHUNT_CODE_OK) {
-        c->client->peer.ticket.rights = NULL;
-    }
+    shunt_code code = shunt_rpc_open_session(c->client, &c->thrift, c->err);
+    c->queued = c->client->peer.awaits_hash;
     return code;
 }
 
@@ -267,7 +80,7 @@ static shunt_code give_properties(call *c)
     shunt_thrift_put_i32(&writer, 5, (int32_t)SHUNT_MAX_FRAME_BYTES);
     shunt_thrift_put_bool(&writer, 6, false);
     shunt_thrift_put_string(&writer, 7, SHUNT_STR("shunt"));
-    end_reply(&writer);
+    shunt_rpc_end_reply(&writer);
     c->answered = true;
     return SHUNT_CODE_OK;
 }
@@ -305,9 +118,9 @@ static shunt_code create(call *c)
 
 static shunt_code run_statement(call *c, shunt_str text, shunt_dialect *dialect, bool as_block)
 {
-    rpc_client *client = c->client;
+    shunt_rpc_client *client = c->client;
     shunt_outcome outcome = {0};
-    shunt_code code = shunt_statement_needs_zone(text) ? load_zone(client, c->err) : SHUNT_CODE_OK;
+    shunt_code code = shunt_statement_needs_zone(text) ? shunt_rpc_load_zone(client, c->err) : SHUNT_CODE_OK;
     if (code == SHUNT_CODE_OK) {
         code = c->service->execute(c->service, text, client->zone, dialect, &client->peer.ticket, &outcome, c->err);
     }
@@ -315,7 +128,7 @@ static shunt_code run_statement(call *c, shunt_str text, shunt_dialect *dialect,
     c->answered = code == SHUNT_CODE_OK && !outcome.queued;
     if (c->answered) {
         shunt_thrift_writer writer =
-            begin_reply(client, &(shunt_reply_status){code, shunt_buf_str(&outcome.message), false});
+            shunt_rpc_begin_reply(client, &(shunt_reply_status){code, shunt_buf_str(&outcome.message), false});
         if (outcome.result.column_count > 0) {
             shunt_result_write(&writer, &outcome.result, as_block);
         }
@@ -326,7 +139,7 @@ static shunt_code run_statement(call *c, shunt_str text, shunt_dialect *dialect,
         if (outcome.changed_session) {
             shunt_thrift_put_bool(&writer, 16, dialect->is_table);
         }
-        end_reply(&writer);
+        shunt_rpc_end_reply(&writer);
     }
     shunt_outcome_fini(&outcome);
     return code;
@@ -347,7 +160,7 @@ static shunt_code execute_call(call *c)
 {
     shunt_buf text = {0};
     shunt_code code = shunt_call_to_statement(&text, (shunt_statement_call)c->method->variant, &c->thrift, c->err);
-    if (code == SHUNT_CODE_OK && (text.len > 0 || c->method->form == WRAPPED)) {
+    if (code == SHUNT_CODE_OK && (text.len > 0 || c->method->form == SHUNT_REPLY_WRAPPED)) {
         code = run_statement(c, shunt_buf_str(&text), &(shunt_dialect){0},
                              strcmp(c->method->name, "executeLastDataQuery") != 0);
     }
@@ -357,7 +170,7 @@ static shunt_code execute_call(call *c)
 
 static shunt_code execute_batch(call *c)
 {
-    rpc_client *client = c->client;
+    shunt_rpc_client *client = c->client;
     bool found =
         shunt_thrift_find(&c->thrift, 1, SHUNT_THRIFT_STRUCT) && shunt_thrift_find(&c->thrift, 2, SHUNT_THRIFT_LIST);
     uint32_t count = found ? shunt_thrift_list(&c->thrift, SHUNT_THRIFT_STRING) : 0;
@@ -368,7 +181,7 @@ static shunt_code execute_batch(call *c)
         needs_zone = needs_zone || shunt_statement_needs_zone(text);
     }
     shunt_code code = shunt_thrift_check(&c->thrift, c->err);
-    if (code != SHUNT_CODE_OK || (needs_zone && (code = load_zone(client, c->err)) != SHUNT_CODE_OK)) {
+    if (code != SHUNT_CODE_OK || (needs_zone && (code = shunt_rpc_load_zone(client, c->err)) != SHUNT_CODE_OK)) {
         return code;
     }
     if (count > SHUNT_MAX_BATCH_STATEMENTS) {
@@ -382,62 +195,62 @@ static shunt_code execute_batch(call *c)
 
 /* The busiest come first. */
 static const method methods[] = {
-    {"insertRecord", insert, SHUNT_INSERT_RECORD, STATUS, false},
-    {"insertRecords", insert, SHUNT_INSERT_RECORDS, STATUS, false},
-    {"insertTablet", insert, SHUNT_INSERT_TABLET, STATUS, false},
-    {"insertTablets", insert, SHUNT_INSERT_TABLETS, STATUS, false},
-    {"insertRecordsOfOneDevice", insert, SHUNT_INSERT_RECORDS_OF_ONE_DEVICE, STATUS, false},
-    {"insertStringRecord", insert, SHUNT_INSERT_STRING_RECORD, STATUS, false},
-    {"insertStringRecords", insert, SHUNT_INSERT_STRING_RECORDS, STATUS, false},
-    {"insertStringRecordsOfOneDevice", insert, SHUNT_INSERT_STRING_RECORDS_OF_ONE_DEVICE, STATUS, false},
-    {"pipeTransfer", transfer, 0, WRAPPED, true},
-    {"executeStatementV2", execute, 2, WRAPPED, false},
-    {"executeQueryStatementV2", execute, 2, WRAPPED, false},
-    {"executeUpdateStatementV2", execute, 2, WRAPPED, false},
-    {"executeStatement", execute, 1, WRAPPED, false},
-    {"executeQueryStatement", execute, 1, WRAPPED, false},
-    {"executeUpdateStatement", execute, 1, WRAPPED, false},
-    {"openSession", open_session, 0, LOGIN, true},
-    {"closeSession", close_session, 0, STATUS, false},
-    {"requestStatementId", give_statement_id, 0, OTHER, true},
-    {"getProperties", give_properties, 0, OTHER, true},
-    {"setTimeZone", set_zone, 0, STATUS, false},
-    {"getTimeZone", succeed, 0, ZONE, false},
-    {"testConnectionEmptyRPC", succeed, 0, STATUS, true},
-    {"setStorageGroup", create, SHUNT_SET_STORAGE_GROUP, STATUS, false},
-    {"createTimeseries", create, SHUNT_CREATE_TIMESERIES, STATUS, false},
-    {"createMultiTimeseries", create, SHUNT_CREATE_MULTI_TIMESERIES, STATUS, false},
-    {"createAlignedTimeseries", create, SHUNT_CREATE_ALIGNED_TIMESERIES, STATUS, false},
-    {"executeBatchStatement", execute_batch, 0, STATUS, false},
-    {"deleteData", execute_call, SHUNT_CALL_DELETE_DATA, STATUS, false},
-    {"deleteTimeseries", execute_call, SHUNT_CALL_DELETE_SERIES, STATUS, false},
-    {"deleteStorageGroups", execute_call, SHUNT_CALL_DELETE_DATABASES, STATUS, false},
-    {"createSchemaTemplate", execute_call, SHUNT_CALL_CREATE_TEMPLATE, STATUS, false},
-    {"dropSchemaTemplate", execute_call, SHUNT_CALL_DROP_TEMPLATE, STATUS, false},
-    {"setSchemaTemplate", execute_call, SHUNT_CALL_SET_TEMPLATE, STATUS, false},
-    {"unsetSchemaTemplate", execute_call, SHUNT_CALL_UNSET_TEMPLATE, STATUS, false},
-    {"createTimeseriesUsingSchemaTemplate", execute_call, SHUNT_CALL_ACTIVATE_TEMPLATE, STATUS, false},
-    {"executeLastDataQuery", execute_call, SHUNT_CALL_LAST, WRAPPED, false},
-    {"executeLastDataQueryV2", execute_call, SHUNT_CALL_LAST, WRAPPED, false},
-    {"executeFastLastDataQueryForOneDeviceV2", execute_call, SHUNT_CALL_LAST_OF_DEVICE, WRAPPED, false},
-    {"executeFastLastDataQueryForOnePrefixPath", execute_call, SHUNT_CALL_LAST_BELOW, WRAPPED, false},
+    {"insertRecord", insert, SHUNT_INSERT_RECORD, SHUNT_REPLY_STATUS, false},
+    {"insertRecords", insert, SHUNT_INSERT_RECORDS, SHUNT_REPLY_STATUS, false},
+    {"insertTablet", insert, SHUNT_INSERT_TABLET, SHUNT_REPLY_STATUS, false},
+    {"insertTablets", insert, SHUNT_INSERT_TABLETS, SHUNT_REPLY_STATUS, false},
+    {"insertRecordsOfOneDevice", insert, SHUNT_INSERT_RECORDS_OF_ONE_DEVICE, SHUNT_REPLY_STATUS, false},
+    {"insertStringRecord", insert, SHUNT_INSERT_STRING_RECORD, SHUNT_REPLY_STATUS, false},
+    {"insertStringRecords", insert, SHUNT_INSERT_STRING_RECORDS, SHUNT_REPLY_STATUS, false},
+    {"insertStringRecordsOfOneDevice", insert, SHUNT_INSERT_STRING_RECORDS_OF_ONE_DEVICE, SHUNT_REPLY_STATUS, false},
+    {"pipeTransfer", transfer, 0, SHUNT_REPLY_WRAPPED, true},
+    {"executeStatementV2", execute, 2, SHUNT_REPLY_WRAPPED, false},
+    {"executeQueryStatementV2", execute, 2, SHUNT_REPLY_WRAPPED, false},
+    {"executeUpdateStatementV2", execute, 2, SHUNT_REPLY_WRAPPED, false},
+    {"executeStatement", execute, 1, SHUNT_REPLY_WRAPPED, false},
+    {"executeQueryStatement", execute, 1, SHUNT_REPLY_WRAPPED, false},
+    {"executeUpdateStatement", execute, 1, SHUNT_REPLY_WRAPPED, false},
+    {"openSession", open_session, 0, SHUNT_REPLY_LOGIN, true},
+    {"closeSession", close_session, 0, SHUNT_REPLY_STATUS, false},
+    {"requestStatementId", give_statement_id, 0, SHUNT_REPLY_OTHER, true},
+    {"getProperties", give_properties, 0, SHUNT_REPLY_OTHER, true},
+    {"setTimeZone", set_zone, 0, SHUNT_REPLY_STATUS, false},
+    {"getTimeZone", succeed, 0, SHUNT_REPLY_ZONE, false},
+    {"testConnectionEmptyRPC", succeed, 0, SHUNT_REPLY_STATUS, true},
+    {"setStorageGroup", create, SHUNT_SET_STORAGE_GROUP, SHUNT_REPLY_STATUS, false},
+    {"createTimeseries", create, SHUNT_CREATE_TIMESERIES, SHUNT_REPLY_STATUS, false},
+    {"createMultiTimeseries", create, SHUNT_CREATE_MULTI_TIMESERIES, SHUNT_REPLY_STATUS, false},
+    {"createAlignedTimeseries", create, SHUNT_CREATE_ALIGNED_TIMESERIES, SHUNT_REPLY_STATUS, false},
+    {"executeBatchStatement", execute_batch, 0, SHUNT_REPLY_STATUS, false},
+    {"deleteData", execute_call, SHUNT_CALL_DELETE_DATA, SHUNT_REPLY_STATUS, false},
+    {"deleteTimeseries", execute_call, SHUNT_CALL_DELETE_SERIES, SHUNT_REPLY_STATUS, false},
+    {"deleteStorageGroups", execute_call, SHUNT_CALL_DELETE_DATABASES, SHUNT_REPLY_STATUS, false},
+    {"createSchemaTemplate", execute_call, SHUNT_CALL_CREATE_TEMPLATE, SHUNT_REPLY_STATUS, false},
+    {"dropSchemaTemplate", execute_call, SHUNT_CALL_DROP_TEMPLATE, SHUNT_REPLY_STATUS, false},
+    {"setSchemaTemplate", execute_call, SHUNT_CALL_SET_TEMPLATE, SHUNT_REPLY_STATUS, false},
+    {"unsetSchemaTemplate", execute_call, SHUNT_CALL_UNSET_TEMPLATE, SHUNT_REPLY_STATUS, false},
+    {"createTimeseriesUsingSchemaTemplate", execute_call, SHUNT_CALL_ACTIVATE_TEMPLATE, SHUNT_REPLY_STATUS, false},
+    {"executeLastDataQuery", execute_call, SHUNT_CALL_LAST, SHUNT_REPLY_WRAPPED, false},
+    {"executeLastDataQueryV2", execute_call, SHUNT_CALL_LAST, SHUNT_REPLY_WRAPPED, false},
+    {"executeFastLastDataQueryForOneDeviceV2", execute_call, SHUNT_CALL_LAST_OF_DEVICE, SHUNT_REPLY_WRAPPED, false},
+    {"executeFastLastDataQueryForOnePrefixPath", execute_call, SHUNT_CALL_LAST_BELOW, SHUNT_REPLY_WRAPPED, false},
 };
 
 /* Calls that differ only in name. Java retries an unknown method for half a minute, so each that it has is listed. */
 static const method families[] = {
     {"closeOperation|testInsertRecord|testInsertRecords|testInsertRecordsOfOneDevice|testInsertStringRecord|"
      "testInsertStringRecords|testInsertTablet|testInsertTablets",
-     succeed, 0, STATUS, false},
+     succeed, 0, SHUNT_REPLY_STATUS, false},
     {"appendSchemaTemplate|cancelOperation|deallocatePreparedStatement|handshake|pruneSchemaTemplate|sendFile|"
      "sendPipeData",
-     unsupported, 0, STATUS, true},
+     unsupported, 0, SHUNT_REPLY_STATUS, true},
     {"executeAggregationQuery|executeAggregationQueryV2|executeGroupByQueryIntervalQuery|executePreparedStatement|"
      "executeRawDataQuery|executeRawDataQueryV2|fetchMetadata|getBackupConfiguration|prepareStatement|"
      "showConfiguration|showConfigurationTemplate",
-     unsupported, 0, WRAPPED, true},
-    {"fetchResults|fetchResultsV2", unsupported, 0, FETCH, true},
-    {"pipeSubscribe", unsupported, 0, SUBSCRIBE, true},
-    {"querySchemaTemplate", unsupported, 0, TEMPLATE, true},
+     unsupported, 0, SHUNT_REPLY_WRAPPED, true},
+    {"fetchResults|fetchResultsV2", unsupported, 0, SHUNT_REPLY_FETCH, true},
+    {"pipeSubscribe", unsupported, 0, SHUNT_REPLY_SUBSCRIBE, true},
+    {"querySchemaTemplate", unsupported, 0, SHUNT_REPLY_TEMPLATE, true},
 };
 
 /* A method that may be queued keeps the table's copy of its name, since the frame is gone by then. */
@@ -457,7 +270,7 @@ static const method *find_method(shunt_str *name)
     return NULL;
 }
 
-static void raise_exception(rpc_client *client, const char *message)
+static void raise_exception(shunt_rpc_client *client, const char *message)
 {
     client->call.kind = SHUNT_THRIFT_EXCEPTION;
     shunt_thrift_writer writer = shunt_thrift_begin(&client->peer.out, &client->call);
@@ -473,7 +286,7 @@ static size_t frame_limit(const shunt_peer *peer)
 
 /* A frame of `size` bytes. If it is too large to be read, `frame` is only its start, and the call is refused. False if
  * it is not Thrift. */
-static bool serve_call(rpc_client *client, shunt_str frame, size_t size)
+static bool serve_call(shunt_rpc_client *client, shunt_str frame, size_t size)
 {
     shunt_error err;
     err.message[0] = '\0';
@@ -483,7 +296,7 @@ static bool serve_call(rpc_client *client, shunt_str frame, size_t size)
     }
     client->call.kind = SHUNT_THRIFT_REPLY;
     c.method = find_method(&client->call.method);
-    if (c.method == NULL || (c.method->form == OTHER && size > frame.len)) {
+    if (c.method == NULL || (c.method->form == SHUNT_REPLY_OTHER && size > frame.len)) {
         raise_exception(client, "shunt does not know this method");
         return true;
     }
@@ -499,7 +312,7 @@ static bool serve_call(rpc_client *client, shunt_str frame, size_t size)
     }
     if (!c.queued && !c.answered) {
         shunt_str message = code != SHUNT_CODE_OK ? shunt_str_of(err.message) : (shunt_str){0};
-        finish(&client->peer, &(shunt_reply_status){code, message, code == SHUNT_CODE_WRITE_REJECTED});
+        shunt_rpc_finish(&client->peer, &(shunt_reply_status){code, message, code == SHUNT_CODE_WRITE_REJECTED});
     }
     client->peer.busy = c.queued;
     return true;
@@ -522,7 +335,7 @@ static size_t serve(shunt_peer *peer, shunt_str bytes)
     if (may_be_thrift && bytes.len - 4 < body.len) {
         return 0;
     }
-    if (!may_be_thrift || !serve_call((rpc_client *)peer, body, size)) {
+    if (!may_be_thrift || !serve_call((shunt_rpc_client *)peer, body, size)) {
         peer->fault =
             bytes.ptr[0] == '\x16' ? "it speaks TLS, and this listener does not" : "it does not speak framed Thrift";
         return bytes.len;
@@ -531,9 +344,5 @@ static size_t serve(shunt_peer *peer, shunt_str bytes)
     return peer->awaits_hash ? 0 : 4 + body.len;
 }
 
-static void fini(shunt_peer *peer)
-{
-    shunt_arena_fini(&((rpc_client *)peer)->zone_memory);
-}
-
-const shunt_protocol shunt_rpc_protocol = {sizeof(rpc_client), frame_bytes, serve, finish, fini, NULL};
+const shunt_protocol shunt_rpc_protocol = {sizeof(shunt_rpc_client), frame_bytes,    serve,
+                                           shunt_rpc_finish,         shunt_rpc_fini, NULL};
