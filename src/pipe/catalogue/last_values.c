@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/base/calendar.h"
 #include "common/base/hash.h"
 #include "pipe/catalogue/schema.h"
 #include "pipe/catalogue/tables.h"
@@ -62,18 +61,6 @@ static bool convert_number(shunt_value value, shunt_type to, bool may_round, shu
     return to != SHUNT_TYPE_INT32 || integer == (int32_t)integer;
 }
 
-static bool parse_date(shunt_str text, shunt_buf *out)
-{
-    int64_t ms;
-    if (text.len != sizeof "2024-02-29" - 1 || text.ptr[4] != '-' ||
-        !shunt_time_parse(text, &(shunt_time_context){0}, &ms)) {
-        return false;
-    }
-    shunt_civil day = shunt_civil_from_ms(ms);
-    shunt_buf_be32(out, (uint32_t)(day.year * 10000 + day.month * 100 + day.day));
-    return true;
-}
-
 /* Reads untyped text as IoTDB does for a series that has a type. */
 static bool parse(update *u, shunt_str text, shunt_value inferred, shunt_type to)
 {
@@ -85,7 +72,9 @@ static bool parse(update *u, shunt_str text, shunt_value inferred, shunt_type to
         return true;
     }
     if (to == SHUNT_TYPE_DATE) {
-        return inferred.type == SHUNT_TYPE_TEXT && parse_date(inferred.bytes, out);
+        bool is_date = inferred.type == SHUNT_TYPE_TEXT && shunt_date_parse(inferred.bytes, &integer);
+        shunt_buf_be32(out, is_date ? (uint32_t)integer : 0);
+        return is_date;
     }
     if (to == SHUNT_TYPE_BOOLEAN && (shunt_str_is(text, "0") || shunt_str_is(text, "1"))) {
         shunt_buf_u8(out, text.ptr[0] == '1');

@@ -4,9 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/base/calendar.h"
 #include "common/base/number.h"
-#include "common/base/scan.h"
 #include "pipe/core/attributes.h"
 #include "pipe/core/time_expression.h"
 #include "pipe/model/table_builder.h"
@@ -132,17 +130,6 @@ static shunt_str parse_literal(reading *r)
     return shunt_buf_str(&r->text);
 }
 
-static bool read_date(shunt_str text, int64_t *day)
-{
-    int year, month, date;
-    bool read = shunt_scan_digits(&text, 4, 4, &year) && shunt_scan_char(&text, '-') &&
-                shunt_scan_digits(&text, 2, 2, &month) && shunt_scan_char(&text, '-') &&
-                shunt_scan_digits(&text, 2, 2, &date) && text.len == 0 && year >= 1000 && month >= 1 && month <= 12 &&
-                date >= 1 && date <= shunt_days_in_month(year, month);
-    *day = read ? year * 10000 + month * 100 + date : 0;
-    return read;
-}
-
 /* Appends the wire form of the text, which is followed by a NUL. False if it does not fit the type. */
 static bool put_value(reading *r, shunt_buf *out, shunt_type type, shunt_str text)
 {
@@ -162,7 +149,7 @@ static bool put_value(reading *r, shunt_buf *out, shunt_type type, shunt_str tex
         type == SHUNT_TYPE_FLOAT ? shunt_buf_float(out, (float)real) : shunt_buf_double(out, real);
         return fits && !isinf(real);
     }
-    fits = type == SHUNT_TYPE_DATE        ? read_date(text, &integer)
+    fits = type == SHUNT_TYPE_DATE        ? shunt_date_parse(text, &integer)
            : type == SHUNT_TYPE_TIMESTAMP ? shunt_time_parse(text, r->parser->clock, &integer)
                                           : shunt_str_to_i64(shunt_str_trim(text), &integer);
     shunt_type_width(type) == 8 ? shunt_buf_be64(out, (uint64_t)integer) : shunt_buf_be32(out, (uint32_t)integer);

@@ -1,6 +1,7 @@
 #include "pipe/model/times.h"
 
 #include "common/base/calendar.h"
+#include "common/base/scan.h"
 
 static const struct {
     const char *name;
@@ -112,4 +113,15 @@ bool shunt_time_parse(shunt_str text, const shunt_time_context *context, int64_t
            read_offset(text, context->zone, local_ms, &offset_ms) &&
            !__builtin_mul_overflow(local_ms - offset_ms, 1000000 / unit, time) &&
            !__builtin_add_overflow(*time, nanos / unit, time);
+}
+
+bool shunt_date_parse(shunt_str text, int64_t *day)
+{
+    int year, month, date;
+    bool read = shunt_scan_digits(&text, 4, 4, &year) && shunt_scan_char(&text, '-') &&
+                shunt_scan_digits(&text, 2, 2, &month) && shunt_scan_char(&text, '-') &&
+                shunt_scan_digits(&text, 2, 2, &date) && text.len == 0 && year >= 1000 && month >= 1 && month <= 12 &&
+                date >= 1 && date <= shunt_days_in_month(year, month);
+    *day = read ? year * 10000 + month * 100 + date : 0;
+    return read;
 }

@@ -29,4 +29,7 @@ typedef struct shunt_time_context {
 /* Reads an integer, "now", or a date such as 2024-02-29 with an optional time, fraction and offset. */
 bool shunt_time_parse(shunt_str text, const shunt_time_context *context, int64_t *time);
 
+/* Reads a value of the type DATE: 2024-02-29 as 20240229. As in IoTDB, there is no year before 1000. */
+bool shunt_date_parse(shunt_str text, int64_t *day);
+
 #endif

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/base/calendar.h"
-
 shunt_payload_rows shunt_payload_rows_begin(shunt_decoder *decoder, const shunt_zone *zone)
 {
     decoder->request++;
@@ -37,14 +35,10 @@ static bool put_real(shunt_buf *out, shunt_type type, shunt_str text)
 
 static bool put_date(shunt_buf *out, shunt_str text)
 {
-    int64_t ms;
-    if (text.len != sizeof "2024-02-29" - 1 || text.ptr[4] != '-' ||
-        !shunt_time_parse(text, &(shunt_time_context){0}, &ms)) {
-        return false;
-    }
-    shunt_civil day = shunt_civil_from_ms(ms);
-    shunt_buf_be32(out, (uint32_t)(day.year * 10000 + day.month * 100 + day.day));
-    return true;
+    int64_t day;
+    bool is_date = shunt_date_parse(text, &day);
+    shunt_buf_be32(out, (uint32_t)day);
+    return is_date;
 }
 
 static bool put_blob(shunt_buf *out, shunt_str text)
