@@ -6,26 +6,13 @@ import os
 import select
 import subprocess
 
-import pytest
 import znodes as z
 from observer import DEADLINE_S, serve
 from programs import ROOT, SHUNT, run
-from zookeeper import ZooKeeper
 
 A, B, C = z.SERVERS
 T = "t_OFFLINE"
 SEGMENTS = ["s1", "s2", "s3"]
-
-
-@pytest.fixture(scope="module")
-def zookeeper(tmp_path_factory):
-    with ZooKeeper(tmp_path_factory.mktemp("zookeeper")) as started:
-        yield started
-
-
-@pytest.fixture
-def make(zookeeper, request):
-    return lambda znodes: zookeeper.cluster(f"/{request.node.name}", znodes)
 
 
 def served_by(*servers):

@@ -11,7 +11,7 @@ from browser import NARROW, WIDE, chromium
 from observer import eventually, serve, start
 from programs import SHUNT_TSAN
 from selenium.webdriver import Keys
-from zookeeper import Relay, ZooKeeper
+from zookeeper import Relay
 
 A, B, C = z.SERVERS
 T = "t_OFFLINE"
@@ -30,17 +30,6 @@ def browser(one_browser):
     yield one_browser
     one_browser.open("about:blank")
     one_browser.resize(WIDE)
-
-
-@pytest.fixture(scope="module")
-def zookeeper(tmp_path_factory):
-    with ZooKeeper(tmp_path_factory.mktemp("zookeeper")) as started:
-        yield started
-
-
-@pytest.fixture
-def make(zookeeper, request):
-    return lambda znodes: zookeeper.cluster(f"/{request.node.name}", znodes)
 
 
 def served_by(*servers):

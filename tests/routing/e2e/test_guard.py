@@ -16,17 +16,11 @@ from observer import DEADLINE_S, eventually, serve
 from openapi import described
 from ports import dead_address
 from programs import ROOT, SHUNT, SHUNT_TSAN, run
-from zookeeper import Relay, ZooKeeper
+from zookeeper import Relay
 
 QUICK = ("--no-offsets", "--guard-hold", "0s")
 LABELLED = {"labels": {"app": "pinot", "component": "server"}}
 OVERRIDE = {"annotations": {"shunt.io/unguarded": "the disk is failing"}}
-
-
-@pytest.fixture(scope="module")
-def zookeeper(tmp_path_factory):
-    with ZooKeeper(tmp_path_factory.mktemp("zookeeper")) as started:
-        yield started
 
 
 @pytest.fixture

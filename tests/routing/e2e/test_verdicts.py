@@ -13,7 +13,6 @@ from observer import DEADLINE_S, eventually, serve
 from openapi import described
 from ports import dead_address
 from programs import SHUNT, SHUNT_TSAN, run
-from zookeeper import ZooKeeper
 
 A, B, C = z.SERVERS
 T, R = "t_OFFLINE", "r_REALTIME"
@@ -186,17 +185,6 @@ def test_bad_flags(save, flags, says):
 
 
 # A real ZooKeeper
-
-
-@pytest.fixture(scope="module")
-def zookeeper(tmp_path_factory):
-    with ZooKeeper(tmp_path_factory.mktemp("zookeeper")) as started:
-        yield started
-
-
-@pytest.fixture
-def make(zookeeper, request):
-    return lambda znodes: zookeeper.cluster(f"/{request.node.name}", znodes)
 
 
 @contextlib.contextmanager
