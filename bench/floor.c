@@ -87,7 +87,7 @@ int main(int argc, char **argv)
     if (argc != 3) {
         errx(2, "usage: floor FILE always|interval");
     }
-    int file = open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0600), poller = epoll_create1(0);
+    int file = open(argv[1], O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600), poller = epoll_create1(0);
     if (file < 0) {
         err(1, "%s", argv[1]);
     }

@@ -86,8 +86,13 @@ class Gateway(Server):
 class Floor(Server):
     """bench/floor.c, which only stores frames."""
 
+    def __init__(self, port: int, pid: int, file: Path) -> None:
+        super().__init__(port, [pid])
+        self.file = file
+
     def finish(self) -> None:
-        pass
+        """Empties the file at no cost to the floor. A virtual machine is slow to give a growing file new memory."""
+        os.truncate(self.file, 0)
 
 
 class IoTDB(Server):
@@ -124,7 +129,7 @@ def gateway(directory: Path, sink: str, *flags: str) -> Iterator[Gateway]:
 @contextlib.contextmanager
 def floor(file: Path, sync: str) -> Iterator[Floor]:
     with started([str(ROOT / "build/bench/floor"), str(file), sync], r"ready rpc=[\d.]+:(\d+)") as (pid, line):
-        yield Floor(int(line[1]), [pid])
+        yield Floor(int(line[1]), pid, file)
     file.unlink()
 
 

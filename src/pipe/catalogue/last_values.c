@@ -10,7 +10,6 @@
 enum { REMEMBERED_NAMES = 256 };
 
 typedef struct usual_column {
-    uint32_t name;   /* in the pool */
     uint16_t offset; /* of its type, in the row's values */
     uint8_t type, width;
 } usual_column;
@@ -22,7 +21,7 @@ typedef struct update {
     shunt_buf inferred, converted;
     /* The last row whose names stood for a device's first series in their order, if its values all had a width. */
     shunt_measurements names;
-    uint64_t layout;                   /* a digest of its columns */
+    uint64_t layout;                   /* a digest of its names and columns */
     size_t value_bytes, roomy_columns; /* the latter have 8 bytes after their type */
     usual_column columns[REMEMBERED_NAMES];
 } update;
@@ -164,10 +163,12 @@ static bool has_usual_series(const update *u, int64_t time)
 {
     const shunt_store *store = u->store;
     uint32_t id = store->nodes[u->device].first;
+    shunt_reader names = shunt_reader_over(u->names.packed);
     for (uint32_t column = 0; column < u->names.count; column++, id++) {
         const shunt_known_series *series = &store->series[id];
         if (id == 0 || id > store->series_count || series->device != u->device || series->state != SHUNT_SERIES_KNOWN ||
-            series->type != u->columns[column].type || series->name != u->columns[column].name || time < series->time) {
+            series->type != u->columns[column].type || time < series->time ||
+            !shunt_str_equal(shunt_store_text(store, series->name), shunt_reader_sized(&names))) {
             return false;
         }
     }
@@ -217,15 +218,17 @@ static bool take_unusual_row(update *u, const shunt_entry *row)
         in_order = in_order && u->next != 0 && shunt_type_width(value.type) > 0 &&
                    shunt_str_equal(shunt_store_text(u->store, u->store->series[u->next].name), name);
         if (in_order) {
-            u->columns[column] = (usual_column){u->store->series[u->next].name, (uint16_t)offset, (uint8_t)value.type,
-                                                (uint8_t)value.bytes.len};
+            u->columns[column] = (usual_column){(uint16_t)offset, (uint8_t)value.type, (uint8_t)value.bytes.len};
             u->roomy_columns += offset + 1 + sizeof(int64_t) <= row->values.len;
         }
         all &= take(u, name, row->time, value);
     }
     u->value_bytes = row->values.len;
     u->names = in_order ? row->names : (shunt_measurements){0};
-    u->layout = shunt_hash(u->columns, u->names.count * sizeof *u->columns) | 1;
+    if (in_order) {
+        u->layout =
+            (shunt_hash_str(row->names.packed) + 3 * shunt_hash(u->columns, u->names.count * sizeof *u->columns)) | 1;
+    }
     return all;
 }
 

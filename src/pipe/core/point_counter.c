@@ -18,7 +18,9 @@ struct shunt_point_counter {
     pipe_state *pipes;
     pipe_state **takers; /* those that want some of the current entry */
     uint64_t *points;
+    uint32_t *places; /* all of them, in order */
     size_t count;
+    bool all_take_trees; /* whole, and at any time */
     uint64_t round;
     shunt_rows rows;
 };
@@ -32,12 +34,16 @@ shunt_status shunt_point_counter_new(const shunt_interest *interests, size_t cou
         counter->pipes = calloc(count + 1, sizeof *counter->pipes);
         counter->takers = calloc(count + 1, sizeof *counter->takers);
         counter->points = calloc(count + 1, sizeof *counter->points);
+        counter->places = calloc(count + 1, sizeof *counter->places);
+        counter->all_take_trees = count > 0;
     }
     bool made = counter != NULL && patterns != NULL && counter->pipes != NULL && counter->takers != NULL &&
-                counter->points != NULL;
+                counter->points != NULL && counter->places != NULL;
     for (size_t i = 0; made && i < count; i++) {
         patterns[i] = interests[i].pattern;
         counter->pipes[counter->count++] = (pipe_state){.filter.pattern = patterns[i], .times = interests[i].times};
+        counter->places[i] = (uint32_t)i;
+        counter->all_take_trees &= shunt_pattern_takes_whole_tree(patterns[i]) && shunt_is_all_time(interests[i].times);
     }
     made = made && shunt_event_new(&counter->event, err) == SHUNT_OK &&
            shunt_matcher_new(patterns, count, SHUNT_MATCH_CACHE_BYTES, &counter->matcher, err) == SHUNT_OK;
@@ -64,6 +70,7 @@ void shunt_point_counter_free(shunt_point_counter *counter)
     free(counter->pipes);
     free(counter->takers);
     free(counter->points);
+    free(counter->places);
     free(counter);
 }
 
@@ -148,9 +155,29 @@ static bool count_entry(shunt_point_counter *counter, const shunt_entry *entry, 
     return true;
 }
 
+/* Most gateways have only pipes that take everything, and then there is nothing to match. */
+static bool give_to_all(shunt_point_counter *counter, const shunt_insert *insert, shunt_shares *shares)
+{
+    bool is_of_trees = counter->all_take_trees && insert->count > 0;
+    for (size_t i = 0; i < insert->count && is_of_trees; i++) {
+        is_of_trees = !shunt_is_table_path(insert->entries[i].device);
+    }
+    if (!is_of_trees) {
+        return false;
+    }
+    for (size_t place = 0; place < counter->count; place++) {
+        counter->points[place] = insert->points;
+    }
+    *shares = (shunt_shares){counter->places, counter->count, counter->points, .unwanted_device = SHUNT_STR("")};
+    return true;
+}
+
 shunt_status shunt_point_counter_count(shunt_point_counter *counter, const shunt_insert *insert, shunt_shares *shares,
                                        shunt_error *err)
 {
+    if (give_to_all(counter, insert, shares)) {
+        return SHUNT_OK;
+    }
     *shares = (shunt_shares){.points = counter->points, .unwanted = insert->points};
     shares->unwanted_device = insert->count > 0 ? insert->entries[0].device : SHUNT_STR("");
     if (shunt_event_build(counter->event, insert, err) != SHUNT_OK ||
@@ -162,8 +189,7 @@ shunt_status shunt_point_counter_count(shunt_point_counter *counter, const shunt
     for (size_t i = 0; i < shares->count; i++) {
         uint32_t place = shares->pipes[i];
         pipe_state *one = &counter->pipes[place];
-        if (shunt_matcher_took_all(counter->matcher, place) && one->times.first == INT64_MIN &&
-            one->times.last == INT64_MAX) {
+        if (shunt_matcher_took_all(counter->matcher, place) && shunt_is_all_time(one->times)) {
             counter->points[place] = insert->points;
             shares->unwanted = 0;
         } else {

@@ -57,14 +57,9 @@ static bool look_at(shunt_row_filter *filter, const shunt_entry *entry)
     return true;
 }
 
-static bool is_all_time(shunt_span times)
-{
-    return times.first == INT64_MIN && times.last == INT64_MAX;
-}
-
 static uint32_t rows_within(const shunt_entry *entry, shunt_span times)
 {
-    if (is_all_time(times)) {
+    if (shunt_is_all_time(times)) {
         return entry->rows;
     }
     uint32_t count = 0;
@@ -117,7 +112,7 @@ static bool cut_entry(shunt_row_filter *filter, shunt_span times, shunt_arena *a
 bool shunt_row_filter_apply(shunt_row_filter *filter, shunt_span times, shunt_insert *insert)
 {
     size_t kept = 0;
-    bool takes_tree = is_all_time(times) && shunt_pattern_takes_whole_tree(filter->pattern);
+    bool takes_tree = shunt_is_all_time(times) && shunt_pattern_takes_whole_tree(filter->pattern);
     insert->points = 0;
     shunt_row_filter_reset(filter);
     for (size_t i = 0; i < insert->count; i++) {

@@ -248,12 +248,22 @@ static void admit_waiting(shunt_intake *intake)
     }
 }
 
+/* What arrives during a sync has to wait for the next, so it is all written at once when the news of that sync comes.
+ */
+static void end_turn(shunt_intake *intake)
+{
+    answer_written(intake);
+    if (TAILQ_EMPTY(&intake->written)) {
+        write_staged(intake);
+        answer_written(intake);
+    }
+}
+
 static void on_turn_end(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
-    write_staged(context);
-    answer_written(context);
+    end_turn(context);
 }
 
 static void on_news(evutil_socket_t fd, short what, void *context)
@@ -264,7 +274,7 @@ static void on_news(evutil_socket_t fd, short what, void *context)
     if (!TAILQ_EMPTY(&intake->waiting)) {
         admit_waiting(intake);
     }
-    answer_written(intake);
+    end_turn(intake);
 }
 
 static void on_retry(evutil_socket_t fd, short what, void *context)

@@ -1,8 +1,7 @@
 /* The write path: count an insert for the pipes, put it in the journal, and say when it is safe.
  *
- * All that arrives in one turn of the event loop is written with one call, and all that is written during one sync
- * shares the next. When the journal has no room, or cannot be written, records wait in memory, in order, until there is
- * room or their time is up.
+ * All that arrives in one turn of the event loop, or during one sync, shares a write and the next sync. When the
+ * journal has no room, or cannot be written, records wait in memory, in order, until there is room or their time is up.
  *
  * Threads: the loop's. Syncs run on a thread of their own, except the quick ones of a lone writer. */
 #ifndef SHUNT_PIPE_LISTENERS_INTAKE_H

@@ -10,6 +10,11 @@ typedef enum shunt_precision { SHUNT_PRECISION_MS, SHUNT_PRECISION_US, SHUNT_PRE
 #define SHUNT_ALL_TIME ((shunt_span){INT64_MIN, INT64_MAX})
 #define SHUNT_NO_TIME ((shunt_span){INT64_MAX, INT64_MIN})
 
+static inline bool shunt_is_all_time(shunt_span times)
+{
+    return times.first == INT64_MIN && times.last == INT64_MAX;
+}
+
 const char *shunt_precision_name(shunt_precision precision);
 bool shunt_precision_parse(shunt_str name, shunt_precision *precision);
 

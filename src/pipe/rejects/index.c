@@ -237,11 +237,6 @@ static bool count_tombstone(shunt_reject_index *index, const shunt_item *item)
     return stone != NULL;
 }
 
-static bool is_all_time(shunt_span times)
-{
-    return times.first == INT64_MIN && times.last == INT64_MAX;
-}
-
 static bool count_erasure(shunt_reject_index *index, const shunt_item *item)
 {
     erasure **link = &index->erasures;
@@ -256,7 +251,7 @@ static bool count_erasure(shunt_reject_index *index, const shunt_item *item)
     }
     **link = (erasure){NULL, pattern, item->times, item->number};
     index->counts.erasures++;
-    for (size_t i = 0; i < index->series.count && is_all_time(item->times); i++) {
+    for (size_t i = 0; i < index->series.count && shunt_is_all_time(item->times); i++) {
         const shunt_rejected_series *series = index->series.entries[i].value;
         for (shunt_cause *cause = series->causes;
              cause != NULL && shunt_matching_takes(pattern, series->device, series->name); cause = cause->next) {
@@ -282,7 +277,7 @@ bool shunt_reject_index_cancels(shunt_reject_index *index, const shunt_item *rej
     shunt_str device = reject->entry.device, name = shunt_reject_name(reject);
     for (const erasure *one = index->erasures; one != NULL; one = one->next) {
         if (one->number > reject->number &&
-            (name.len > 0 ? shunt_span_holds(one->times, time) : is_all_time(one->times)) &&
+            (name.len > 0 ? shunt_span_holds(one->times, time) : shunt_is_all_time(one->times)) &&
             shunt_matching_takes(one->pattern, device, name)) {
             return true;
         }
