@@ -122,7 +122,7 @@ def measure_floor(directory: Path, options: argparse.Namespace) -> None:
         ):
             pairs = [
                 (run_round(bare_load, requests, bare), run_round(our_load, requests, ours))
-                for _ in range(options.warm_up + options.rounds)
+                for _ in range(options.warm_up + 5 * options.rounds)  # they are short
             ][options.warm_up :]
             agree("the gateway's pipe", ours.pipe()["deliveredPoints"], our_load.points)
         by_cpu = [[pair[side].points / pair[side].cpu_s for pair in pairs] for side in (0, 1)]
