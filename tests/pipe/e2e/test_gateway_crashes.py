@@ -197,11 +197,12 @@ def test_an_answer_waits_for_its_sync_and_writers_share_one(faulty, tmp_path):
         (tmp_path / "slow").touch()
         for i, client in enumerate(clients):
             client.send(wire.tablet("root.a.d", i, 1))
-        eventually(lambda: gateway.count("accepted_points_total"), 20)
+        eventually(lambda: gateway.count("accepted_points_total") > 0, True)
         assert not any(is_answered(client, 0.01) for client in clients)
+        assert gateway.count("syncs_total") == 0  # and the loop, which has answered this, has read all of them
         (tmp_path / "slow").unlink()
         assert [client.answer() for client in clients] == [200] * 20
-        assert gateway.count("syncs_total") <= 2
+        assert gateway.count("accepted_points_total") == 20 and gateway.count("syncs_total") <= 2
 
 
 def test_with_sync_interval_only_flush_waits(faulty, tmp_path):
