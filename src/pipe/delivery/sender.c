@@ -7,7 +7,7 @@
 #include "pipe/delivery/columns.h"
 #include "pipe/wire/requests.h"
 
-enum { MS_PER_CALL_IN_FLIGHT = 4, SURVEYED_DEVICES = 4 };
+enum { MS_PER_CALL_IN_FLIGHT = 4, LEAST_ROOM_BYTES = 8 << 20, SURVEYED_DEVICES = 4 };
 
 /* Small calls in flight must fit the socket's buffer, since their answers are not read while they are sent. */
 enum { SMALL_CALLS_BYTES = 128 << 10 };
@@ -42,10 +42,12 @@ static size_t window_of(const shunt_sender *sender)
     return SHUNT_MIN(calls, SHUNT_MAX_CALLS_IN_FLIGHT);
 }
 
+/* Only a link that is both long and fast takes all the memory that the sink allows. */
 bool shunt_sender_has_room(const shunt_sender *sender)
 {
-    return sender->batch_count == 0 || (sender->batch_count <= window_of(sender) && sender->failures == 0 &&
-                                        sender->queued_bytes < (size_t)sender->sink->in_flight_bytes);
+    size_t room = SHUNT_MIN(SHUNT_MAX(4 * sender->round_trip_bytes, LEAST_ROOM_BYTES), (size_t)sender->sink->in_flight_bytes);
+    return sender->batch_count == 0 ||
+           (sender->batch_count <= window_of(sender) && sender->failures == 0 && sender->queued_bytes < room);
 }
 
 static bool arrange(shunt_sender *sender, shunt_batch *batch)

@@ -102,6 +102,13 @@ static void resize_calls(shunt_sender *sender, const shunt_flight *flight, int64
     }
 }
 
+/* The target has taken all that the sender held with this batch, in the time since. */
+static void measure_link(shunt_sender *sender, const shunt_batch *batch, int64_t now_ms)
+{
+    int64_t round_trip_ms = sender->sink->round_trip_ms, took_ms = SHUNT_MAX(now_ms - batch->queued_ms, round_trip_ms);
+    sender->round_trip_bytes = took_ms > 0 ? batch->queued_bytes * (size_t)round_trip_ms / (size_t)took_ms : 0;
+}
+
 static void take_left_out(shunt_sender *sender, shunt_batch *batch)
 {
     const shunt_sink *sink = sender->sink;
@@ -123,6 +130,7 @@ static void take_acceptance(shunt_sender *sender, const shunt_flight *flight, in
     take_left_out(sender, flight->batch);
     flight->batch->bytes = bytes;
     resize_calls(sender, flight, now_ms);
+    measure_link(sender, flight->batch, now_ms);
     sender->has_passed = true;
     sender->failures = 0;
     sender->wants_probes = false;
