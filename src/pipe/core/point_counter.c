@@ -9,7 +9,7 @@
 typedef struct pipe_state {
     shunt_row_filter filter;
     shunt_span times;
-    uint64_t counting_in; /* the last round in which it had to look at the rows */
+    uint64_t counting_in; /* the last round in which it was counted entry by entry */
 } pipe_state;
 
 struct shunt_point_counter {
@@ -18,9 +18,8 @@ struct shunt_point_counter {
     pipe_state *pipes;
     pipe_state **takers; /* those that want some of the current entry */
     uint64_t *points;
-    uint32_t *places; /* all of them, in order */
+    uint32_t *places; /* of the pipes that take whole devices of the insert */
     size_t count;
-    bool all_take_trees; /* whole, and at any time */
     uint64_t round;
     shunt_rows rows;
 };
@@ -35,15 +34,12 @@ shunt_status shunt_point_counter_new(const shunt_interest *interests, size_t cou
         counter->takers = calloc(count + 1, sizeof *counter->takers);
         counter->points = calloc(count + 1, sizeof *counter->points);
         counter->places = calloc(count + 1, sizeof *counter->places);
-        counter->all_take_trees = count > 0;
     }
     bool made = counter != NULL && patterns != NULL && counter->pipes != NULL && counter->takers != NULL &&
                 counter->points != NULL && counter->places != NULL;
     for (size_t i = 0; made && i < count; i++) {
         patterns[i] = interests[i].pattern;
         counter->pipes[counter->count++] = (pipe_state){.filter.pattern = patterns[i], .times = interests[i].times};
-        counter->places[i] = (uint32_t)i;
-        counter->all_take_trees &= shunt_pattern_takes_whole_tree(patterns[i]) && shunt_is_all_time(interests[i].times);
     }
     made = made && shunt_event_new(&counter->event, err) == SHUNT_OK &&
            shunt_matcher_new(patterns, count, SHUNT_MATCH_CACHE_BYTES, &counter->matcher, err) == SHUNT_OK;
@@ -155,27 +151,56 @@ static bool count_entry(shunt_point_counter *counter, const shunt_entry *entry, 
     return true;
 }
 
-/* Most gateways have only pipes that take everything, and then there is nothing to match. */
-static bool give_to_all(shunt_point_counter *counter, const shunt_insert *insert, shunt_shares *shares)
+/* False if a pipe takes only some names or times of the device, or if memory ran out. */
+static bool give_device(shunt_point_counter *counter, shunt_str subject, uint64_t points, shunt_shares *shares)
 {
-    bool is_of_trees = counter->all_take_trees && insert->count > 0;
-    for (size_t i = 0; i < insert->count && is_of_trees; i++) {
-        is_of_trees = !shunt_is_table_path(insert->entries[i].device);
-    }
-    if (!is_of_trees) {
+    const shunt_candidate *candidates;
+    size_t count;
+    if (!shunt_matcher_candidates(counter->matcher, subject, &candidates, &count)) {
         return false;
     }
-    for (size_t place = 0; place < counter->count; place++) {
-        counter->points[place] = insert->points;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t place = candidates[i].index;
+        pipe_state *one = &counter->pipes[place];
+        if (one->counting_in != counter->round) {
+            one->counting_in = counter->round;
+            counter->places[shares->count++] = place;
+            counter->points[place] = 0;
+        }
+        if (candidates[i].reach != SHUNT_REACH_ALL || !shunt_is_all_time(one->times)) {
+            return false;
+        }
+        counter->points[place] += points;
     }
-    *shares = (shunt_shares){counter->places, counter->count, counter->points, .unwanted_device = SHUNT_STR("")};
+    shares->unwanted += count == 0 ? points : 0;
+    return true;
+}
+
+/* Most pipes take a device whole or not at all, and then its names need no union. False if that is not so. */
+static bool count_by_device(shunt_point_counter *counter, const shunt_insert *insert, shunt_shares *shares)
+{
+    *shares = (shunt_shares){.pipes = counter->places, .points = counter->points, .unwanted_device = SHUNT_STR("")};
+    counter->round++;
+    shunt_str subject = {0};
+    for (const shunt_entry *entry = insert->entries, *end = entry + insert->count; entry < end;) {
+        shunt_str device = entry->device;
+        uint64_t points = entry->points, unwanted = shares->unwanted;
+        subject = subject_of(entry, subject);
+        for (entry++; entry < end && shunt_str_equal(subject_of(entry, subject), subject); entry++) {
+            points += entry->points;
+        }
+        if (!give_device(counter, subject, points, shares)) {
+            return false;
+        }
+        shares->unwanted_device = shares->unwanted > unwanted ? device : shares->unwanted_device;
+    }
     return true;
 }
 
 shunt_status shunt_point_counter_count(shunt_point_counter *counter, const shunt_insert *insert, shunt_shares *shares,
                                        shunt_error *err)
 {
-    if (give_to_all(counter, insert, shares)) {
+    if (count_by_device(counter, insert, shares)) {
         return SHUNT_OK;
     }
     *shares = (shunt_shares){.points = counter->points, .unwanted = insert->points};

@@ -1,6 +1,7 @@
 /* The write path's question about each insert: which pipes want it, and how many of its points?
  *
- * One event answers it for the pipes that want none of it or all of it. Only the others look at its rows.
+ * Its devices answer that, unless a pipe goes by names or times. Then one event answers it for the pipes that want none
+ * of it or all of it, and only the others look at its rows.
  *
  * Invariant: a pipe's count is exactly what its row filter will later leave of the insert, so backlogs reach zero.
  * Threads: one. */

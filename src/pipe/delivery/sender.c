@@ -45,7 +45,8 @@ static size_t window_of(const shunt_sender *sender)
 /* Only a link that is both long and fast takes all the memory that the sink allows. */
 bool shunt_sender_has_room(const shunt_sender *sender)
 {
-    size_t room = SHUNT_MIN(SHUNT_MAX(4 * sender->round_trip_bytes, LEAST_ROOM_BYTES), (size_t)sender->sink->in_flight_bytes);
+    size_t room =
+        SHUNT_MIN(SHUNT_MAX(4 * sender->round_trip_bytes, LEAST_ROOM_BYTES), (size_t)sender->sink->in_flight_bytes);
     return sender->batch_count == 0 ||
            (sender->batch_count <= window_of(sender) && sender->failures == 0 && sender->queued_bytes < room);
 }

@@ -66,7 +66,7 @@ typedef struct shunt_sender {
     int64_t resume_ms;
 
     size_t round_trip_bytes; /* what the target takes in a round trip, as far as the last answer shows */
-    uint64_t resent_bytes; /* the owner may reset it */
+    uint64_t resent_bytes;   /* the owner may reset it */
     bool out_of_memory;
 } shunt_sender;
 
