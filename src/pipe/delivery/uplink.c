@@ -164,7 +164,8 @@ void shunt_uplink_send(shunt_delivery *d, const shunt_sink_call *call)
     shunt_error err = {0};
     begin_waiting(d);
     d->has_sent = true;
-    if (d->pipe->sink->type->send(d->pipe->sink, call, &err) != SHUNT_OK) {
+    shunt_sink *sink = d->pipe->sink;
+    if (sink->type->send != NULL && sink->type->send(sink, call, &err) != SHUNT_OK) {
         shunt_uplink_lose(d, &err);
     }
 }

@@ -9,6 +9,7 @@ from observer import eventually
 from ports import dead_address
 
 ALL = {"inclusion": "all"}
+BOTH = {**ALL, "capture.table": "true"}
 SITE = {"path-prefix.to": "root.site7"}
 
 
@@ -130,3 +131,55 @@ def test_the_value_before_a_deleted_last_one_is_not_guessed(tmp_path):
         assert "cannot answer" in gateway.refusal("SELECT LAST a FROM root.x.d")
         gateway.sql("INSERT INTO root.x.d(time, a) VALUES (8, 8)")
         assert gateway.sql("SELECT LAST a FROM root.x.d")["rows"][0]["Time"] == 8
+
+
+PROCESSORS = [
+    None,
+    SITE,
+    {"processor": "tumbling-time-sampling-processor"},
+    {"processor": "changing-value-sampling-processor", "site-tag.value": "north"},
+    {"processor": "sdt-sampling-processor", "new-db-name": "cloud"},
+    {"processor": "aggregate-processor", "operators": "avg", "output.database": "root.sums"},
+]
+OF_EVERY_KIND = [
+    "CREATE DATABASE root.plant",
+    "CREATE TIMESERIES root.plant.d1.rpm INT32",
+    "CREATE DEVICE TEMPLATE pump (flow FLOAT)",
+    "SET DEVICE TEMPLATE pump TO root.plant.line",
+    "INSERT INTO root.plant.d1 (time, rpm) VALUES (1, 2), (1000000, 3)",
+    "ALTER TIMESERIES root.plant.d1.rpm ADD TAGS unit=rpm",
+    "SET TTL TO root.plant.** 100000",
+    "DELETE FROM root.plant.d1.rpm WHERE time < 5",
+    "DELETE TIMESERIES root.plant.d1.rpm",
+    "CREATE TABLE plant.pumps (id STRING TAG, model STRING ATTRIBUTE, rpm INT32 FIELD)",
+    "ALTER TABLE plant.pumps ADD COLUMN flow FLOAT FIELD",
+    "INSERT INTO plant.pumps VALUES (1, 'a', 'm', 2, 0.5), (1000000, 'a', 'm', 3, null)",
+    "DELETE FROM plant.pumps WHERE id = 'a'",
+    "DELETE DEVICES FROM plant.pumps",
+]
+
+
+def test_every_sink_and_processor_gets_past_every_kind_of_statement(tmp_path):
+    with (
+        dead_address() as nowhere,
+        Gateway(tmp_path / "target", pipes=[create_pipe("p", {"node-urls": nowhere}, BOTH)]) as target,
+    ):
+        uplink = {"node-urls": target.address}
+        pipes = {
+            f"p{i}_{j}": create_pipe(f"p{i}_{j}", sink, BOTH, processor)
+            for i, processor in enumerate(PROCESSORS)
+            for j, sink in enumerate(
+                [
+                    {"sink": "do-nothing-sink"},
+                    {"sink": "file-sink", "path": str(tmp_path / f"{i}.jsonl")},
+                    uplink,
+                    {**uplink, "realtime-first": "true", "compressor": "zstd"},
+                ]
+            )
+        }
+        with Gateway(tmp_path / "edge", pipes=pipes.values()) as edge:
+            for statement in OF_EVERY_KIND:
+                edge.sql(statement)
+            for name in pipes:
+                edge.drain(name)
+                assert (edge.count("delivered_points_total", name), edge.count("kept_rejects", name)) == (5, 0), name
