@@ -10,7 +10,7 @@
 #include "common/base/log.h"
 #include "common/base/threads.h"
 #include "pipe/catalogue/answers.h"
-#include "pipe/catalogue/last_values.h"
+#include "pipe/catalogue/scan.h"
 #include "pipe/catalogue/schema.h"
 #include "pipe/catalogue/snapshot.h"
 #include "pipe/catalogue/table_answers.h"
@@ -36,6 +36,7 @@ struct shunt_catalogue {
 
     pthread_mutex_t lock;
     shunt_store store;
+    shunt_scan scan;
     shunt_journal_reader reader;
     shunt_record record;
     uint64_t last_end; /* of the round before */
@@ -44,14 +45,17 @@ struct shunt_catalogue {
 
 /* ---- Following the journal. These need the lock. ---- */
 
-static void apply(shunt_store *store, const shunt_record *record)
+static void apply(shunt_catalogue *c, shunt_str payload, const shunt_record *record)
 {
     if (record->kind == SHUNT_RECORD_INSERT) {
-        shunt_store_insert(store, &record->insert);
-    } else if (record->kind == SHUNT_RECORD_CREATION) {
-        shunt_store_create(store, &record->creation);
+        shunt_scan_insert(&c->scan, &c->store, payload, &record->insert);
+        return;
+    }
+    shunt_scan_end(&c->scan, &c->store);
+    if (record->kind == SHUNT_RECORD_CREATION) {
+        shunt_store_create(&c->store, &record->creation);
     } else {
-        shunt_store_change(store, &record->change);
+        shunt_store_change(&c->store, &record->change);
     }
 }
 
@@ -65,7 +69,7 @@ static shunt_status take_record(shunt_catalogue *c, uint64_t end, shunt_error *e
     if (shunt_record_read(&c->record, found.payload, err) != SHUNT_OK) {
         c->store.has_gap = true;
     } else {
-        apply(&c->store, &c->record);
+        apply(c, found.payload, &c->record);
     }
     return SHUNT_OK;
 }
@@ -99,6 +103,7 @@ static shunt_status catch_up(shunt_catalogue *c, shunt_error *err)
             return err->status;
         }
     }
+    shunt_scan_settle(&c->scan, &c->store);
     return SHUNT_OK;
 }
 
@@ -116,6 +121,7 @@ static shunt_status write_file(shunt_catalogue *c, uint64_t *position, shunt_err
     }
     pthread_mutex_lock(&c->lock);
     *position = c->reader.position;
+    shunt_scan_settle(&c->scan, &c->store);
     shunt_status status = shunt_store_save(&c->store, *position, file, err);
     pthread_mutex_unlock(&c->lock);
     if (status == SHUNT_OK && fdatasync(fd) != 0) {
@@ -214,6 +220,9 @@ static bool do_round(shunt_catalogue *c, uint64_t end)
     uint64_t position = c->reader.position, wanted = c->wanted, released = c->released;
     bool is_done = failed || position >= end;
     bool is_due = position - released >= SHUNT_MAX(SAVE_BYTES, 32 * shunt_store_bytes(&c->store));
+    if (is_idle) {
+        shunt_scan_end(&c->scan, &c->store);
+    }
     if (is_idle || (is_done && wanted > released)) { /* an open segment would keep its space after it is deleted */
         shunt_journal_reader_fini(&c->reader);
         shunt_record_fini(&c->record);
@@ -290,6 +299,7 @@ void shunt_catalogue_close(shunt_catalogue *catalogue)
     }
     shunt_journal_reader_fini(&catalogue->reader);
     shunt_record_fini(&catalogue->record);
+    shunt_scan_end(&catalogue->scan, &catalogue->store);
     shunt_store_clear(&catalogue->store);
     free(catalogue);
 }
@@ -302,14 +312,15 @@ static void lock_before_thread(shunt_catalogue *c)
     c->askers--;
 }
 
-void shunt_catalogue_offer(shunt_catalogue *catalogue, shunt_stretch where, const shunt_record *record)
+void shunt_catalogue_offer(shunt_catalogue *catalogue, const shunt_journal_record *found, const shunt_record *record)
 {
+    shunt_stretch where = found->where;
     if (catalogue == NULL || catalogue->next != where.start) {
         return;
     }
     lock_before_thread(catalogue);
     if (catalogue->reader.position == where.start) {
-        apply(&catalogue->store, record);
+        apply(catalogue, found->payload, record);
         catalogue->next = catalogue->reader.position = where.end;
     }
     pthread_mutex_unlock(&catalogue->lock);

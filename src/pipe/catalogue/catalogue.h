@@ -28,7 +28,7 @@ SHUNT_MUST_CHECK shunt_status shunt_catalogue_open(const char *directory, shunt_
 void shunt_catalogue_close(shunt_catalogue *catalogue);
 
 /* A record that the caller has read anyway. The catalogue takes it if it is its next. */
-void shunt_catalogue_offer(shunt_catalogue *catalogue, shunt_stretch where, const shunt_record *record);
+void shunt_catalogue_offer(shunt_catalogue *catalogue, const shunt_journal_record *found, const shunt_record *record);
 
 /* How far the journal may be trimmed, when its other readers would let it go up to `wanted`. If that is less, it sets
  * about catching up. */

@@ -17,7 +17,8 @@ typedef struct usual_column {
 typedef struct update {
     shunt_store *store;
     uint32_t device;
-    uint32_t next; /* the series that the next name most likely stands for */
+    uint32_t next;   /* the series that the next name most likely stands for */
+    bool is_unusual; /* a value's series was not where it was expected, was new, or had another type */
     shunt_buf inferred, converted;
     /* The last row whose names stood for a device's first series in their order, if its values all had a width. */
     shunt_measurements names;
@@ -114,6 +115,7 @@ static bool convert(update *u, shunt_value value, shunt_value inferred, shunt_ty
 static bool take_slowly(update *u, shunt_str name, int64_t time, shunt_value value)
 {
     shunt_store *store = u->store;
+    u->is_unusual = true;
     shunt_value inferred = value.type == SHUNT_TYPE_UNTYPED ? shunt_value_infer(value.bytes, &u->inferred) : value;
     uint32_t id = shunt_store_find_series(store, u->device, name);
     if (id == 0 && inferred.type != SHUNT_TYPE_NULL) {
@@ -299,7 +301,7 @@ static bool has_same_columns(const shunt_entry *entry, const shunt_entry *other)
            other->form != SHUNT_FORM_LOOSE_ROW && shunt_path_within(entry->device, shunt_table_of(other->device));
 }
 
-void shunt_store_insert(shunt_store *store, const shunt_insert *insert)
+bool shunt_store_insert(shunt_store *store, const shunt_insert *insert)
 {
     update u; /* `columns` is left unset, as most inserts are small */
     memset(&u, 0, offsetof(update, columns));
@@ -323,10 +325,12 @@ void shunt_store_insert(shunt_store *store, const shunt_insert *insert)
         } else if (u.device != 0 && (first < entry || !take_usual_row(&u, entry))) {
             take_run(&u, first, entry);
         }
+        u.is_unusual |= u.device == 0;
         if (u.device != 0 && is_of_table) {
             shunt_store_take_attributes(store, u.device, entry);
         }
     }
     shunt_buf_fini(&u.inferred);
     shunt_buf_fini(&u.converted);
+    return !u.is_unusual;
 }

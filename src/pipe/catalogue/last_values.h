@@ -8,6 +8,7 @@
 #include "pipe/catalogue/store.h"
 #include "pipe/model/insert.h"
 
-void shunt_store_insert(shunt_store *store, const shunt_insert *insert);
+/* Returns true only if all its series were known, with values of the types that it has. */
+bool shunt_store_insert(shunt_store *store, const shunt_insert *insert);
 
 #endif

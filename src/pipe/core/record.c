@@ -229,6 +229,32 @@ shunt_status shunt_record_read(shunt_record *record, shunt_str payload, shunt_er
     return fits ? SHUNT_OK : shunt_fail_memory(err);
 }
 
+bool shunt_record_mask_readings(shunt_str payload, const shunt_insert *insert, shunt_buf *mask)
+{
+    shunt_buf_clear(mask);
+    char *bytes = shunt_buf_reserve(mask, payload.len);
+    if (bytes == NULL) {
+        return false;
+    }
+    memset(bytes, 0xff, mask->len = payload.len);
+    for (const shunt_entry *row = insert->entries; row < insert->entries + insert->count; row++) {
+        if (row->form != SHUNT_FORM_ROW) {
+            return false;
+        }
+        memset(bytes + (row->values.ptr - payload.ptr) - sizeof(uint32_t) - sizeof row->time, 0, sizeof row->time);
+        for (shunt_reader in = shunt_reader_over(row->values); in.left > 0;) {
+            shunt_str value = shunt_value_read(&in, shunt_reader_u8(&in)).bytes;
+            if (in.failed) {
+                return false;
+            }
+            if (value.len > 0) {
+                memset(bytes + (value.ptr - payload.ptr), 0, value.len);
+            }
+        }
+    }
+    return true;
+}
+
 void shunt_record_fini(shunt_record *record)
 {
     shunt_insert_fini(&record->insert);

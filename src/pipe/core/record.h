@@ -28,6 +28,10 @@ void shunt_record_write_change(shunt_buf *out, const shunt_change *change);
 
 /* The record points into the payload. Errors: SHUNT_ERR_CORRUPT. */
 SHUNT_MUST_CHECK shunt_status shunt_record_read(shunt_record *record, shunt_str payload, shunt_error *err);
+
+/* Makes a byte for each of the payload's, from which the insert was read: 0 for its times and values, and 0xff for the
+ * rest. False unless it has only rows whose values have types, or if memory ran out. */
+bool shunt_record_mask_readings(shunt_str payload, const shunt_insert *insert, shunt_buf *mask);
 void shunt_record_fini(shunt_record *record);
 
 #endif

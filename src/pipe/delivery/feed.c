@@ -156,7 +156,7 @@ static shunt_status read_with(shunt_feed *feed, shunt_journal_reader *reader, ui
     if (status != SHUNT_OK) {
         return status;
     }
-    shunt_catalogue_offer(feed->pipe->dir->catalogue, found.where, &feed->record);
+    shunt_catalogue_offer(feed->pipe->dir->catalogue, &found, &feed->record);
     advance->last_ms = found.written_ms;
     return put_record(feed, found.where.start, outlet, &advance->counts, err);
 }

@@ -108,6 +108,25 @@ def test_it_survives_a_restart_after_the_journal_has_let_go(tmp_path, end):
         assert last(gateway, "* FROM root.a.d") == {"root.a.d.s": (2, "late")}
 
 
+def test_a_scan_that_repeats_shows_in_queries_deletions_and_after_a_restart(tmp_path):
+    devices = [f"root.plant.d{n:02}" for n in range(20)]
+
+    def scan(gateway, times):
+        with gateway.session() as session:
+            for time in times:
+                session.insert_records(devices, [time] * 20, [["v"]] * 20, [[TSDataType.INT64]] * 20, [[time]] * 20)
+
+    with Gateway(tmp_path, pipes=[create_pipe("p", {"sink": "do-nothing-sink"}, {"inclusion": "all"})]) as gateway:
+        scan(gateway, range(1, 6))
+        assert last(gateway) == {f"{device}.v": (5, "5") for device in devices}
+        scan(gateway, range(6, 26))
+        gateway.sql("DELETE TIMESERIES root.plant.d00.v")
+        assert last(gateway) == {f"{device}.v": (25, "25") for device in devices[1:]}
+        scan(gateway, range(26, 46))
+    with Gateway(tmp_path) as gateway:
+        assert last(gateway) == {f"{device}.v": (45, "45") for device in devices}
+
+
 def test_past_its_bound_it_refuses_what_it_could_get_wrong(tmp_path):
     with Gateway(tmp_path, "--catalogue-limit", "8KB") as gateway, gateway.session() as session:
         for at in (1, 2):
