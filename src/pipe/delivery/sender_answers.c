@@ -97,8 +97,10 @@ static void resize_calls(shunt_sender *sender, const shunt_flight *flight, int64
         bool may_drop_soon = sender->carried < 2 * sender->carried_before;
         size_t largest =
             may_drop_soon ? SHUNT_MAX(sender->carried_before / 8, SHUNT_FIRST_CALL_BYTES) : LARGEST_CALL_BYTES;
+        /* Each step costs a round trip, so it is larger while the bytes add little to that. */
+        size_t growth = took_ms < sender->sink->round_trip_ms * 5 / 4 ? 16 : 4;
         sender->ceiling =
-            SHUNT_MIN(SHUNT_MAX(sender->ceiling, 4 * flight->bytes), SHUNT_MIN(largest, LARGEST_CALL_BYTES));
+            SHUNT_MIN(SHUNT_MAX(sender->ceiling, growth * flight->bytes), SHUNT_MIN(largest, LARGEST_CALL_BYTES));
     }
 }
 
