@@ -58,10 +58,20 @@ static int open_path(const shunt_line_file *file, bool directory_only)
     return fd;
 }
 
+/* Whether the text starts as one of the sink's lines does, as far as it goes. */
+static bool is_ours(shunt_str text)
+{
+    static const char *const starts[] = {"{\"device\":", "{\"database\":", "{\"delete\":"};
+    bool found = false;
+    for (size_t i = 0; i < SHUNT_COUNT(starts); i++) {
+        found |= memcmp(text.ptr, starts[i], SHUNT_MIN(text.len, strlen(starts[i]))) == 0;
+    }
+    return found;
+}
+
 /* Cuts off a last line of ours that has no end. Anyone else's text gets an end instead. */
 static bool mend_last_line(int fd, off_t size)
 {
-    static const char ours[] = "{\"device\":";
     char bytes[4096];
     off_t start = size;
     for (const char *newline = NULL; start > 0 && newline == NULL;) {
@@ -73,11 +83,11 @@ static bool mend_last_line(int fd, off_t size)
         newline = memrchr(bytes, '\n', len);
         start += newline != NULL ? newline + 1 - bytes : 0;
     }
-    ssize_t len = pread(fd, bytes, sizeof ours - 1, start);
+    ssize_t len = pread(fd, bytes, sizeof bytes, start);
     if (len <= 0) {
         return len == 0;
     }
-    if (memcmp(bytes, ours, strnlen(bytes, (size_t)len)) == 0) { /* a lost page reads as NULs */
+    if (is_ours((shunt_str){bytes, strnlen(bytes, (size_t)len)})) { /* a lost page reads as NULs */
         return ftruncate(fd, start) == 0;
     }
     return write(fd, "\n", 1) == 1;

@@ -118,10 +118,13 @@ def fill(data, requests):
     return segment
 
 
-def test_a_torn_record_and_half_a_line_are_dropped_at_start(tmp_path):
+@pytest.mark.parametrize(
+    "half", ['{"device":"root.a.d","ti', '{"database":"plant","ta', '{"delete":"data","pa', '{"da']
+)
+def test_a_torn_record_and_half_a_line_are_dropped_at_start(tmp_path, half):
     segment = fill(tmp_path, 2)
     segment.write_bytes(segment.read_bytes() + segment.read_bytes()[24:100])
-    (tmp_path / "files/p.jsonl").write_text('{"device":"root.a.d","ti')
+    (tmp_path / "files/p.jsonl").write_text(half)
     with Gateway(tmp_path, pipes=["START PIPE p"]) as gateway, wire.Connection(gateway.rpc_port) as client:
         assert "dropped a torn record of 76 bytes" in gateway.log()
         assert client.call(wire.tablet("root.a.d", 20, 10)) == 200
