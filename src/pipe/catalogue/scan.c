@@ -20,7 +20,7 @@ static bool has_same_shape(const shunt_scan *scan, shunt_str payload)
     if (payload.len != scan->payload.len) {
         return false;
     }
-    typedef char block __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
     const char *kept = scan->payload.data, *mask = scan->mask.data;
     block differences = {0};
     size_t at = 0;
@@ -28,9 +28,9 @@ static bool has_same_shape(const shunt_scan *scan, shunt_str payload)
         differences |= (*(const block *)(payload.ptr + at) ^ *(const block *)(kept + at)) & *(const block *)(mask + at);
     }
     for (; at < payload.len; at++) {
-        differences[0] = (char)(differences[0] | ((payload.ptr[at] ^ kept[at]) & mask[at]));
+        differences[0] |= (uint8_t)((payload.ptr[at] ^ kept[at]) & mask[at]);
     }
-    return memcmp(&differences, &(block){0}, sizeof differences) == 0;
+    return (differences[0] | differences[1]) == 0;
 }
 
 static void keep(shunt_scan *scan, shunt_str payload, int64_t latest)

@@ -39,14 +39,14 @@ typedef struct shunt_piece {
 /* Zero-initialised, it is empty. */
 typedef struct shunt_batch {
     shunt_piece *first, *last;
-    size_t bytes;   /* about what its calls will take */
+    size_t bytes; /* about what its calls will take */
+    shunt_arena arena;
+    shunt_advance advance; /* what its delivery does for the pipe's progress */
+
     unsigned kinds; /* a bit for each kind of entry that was added */
     bool has_reasons;
-    shunt_arena arena;
-
-    shunt_advance advance; /* what its delivery does for the pipe's progress */
-    bool is_repeat;        /* its records were delivered before */
-    bool is_ahead;         /* it passes the backlog, and so does nothing for the progress */
+    bool is_repeat; /* its records were delivered before */
+    bool is_ahead;  /* it passes the backlog, and so does nothing for the progress */
     bool of_rejects;
     uint64_t rejects_end; /* then: where in their log it ends */
 
