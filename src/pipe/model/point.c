@@ -76,14 +76,8 @@ typedef struct column_builder {
 /* Call it once the row's value, or a null's filler, is in `values`. */
 static void end_row(column_builder *column, int64_t time, bool is_null)
 {
-    size_t row = column->times.len / 8;
+    shunt_bitmap_set(&column->nulls, column->times.len / 8, is_null);
     shunt_buf_be64(&column->times, (uint64_t)time);
-    if (row % 8 == 0) {
-        shunt_buf_u8(&column->nulls, 0);
-    }
-    if (is_null && !column->nulls.failed) {
-        ((uint8_t *)column->nulls.data)[row / 8] |= (uint8_t)(1U << row % 8);
-    }
     column->points += !is_null;
 }
 

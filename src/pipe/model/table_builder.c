@@ -29,16 +29,12 @@ void shunt_table_builder_set(shunt_table_builder *builder, size_t index, shunt_s
 {
     static const char filler[8];
     column *one = &builder->columns[index];
-    size_t width = shunt_type_width(one->type), row = builder->rows;
+    size_t width = shunt_type_width(one->type);
     shunt_buf_append(&one->cells, value.ptr != NULL ? value.ptr : filler,
                      value.ptr != NULL ? value.len
                      : width > 0       ? width
                                        : 4);
-    shunt_buf_append(&one->nulls, filler, one->nulls.len == row / 8);
-    if (!one->nulls.failed) {
-        unsigned bit = 1U << row % 8, byte = (uint8_t)one->nulls.data[row / 8];
-        one->nulls.data[row / 8] = (char)(value.ptr != NULL ? byte & ~bit : byte | bit);
-    }
+    shunt_bitmap_set(&one->nulls, builder->rows, value.ptr == NULL);
 }
 
 void shunt_table_builder_end_row(shunt_table_builder *builder, int64_t time)

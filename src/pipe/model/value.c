@@ -137,3 +137,12 @@ shunt_value shunt_value_infer(shunt_str text, shunt_buf *scratch)
     }
     return (shunt_value){SHUNT_TYPE_TEXT, text};
 }
+
+void shunt_bitmap_set(shunt_buf *bitmap, size_t row, bool is_null)
+{
+    shunt_buf_append(bitmap, "", bitmap->len == row / 8);
+    if (!bitmap->failed) {
+        unsigned bit = 1U << row % 8, byte = (uint8_t)bitmap->data[row / 8];
+        bitmap->data[row / 8] = (char)(is_null ? byte | bit : byte & ~bit);
+    }
+}

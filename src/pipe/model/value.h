@@ -48,6 +48,9 @@ static inline shunt_value shunt_value_read(shunt_reader *in, shunt_type type)
 /* Steps over one column of a tablet. */
 void shunt_column_skip(shunt_reader *in, shunt_type type, uint32_t rows);
 
+/* Sets or clears the bit of the last row, or of the next, in a null bitmap that is being built. */
+void shunt_bitmap_set(shunt_buf *bitmap, size_t row, bool is_null);
+
 /* Reads one column's flag and null bitmap. Empty if it has none. */
 static inline shunt_str shunt_bitmap_read(shunt_reader *in, uint32_t rows)
 {
