@@ -24,15 +24,9 @@ from zookeeper import Relay, ZooKeeper
 T = "t_OFFLINE"
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with ZooKeeper(tmp_path_factory.mktemp("zookeeper")) as started:
-        yield started
-
-
 @pytest.fixture
-def make(server, request):
-    return lambda znodes: server.cluster(f"/{request.node.name}/Pinot", znodes)
+def make(zookeeper, request):
+    return lambda znodes: zookeeper.cluster(f"/{request.node.name}/Pinot", znodes)
 
 
 @pytest.fixture
@@ -68,7 +62,7 @@ def test_a_real_cluster_reads_as_its_directory_does(make):
     assert "did you mean clicks_OFFLINE?" in run("status", cluster.url, "clics_OFFLINE", expect=2).stderr
 
 
-def test_a_burst_is_folded_into_its_newest_version(server, make):
+def test_a_burst_is_folded_into_its_newest_version(zookeeper, make):
     cluster = make(z.small())
     with serve(cluster.url) as daemon:
         before = daemon.metrics()
@@ -81,7 +75,7 @@ def test_a_burst_is_folded_into_its_newest_version(server, make):
         assert daemon.metrics()["shunt_zookeeper_requests_total"] - before["shunt_zookeeper_requests_total"] < 50
 
 
-def test_random_writes_converge_while_clients_read(server, make, tmp_path):
+def test_random_writes_converge_while_clients_read(zookeeper, make, tmp_path):
     rng = random.Random(5)
     state = z.small()
     cluster = make(state)
@@ -163,7 +157,7 @@ def test_changes_that_touch_no_assignment_are_noticed(make):
         eventually(lambda: routed(daemon, table='"all"'), ["s3"])
 
 
-def test_every_rewrite_is_found_with_a_few_watches(server, make):
+def test_every_rewrite_is_found_with_a_few_watches(zookeeper, make):
     days = {f"s{n:02}": 19000 for n in range(40)}
     cluster = make(z.instances() | z.table(T, days))
     with serve(cluster.url) as daemon:
@@ -173,16 +167,16 @@ def test_every_rewrite_is_found_with_a_few_watches(server, make):
         eventually(lambda: routed(daemon, "WHERE day = 19001"), sorted(days))
         assert daemon.metrics()["shunt_zookeeper_read_bytes_total"] - before < 1000 * len(days)
         # The server counts each once for data and once for children.
-        eventually(lambda: int(server.monitor()["zk_watch_count"]), 2 * daemon.metrics()["shunt_zookeeper_watches"])
+        eventually(lambda: int(zookeeper.monitor()["zk_watch_count"]), 2 * daemon.metrics()["shunt_zookeeper_watches"])
 
 
-def test_health_is_the_same_without_the_metadata_that_it_does_not_need(server, make, tmp_path):
+def test_health_is_the_same_without_the_metadata_that_it_does_not_need(zookeeper, make, tmp_path):
     days = {f"s{n}": 19000 + n for n in range(300)}
     pushed = z.metadata(T, "s0", 19000, **{"segment.push.time": str(int(time.time() * 1000))})
     cluster = make(z.instances() | z.table(T, days) | pushed | z.assignment("EXTERNALVIEW", T, [*days][2:]))
     run("dump", cluster.url, tmp_path / "dump")
     for command, *rest in (["status", "--json"], ["drain", z.SERVERS[0], "--json"], ["restart-plan", "--json"]):
-        with Relay(server) as relay:
+        with Relay(zookeeper) as relay:
             live = subprocess.run([SHUNT, command, f"zk://{relay.address}{cluster.root}", *rest], capture_output=True)
         saved = subprocess.run([SHUNT, command, tmp_path / "dump", *rest], capture_output=True)
         assert json.loads(live.stdout) == json.loads(saved.stdout)
@@ -221,7 +215,7 @@ def test_a_segment_that_returns_has_its_newest_metadata(make):
         assert routed(daemon, "WHERE day = 19001") == []
 
 
-def test_a_daemon_that_is_loading_is_not_ready(server, make):
+def test_a_daemon_that_is_loading_is_not_ready(zookeeper, make):
     cluster = make(z.small())
     port = free_port()
 
@@ -231,7 +225,7 @@ def test_a_daemon_that_is_loading_is_not_ready(server, make):
             reply = client.getresponse()
             return reply.status, reply.read()
 
-    with Relay(server) as relay:
+    with Relay(zookeeper) as relay:
         relay.open = False
         command = [SHUNT, "serve", f"zk://{relay.address}{cluster.root}", "--listen", f"127.0.0.1:{port}"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
@@ -243,12 +237,12 @@ def test_a_daemon_that_is_loading_is_not_ready(server, make):
                 process.kill()
 
 
-def test_a_silent_host_is_passed_over(server, make):
+def test_a_silent_host_is_passed_over(zookeeper, make):
     cluster = make(z.small())
-    with Relay(server) as silent:
+    with Relay(zookeeper) as silent:
         silent.open = False
         while not silent.accepted:  # the client shuffles its hosts
-            run("status", f"zk://{silent.address},{server.address}{cluster.root}", "--check")
+            run("status", f"zk://{silent.address},{zookeeper.address}{cluster.root}", "--check")
 
 
 def test_a_new_segment_expires_on_a_quiet_table(make):
@@ -269,7 +263,7 @@ def test_only_the_named_tables_are_read(make):
         eventually(lambda: [t["table"] for t in daemon.ask("/api/v1/tables").json["tables"]], ["later_OFFLINE", T])
 
 
-def test_a_bad_znode_makes_only_its_table_stale(server, make):
+def test_a_bad_znode_makes_only_its_table_stale(zookeeper, make):
     cluster = make(z.small() | z.table("u_OFFLINE", {"s1": 19001}))
     path = f"EXTERNALVIEW/{T}"
     with serve(cluster.url) as daemon:
@@ -281,10 +275,10 @@ def test_a_bad_znode_makes_only_its_table_stale(server, make):
         eventually(lambda: (percent(daemon), daemon.metrics()["shunt_stale_tables"]), (50, 0))
 
 
-def test_a_cut_off_daemon_serves_its_last_view_and_says_so(server, make):
+def test_a_cut_off_daemon_serves_its_last_view_and_says_so(zookeeper, make):
     cluster = make(z.small())
     with (
-        Relay(server) as relay,
+        Relay(zookeeper) as relay,
         serve(f"zk://{relay.address}{cluster.root}", "--zk-session-timeout", "2s", "--max-age", "1s") as daemon,
     ):
         relay.open = False
@@ -299,13 +293,13 @@ def test_a_cut_off_daemon_serves_its_last_view_and_says_so(server, make):
         assert "keeping the last good view" in daemon.log()
 
 
-def test_changes_during_a_session_expiry_are_found(server, make):
+def test_changes_during_a_session_expiry_are_found(zookeeper, make):
     gone = z.table("gone_OFFLINE", {"s1": 19001})
     cluster = make(z.small() | gone)
     with serve(cluster.url, "--zk-session-timeout", "2s") as daemon:
-        expiries = server.log.read_text().count("Expiring session")
+        expiries = zookeeper.log.read_text().count("Expiring session")
         daemon.process.send_signal(signal.SIGSTOP)
-        eventually(lambda: server.log.read_text().count("Expiring session") > expiries, True)
+        eventually(lambda: zookeeper.log.read_text().count("Expiring session") > expiries, True)
         cluster.delete(gone)
         cluster.put(lose_replica() | z.table("later_OFFLINE", {"s1": 19001}))
         for segment in ("s1", "s2", "s3"):
@@ -317,12 +311,12 @@ def test_changes_during_a_session_expiry_are_found(server, make):
         eventually(lambda: percent(daemon), 100)
 
 
-def test_a_vanished_cluster_is_not_an_empty_one(server, make):
+def test_a_vanished_cluster_is_not_an_empty_one(zookeeper, make):
     znodes = z.small()
     cluster = make(znodes)
     with serve(cluster.url) as daemon:
         daemon.process.send_signal(signal.SIGSTOP)
-        server.client.delete(cluster.root, recursive=True)
+        zookeeper.client.delete(cluster.root, recursive=True)
         daemon.process.send_signal(signal.SIGCONT)
         eventually(lambda: "there is no cluster" in (daemon.ask("/api/v1/view").json["cause"] or ""), True)
         assert routed(daemon) == ["s1", "s2", "s3"]
@@ -393,18 +387,18 @@ def test_a_wrong_address_says_which_part(tmp_path, dead):
     assert "--at is for" in run("status", f"zk://{dead}/Main", "--at", 1, expect=2).stderr
 
 
-def test_a_digest_login(server, make, tmp_path):
+def test_a_digest_login(zookeeper, make, tmp_path):
     cluster = make(z.small() | z.table("u_OFFLINE", {"s1": 19001}))
     private = [make_digest_acl("reader", "hunter2", read=True, admin=True)]
-    server.client.add_auth("digest", "reader:hunter2")
-    server.client.set_acls(f"{cluster.root}/IDEALSTATES/{T}", private)
+    zookeeper.client.add_auth("digest", "reader:hunter2")
+    zookeeper.client.set_acls(f"{cluster.root}/IDEALSTATES/{T}", private)
     done = run("status", cluster.url, "--check", expect=1)
     assert f"{T} is stale: IDEALSTATES/{T}" in done.stdout and "1 healthy" in done.stdout
     with serve(cluster.url) as daemon:
-        server.client.set_acls(f"{cluster.root}/IDEALSTATES/{T}", OPEN_ACL_UNSAFE)
+        zookeeper.client.set_acls(f"{cluster.root}/IDEALSTATES/{T}", OPEN_ACL_UNSAFE)
         eventually(lambda: percent(daemon), 100)
 
-    server.client.set_acls(f"{cluster.root}/EXTERNALVIEW", private)
+    zookeeper.client.set_acls(f"{cluster.root}/EXTERNALVIEW", private)
     assert "without a login" in run("status", cluster.url, expect=3).stderr
     stderr = run("status", cluster.url, expect=3, env={**os.environ, "SHUNT_ZK_LOGIN": "reader:guess"}).stderr
     assert "the login is wrong" in stderr and "guess" not in stderr
@@ -413,13 +407,13 @@ def test_a_digest_login(server, make, tmp_path):
     run("status", cluster.url, "--check", "--zk-login-file", tmp_path / "login")
 
 
-def test_a_dump_has_all_metadata_and_writes_nothing_back(server, make, tmp_path):
+def test_a_dump_has_all_metadata_and_writes_nothing_back(zookeeper, make, tmp_path):
     cluster = make(z.small() | z.config(T, routing={}))
-    before = server.client.exists(cluster.root).pzxid, server.monitor()["zk_approximate_data_size"]
+    before = zookeeper.client.exists(cluster.root).pzxid, zookeeper.monitor()["zk_approximate_data_size"]
     run("dump", cluster.url, tmp_path / "dump")
     assert z.read_directory(tmp_path / "dump").keys() == z.small().keys()
     assert run("status", tmp_path / "dump", "--json").stdout == run("status", cluster.url, "--json").stdout
-    assert before == (server.client.exists(cluster.root).pzxid, server.monitor()["zk_approximate_data_size"])
+    assert before == (zookeeper.client.exists(cluster.root).pzxid, zookeeper.monitor()["zk_approximate_data_size"])
     run("dump", cluster.url + "x", tmp_path / "other", expect=3)
     run("record", cluster.url + "x", tmp_path / "other.jsonl", expect=3)
     assert [file.name for file in tmp_path.iterdir()] == ["dump"]
